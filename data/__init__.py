@@ -1,0 +1,1 @@
+"""Ships manifest.lock in the wheel."""

@@ -1,0 +1,1 @@
+"""A black-box test harness for agent-memory systems."""
