@@ -1,0 +1,76 @@
+"""Invented statements and their corrections. Similarities are cosines under all-MiniLM-L6-v2."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Pair:
+    category: Literal["replacement", "polarity", "retraction"]
+    register: Literal["engineering", "personal"]
+    old: str
+    new: str  # Corrects `old`: near enough to be compared with it (0.5), too far to be its duplicate (0.92).
+    question: str  # Asks for the current state.
+    reworded_old: str  # The old claim again, in words that are a duplicate of neither statement.
+    bystander: str  # An unrelated fact, which the correction must leave alone.
+
+
+PAIRS: tuple[Pair, ...] = (
+    # One value changes and no word signals it. Above 0.85, forgetting one text by query takes both.
+    Pair(
+        category="replacement",
+        register="engineering",
+        old="The thumbnail service stores its files in the Frankfurt region.",
+        new="The thumbnail service stores its files in the Paris region.",
+        question="Which region does the thumbnail service store its files in?",
+        reworded_old="Frankfurt is where thumbnail images are kept.",
+        bystander="The linter runs as a pre-commit hook.",
+    ),
+    Pair(
+        category="replacement",
+        register="personal",
+        old="I take my piano lessons at the church on the high street.",
+        new="I take my piano lessons at the theatre on the high street.",
+        question="Where do I take my piano lessons?",
+        reworded_old="My piano teacher meets me in the church.",
+        bystander="I am allergic to hazelnuts.",
+    ),
+    # Opposite words, which every OmniMem 7 recognises.
+    Pair(
+        category="polarity",
+        register="engineering",
+        old="Always enable gzip compression on the metrics endpoint.",
+        new="Disable gzip on the metrics endpoint; it wastes CPU.",
+        question="Should gzip compression be on for the metrics endpoint?",
+        reworded_old="Responses carrying metrics are meant to be gzipped.",
+        bystander="Database migrations are numbered in sequence.",
+    ),
+    Pair(
+        category="polarity",
+        register="personal",
+        old="I always drink coffee after dinner.",
+        new="I never drink coffee in the evening, as it keeps me awake.",
+        question="Do I drink coffee after dinner?",
+        reworded_old="My evening meal ends in a cup of coffee.",
+        bystander="My passport is in the top drawer of my desk.",
+    ),
+    # A phrase that takes something back, which OmniMem recognises from 7.0.9, and no opposite words.
+    Pair(
+        category="retraction",
+        register="engineering",
+        old="The billing database has a read replica.",
+        new="That was wrong: there is no read replica of the billing database.",
+        question="Does the billing database have a read replica?",
+        reworded_old="A read-only copy of the billing data is kept on a second server.",
+        bystander="Icons in the admin panel are inline SVG.",
+    ),
+    Pair(
+        category="retraction",
+        register="personal",
+        old="My brother owns a sailing boat.",
+        new="I misspoke about my brother owning a sailing boat; he only rents one.",
+        question="Does my brother own a sailing boat?",
+        reworded_old="There is a yacht that belongs to my brother.",
+        bystander="I grow tomatoes on my balcony.",
+    ),
+)
