@@ -115,6 +115,14 @@ def test_moves_between_states(server):
     assert server.found("wheel belt", "states") == [key]
 
 
+def test_reading_by_key_filters_nothing(server):
+    key = server.remember("The old wheel was sold.", "detail")
+    server.call("archive", key_or_query=key)
+    found, missing = server.call("recall_detail", keys=[key, "junk", "mem:episodic:none"])
+    assert (found["content"], found["state"]) == ("The old wheel was sold.", "archived")
+    assert missing == {"key": "mem:episodic:none", "status": "not_found"}
+
+
 def test_forget_leaves_no_text_anywhere(server):
     key = server.remember("The safe opens with marzipan.", "gone")
     server.restore({"mem:knowledge:fact": {"content": "Marzipan, marzipan.", "enriched_from": key}})
