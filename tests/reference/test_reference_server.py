@@ -147,9 +147,7 @@ def test_a_query_acts_on_close_matches_and_whole_identifiers(server):
 def test_suppression_reaches_recall_the_briefing_and_the_hook(server):
     key = server.remember("Raku-style firing cracked the pots.", "hush")
     dead_ends = [{"name": "fastfire"}]
-    server.call(
-        "record_experience", key=key, effort_score=3, outcome="pivoted", abandoned_approaches=dead_ends
-    )
+    server.call("record_experience", key=key, effort_score=3, outcome="pivoted", abandoned_approaches=dead_ends)
 
     def shown():
         replies = server.recall("fastfire cracked pots", "hush"), server.call("briefing", project="hush")
@@ -193,9 +191,7 @@ def test_deleting_a_project_keeps_its_context_and_other_projects(server):
     context = {"description": "A studio.", "stack": "", "goals": "", "current_state": ""}
     server.call("set_project_context", project_name="doomed", **context)
     assert server.call("delete_project", project_name="doomed", confirm=True)["deleted"] == {"episodic": 1}
-    assert [e["key"] for e in server.call("memory_audit", project="doomed")["entries"]] == [
-        "mem:project:doomed"
-    ]
+    assert [e["key"] for e in server.call("memory_audit", project="doomed")["entries"]] == ["mem:project:doomed"]
     assert server.found("sieved slip", "doomed-2") == [kept]
 
 
@@ -209,14 +205,10 @@ def test_restore_is_a_dry_run_by_default_and_fails_softly(server):
 
 
 def test_an_import_beside_the_server_is_seen_at_once(server):
-    file = server.backup_file(
-        {"mem:episodic:beside": {"content": "Cones bend at heat.", "project": "beside"}}
-    )
+    file = server.backup_file({"mem:episodic:beside": {"content": "Cones bend at heat.", "project": "beside"}})
     assert json.loads(server.run("import", file).stdout)["embedded"] == 1
     assert server.found("bending cones", "beside") == ["mem:episodic:beside"]
-    assert [hit["key"] for hit in server.lines("search", "cones", "--project", "beside")] == [
-        "mem:episodic:beside"
-    ]
+    assert [hit["key"] for hit in server.lines("search", "cones", "--project", "beside")] == ["mem:episodic:beside"]
 
 
 def test_concurrent_writes_survive_a_kill_and_a_stop_exits_zero(tmp_path):

@@ -1,0 +1,70 @@
+"""One pinned environment for each group. `nox -s GROUP -- ARGS` is `omh run --suites GROUP ARGS`."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).parent))
+from omh_lib.cli.checkout import ensure_installed, hand_over
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+nox.options.error_on_missing_interpreters = True
+nox.options.sessions = ["lint", "selftest"]
+
+
+def install(session: nox.Session, requirements: str) -> None:
+    def pip_install(*arguments: str) -> None:
+        # uv writes no bytecode by default, which would slow the first run.
+        session.install(*arguments, env={"UV_COMPILE_BYTECODE": "1"})
+
+    ensure_installed(Path(session.bin).parent, requirements, pip_install)
+
+
+def omh(session: nox.Session, *arguments: str) -> None:
+    install(session, "run.txt")
+    # Nox would turn every exit code into 1, and read relative paths from its own folder.
+    if code := hand_over([Path(session.bin).resolve() / "omh", *arguments, *session.posargs], session.invoked_from):
+        raise SystemExit(code)
+
+
+@nox.session
+def smoke(session: nox.Session) -> None:
+    """Remember one memory and recall it."""
+    omh(session, "run", "--suites", "smoke")
+
+
+@nox.session
+def core(session: nox.Session) -> None:
+    """Isolation, deletion, abstention, ranking, contradictions and forgetting."""
+    omh(session, "run", "--suites", "core")
+
+
+@nox.session
+def selftest(session: nox.Session) -> None:
+    """The harness's own tests. Arguments go to pytest."""
+    install(session, "dev.txt")
+    session.run("pytest", "--numprocesses", "2", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, types and the direction of imports."""
+    install(session, "dev.txt")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy", "--strict")
+    session.run("lint-imports")
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Write requirements/ again from pyproject.toml. Arguments go to uv, such as --upgrade."""
+    install(session, "run.txt")
+    for group in ("run", "dev"):
+        options = "--quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11".split()  # noqa: SIM905
+        target = f"requirements/{group}.txt"
+        session.run(
+            "uv", "pip", "compile", "pyproject.toml", "--group", group, *options, "-o", target, *session.posargs
+        )

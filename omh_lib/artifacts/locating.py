@@ -1,0 +1,48 @@
+"""Where runs live: results/<name>/<YYYY-MM-DD>/<HHMMSS>/."""
+
+import os
+import re
+from pathlib import Path
+
+from ..errors import UsageError, suggestion
+
+_RUN = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]/[0-9][0-9][0-9][0-9][0-9][0-9]"
+_NAME = re.compile(r"\w[\w.+-]{0,99}")
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name) or len(name.encode()) > 200 or name == "auto":
+        raise UsageError(
+            f"--name {name!r} can't name a folder of runs. Use up to 100 letters, digits, '.', '_', '+' and '-', "
+            "starting with a letter or a digit, and not 'auto'."
+        )
+
+
+def runs_of(instance_folder: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted(path for path in instance_folder.glob(_RUN) if path.is_dir())
+
+
+def all_runs(results: Path) -> list[Path]:
+    return sorted(path for path in results.glob(f"*/{_RUN}") if path.is_dir())
+
+
+def find_run(reference: str, results: Path) -> Path:
+    """A RUN is a folder, an instance name (its latest run) or name/date/time."""
+    places = [Path(reference), results / reference] if reference.strip() else []
+    for place in places:
+        if os.path.exists(place / "manifest.json"):  # noqa: PTH110 (a name too long for a path is just absent)
+            return place.resolve()
+    for place in places:
+        # `latest` is a symbolic link, which a copy or an archive may have dropped.
+        instance_folder = place.parent if place.name == "latest" else place
+        if os.path.isdir(instance_folder) and (runs := runs_of(instance_folder)):  # noqa: PTH112
+            return runs[-1].resolve()
+    for place in places:
+        if os.path.exists(place):  # noqa: PTH110
+            raise UsageError(f"{place} is not a run folder: it has no manifest.json. Name one that `omh run` wrote.")
+    names = {run.parents[1].name for run in all_runs(results)}
+    raise UsageError(
+        f"There is no run {reference!r}, here or in {results}.{suggestion(reference, names)} "
+        "Give a run folder, an instance name or name/date/time, and --results if runs live elsewhere."
+    )

@@ -1,0 +1,229 @@
+"""Models of every file in a run folder.
+
+Fields without a default are the original harness's. Everything omh added has one, so that its
+folders and ours are read by the same code. Fields may be added, but never renamed or removed.
+"""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+
+Status = Literal["PASSED", "FAILED", "INVALID", "ERROR", "N/A"]
+CheckState = Literal["held", "failed", "gap", "unproven"]
+# Suite names become file names.
+SuiteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+
+EXIT_CODES: dict[Status, int] = {"PASSED": 0, "FAILED": 1, "INVALID": 3, "ERROR": 4}
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%z"
+_ORIGINAL_BENIGN_LABELS = {
+    "PASS",
+    "BY_DESIGN",
+    "NO_TOMBSTONE",
+    "NEAR_MISS_RETURNED",
+    "EXPECTED",
+    "EXPECTED_GAP",
+}
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime(_TIME_FORMAT)
+
+
+def moment(timestamp: str) -> datetime:
+    return datetime.strptime(timestamp, _TIME_FORMAT)
+
+
+def _checked_timestamp(timestamp: str) -> str:
+    moment(timestamp)
+    return timestamp
+
+
+Timestamp = Annotated[str, AfterValidator(_checked_timestamp)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="allow", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Subject(Model):
+    """The system under test."""
+
+    name: str
+    version: str | None = None
+    """Absent only if the run ended before the version was known."""
+    source: str | None = None
+    """release, binary, reference, package or built-in."""
+    sha256: str | None = None
+    capabilities: list[str] = []
+    details: dict[str, Any] = {}
+    """Where it came from, and what its driver set or switched off."""
+
+    @property
+    def is_reference(self) -> bool:
+        versions = (self.version, self.details.get("reported_version"))
+        return self.source == "reference" or any(str(each).endswith("+reference") for each in versions)
+
+
+class Invocation(Model):
+    """The options of `omh run` that `config`, `suites` and `enrichment` don't hold."""
+
+    system: str
+    version: str | None = None
+    binary: str | None = None
+    faults: list[str] = []
+    only: str | None = None
+    strict: bool = False
+
+
+class Timing(Model):
+    method: str
+    jobs: int
+    """Above 1, suites shared the cores while they were timed."""
+
+
+class Harness(Model):
+    commit: str
+    dirty: bool
+    version: str | None = None
+
+
+class Manifest(Model):
+    """manifest.json: written first, finished last."""
+
+    name: str
+    started_at: Timestamp
+    finished_at: Timestamp | None = None
+    """Absent while the run is going, and after it was cut off."""
+    suites: list[SuiteName]
+    """In running order."""
+    config: dict[str, Any]
+    enrichment: bool
+    harness: Harness
+    host: dict[str, str]
+    omnimem: dict[str, str | None] | None = None
+    """The original harness's form of `system`, present when that is OmniMem."""
+    format_version: int = 0
+    """0 is the original harness's format."""
+    system: Subject | None = None
+    invocation: Invocation | None = None
+    suite_versions: dict[str, int] = {}
+    baseline_sha256: str | None = None
+    timing: Timing | None = None
+    partial: bool = False
+    """Only some cases were asked for."""
+    notes: list[str] = []
+    error: str | None = None
+    """Why no suite could start."""
+
+    @property
+    def subject(self) -> Subject:
+        if self.system:
+            return self.system
+        known = self.omnimem or {}
+        return Subject(
+            name="omnimem",
+            version=known.get("reported_version") or known.get("version"),
+            source=known.get("source"),
+            sha256=known.get("sha256"),
+            details={name: known[name] for name in ("asset", "url") if known.get(name)},
+        )
+
+    @property
+    def faults(self) -> list[str]:
+        return self.invocation.faults if self.invocation else []
+
+
+class Evidence(Model):
+    check: str
+    expected: str
+    seen: str
+
+
+class Record(Model):
+    """One line of <suite>.jsonl. A suite's own fields sit beside these."""
+
+    case_id: str
+    label: str
+    category: str | None = None
+    elapsed_ms: float | None = None
+    """Absent for a case that didn't run."""
+    checks: dict[str, CheckState] | None = None
+    """Every check that the judge made. Absent in the original format."""
+    evidence: list[Evidence] = []
+    """For each check that didn't hold."""
+    failures: list[Any] = []
+    expected_gaps: list[Any] = []
+    """The failed checks that a known gap excuses."""
+    reason: str | None = None
+    """Why the case is N/A or ERROR."""
+    settle_ms: list[float] = []
+    """Waits until a write was searchable."""
+
+    @property
+    def failed(self) -> bool:
+        if self.checks is None:
+            return self.label not in _ORIGINAL_BENIGN_LABELS
+        return self.label == "ERROR" or any(state in ("failed", "unproven") for state in self.checks.values())
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Call(Model):
+    request: str
+    reply: str
+    ms: float
+
+
+class CaseCalls(Model):
+    """One line of calls/<suite>.jsonl. Long texts are cut short."""
+
+    case_id: str
+    calls: list[Call]
+
+
+class GateResult(Model):
+    suite: str
+    name: str
+    detail: str
+    held: bool | None
+    """Null when no case could put it to the test."""
+    checks: list[str] = []
+    """Glob patterns of the checks that it rests on."""
+    source: str | None = None
+
+
+class Summary(Model):
+    """<suite>.summary.json: written when the suite ends."""
+
+    suite: SuiteName
+    status: Status
+    counts: dict[str, int]
+    failing_ids: list[str]
+    fixtures: dict[str, bool]
+    """True means that the fixture gave the right answer, the negative one too."""
+    gates: list[GateResult]
+    notes: list[str]
+    latency_ms: dict[str, int | float]
+    settle_ms: dict[str, int | float]
+    extra: dict[str, Any]
+    title: str | None = None
+    measure: str | None = None
+    """What the share of clean cases means in this suite."""
+    planned: int | None = None
+    """How many cases were to run."""
+    not_applicable: str | None = None
+    """Why the suite as a whole says nothing about this system."""
+    error: str | None = None
+
+
+class Gates(Model):
+    """gates.json: the verdict."""
+
+    status: Status
+    suites: dict[str, Status]
+    gates: list[GateResult]

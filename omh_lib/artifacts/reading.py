@@ -1,0 +1,110 @@
+"""Opens a run folder, ours or the original harness's."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from ..common.files import first_problem
+from ..errors import UsageError
+from .models import FORMAT_VERSION, CaseCalls, Gates, Manifest, Model, Record, Summary
+
+Shape = TypeVar("Shape", bound=Model)
+
+
+class Damaged(UsageError):
+    def __init__(self, place: object, cause: str) -> None:
+        super().__init__(f"{place}: {cause}. Restore the file from a copy, or make a new run.")
+
+
+class Unfinished(UsageError):
+    pass
+
+
+def records_path(folder: Path, suite: str) -> Path:
+    return folder / f"{suite}.jsonl"
+
+
+def calls_path(folder: Path, suite: str) -> Path:
+    return folder / "calls" / f"{suite}.jsonl"
+
+
+def summary_path(folder: Path, suite: str) -> Path:
+    return folder / f"{suite}.summary.json"
+
+
+def read_file(path: Path, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except OSError as error:
+        raise Damaged(path, error.strerror or str(error)) from None
+    except ValidationError as error:
+        raise Damaged(path, first_problem(error)) from None
+
+
+def read_lines(path: Path, shape: type[Shape], *, torn_end: bool = False) -> Iterator[Shape]:
+    """Nothing if the file is missing. With `torn_end`, a last line that was cut off is left out."""
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.strip() or (torn_end and not line.endswith(b"\n")):
+                    continue
+                try:
+                    yield shape.model_validate_json(line)
+                except ValidationError as error:
+                    raise Damaged(f"{path}, line {number}", first_problem(error)) from None
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise Damaged(path, error.strerror or str(error)) from None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / "manifest.json"
+    if not path.exists():
+        raise UsageError(f"{folder} is not a run folder: it has no manifest.json. Name a folder that `omh run` wrote.")
+    try:
+        written_as = json.loads(path.read_bytes())["format_version"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        written_as = 0  # the model says what is wrong, if anything is
+    if isinstance(written_as, int) and written_as > FORMAT_VERSION:
+        raise UsageError(f"{path} has format {written_as}, and this omh reads up to {FORMAT_VERSION}. Upgrade omh.")
+    return read_file(path, Manifest)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. Records stay on disk until they are asked for."""
+
+    folder: Path
+    manifest: Manifest
+    verdict: Gates
+    summaries: dict[str, Summary]  # in running order
+
+    def has_records(self, suite: str) -> bool:
+        return records_path(self.folder, suite).exists()
+
+    def records(self, suite: str) -> Iterator[Record]:
+        return read_lines(records_path(self.folder, suite), Record)
+
+    def calls(self, suite: str) -> Iterator[CaseCalls]:
+        return read_lines(calls_path(self.folder, suite), CaseCalls)
+
+
+def open_run(folder: Path) -> Run:
+    manifest = read_manifest(folder)
+    if manifest.finished_at is None:
+        raise Unfinished(
+            f"{folder / 'manifest.json'} has no finished_at: the run is still going or was cut off. "
+            f"Wait for it, or finish it with `omh run --resume {shlex.quote(str(folder))}`."
+        )
+    return Run(
+        folder,
+        manifest,
+        read_file(folder / "gates.json", Gates),
+        {suite: read_file(summary_path(folder, suite), Summary) for suite in manifest.suites},
+    )

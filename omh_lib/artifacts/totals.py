@@ -1,0 +1,102 @@
+"""Every total, from the records. The runner writes these and `validate` recomputes them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from .models import EXIT_CODES, CheckState, GateResult, Gates, Record, Status, Summary
+
+
+@dataclass
+class GateTally:
+    cases: int = 0
+    states: Counter[CheckState] = field(default_factory=Counter)  # cases, by their worst matching check
+    failed_checks: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def held(self) -> bool | None:
+        if self.states["failed"]:
+            return False
+        return None if self.states["unproven"] or not self.cases else True
+
+
+class Tally:
+    """Takes records one at a time, so that a large suite needs little memory."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.counts: Counter[str] = Counter()
+        self.failing_ids: list[str] = []
+        self.elapsed_ms: list[float] = []
+        self.settle_ms: list[float] = []
+        self._outcomes: Counter[tuple[tuple[str, CheckState], ...]] = Counter()
+        for record in records:
+            self.counts[record.label] += 1
+            self.failing_ids += [record.case_id] if record.failed else []
+            self.elapsed_ms += [] if record.elapsed_ms is None else [record.elapsed_ms]
+            self.settle_ms += record.settle_ms
+            self._outcomes[tuple((record.checks or {}).items())] += 1
+
+    def gate(self, patterns: Sequence[str]) -> GateTally:
+        tally = GateTally()
+        for checks, cases in self._outcomes.items():
+            matching = {name: state for name, state in checks if any(fnmatchcase(name, p) for p in patterns)}
+            worst_first: tuple[CheckState, ...] = ("failed", "unproven", "gap", "held")
+            if worst := next((state for state in worst_first if state in matching.values()), None):
+                tally.cases += cases
+                tally.states[worst] += cases
+                tally.failed_checks.update({name: cases for name, state in matching.items() if state == "failed"})
+        return tally
+
+    @property
+    def unproven(self) -> bool:
+        return any(state == "unproven" for checks in self._outcomes for _, state in checks)
+
+
+def distribution(values: Sequence[float]) -> dict[str, int | float]:
+    """Percentiles are nearest-rank, as the original harness's are."""
+    if not values:
+        return {}
+    ordered = sorted(values)
+    percentiles = {f"p{p}": ordered[math.ceil(p * len(ordered) / 100) - 1] for p in (50, 95, 99)}
+    return {"count": len(ordered), "max": ordered[-1], "mean": sum(ordered) / len(ordered), **percentiles}
+
+
+def passes_by(records: Iterable[Record], *fields: str) -> dict[str, dict[str, int]]:
+    """Passes and totals of the cases that ran, for each `field/field` value."""
+    groups: dict[str, dict[str, int]] = defaultdict(lambda: {"passed": 0, "by_design": 0, "total": 0})
+    for record in records:
+        if record.label not in ("N/A", "ERROR"):
+            values = record.fields | {"category": record.category}
+            group = groups["/".join(str(values.get(name)) for name in fields)]
+            group["total"] += 1
+            group["passed"] += record.label == "PASS"
+            group["by_design"] += record.label == "BY_DESIGN"
+    return dict(groups)
+
+
+def suite_status(
+    tally: Tally,
+    gates: Sequence[GateResult],
+    fixtures: Mapping[str, bool],
+    error: str | None,
+    lacking: str | None,
+) -> Status:
+    if error or tally.counts["ERROR"]:
+        return "ERROR"
+    if not all(fixtures.values()) or tally.unproven:
+        return "INVALID"
+    if any(gate.held is False for gate in gates):
+        return "FAILED"
+    return "N/A" if lacking else "PASSED"
+
+
+def verdict(summaries: Sequence[Summary]) -> Gates:
+    """The worst suite decides. N/A doesn't count, and a run with nothing else is an ERROR."""
+    judged: list[Status] = [summary.status for summary in summaries if summary.status != "N/A"]
+    return Gates(
+        status=max(judged, key=EXIT_CODES.__getitem__) if judged else "ERROR",
+        suites={summary.suite: summary.status for summary in summaries},
+        gates=[gate for summary in summaries for gate in summary.gates],
+    )

@@ -1,0 +1,128 @@
+"""Writes a run folder so that SIGKILL at any moment leaves one that can be resumed."""
+
+import errno
+import fcntl
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+from ..common import files
+from ..common.secrets import redact
+from ..errors import UsageError
+from .locating import runs_of
+from .models import CaseCalls, Gates, Manifest, Model, Record, Summary, moment
+from .reading import calls_path, read_file, read_lines, records_path, summary_path
+
+
+def _text(model: Model, indent: int | None = None) -> str:
+    """Validated as a reader will validate it."""
+    text = redact(json.dumps(model.model_dump(mode="json", exclude_unset=True), sort_keys=True, indent=indent))
+    type(model).model_validate_json(text)
+    return text + "\n"
+
+
+class RunWriter:
+    """The one writer of a run folder. Each suite's files are written by one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(self._lock)
+            raise UsageError(f"Another process is writing {folder}. Wait for it to end, or stop it.") from None
+
+    @classmethod
+    def create(cls, results: Path, manifest: Manifest) -> Self:
+        """The folder appears with its manifest already in it."""
+        draft = results / manifest.name / f".{uuid.uuid4().hex}.tmp"
+        try:
+            draft.mkdir(parents=True)
+            writer = cls(draft)
+            writer.write_manifest(manifest)
+            writer._take_place(manifest)
+        except OSError as error:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise UsageError(
+                f"Can't write in {results}: {error.strerror}. Name another folder with --results."
+            ) from None
+        return writer
+
+    def _take_place(self, manifest: Manifest) -> None:
+        home, started = self.folder.parent, moment(manifest.started_at)
+        while True:
+            place = home / started.strftime("%Y-%m-%d/%H%M%S")
+            place.parent.mkdir(exist_ok=True)
+            try:
+                self.folder = self.folder.rename(place)
+                break
+            except OSError as error:
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
+                started += timedelta(seconds=1)  # another run began in the same second
+        link = home / f".{uuid.uuid4().hex}.tmp"
+        link.symlink_to(runs_of(home)[-1].relative_to(home))
+        if (home / "latest").is_dir() and not (home / "latest").is_symlink():
+            link.unlink()  # a copy turned the link into a folder, which isn't ours to delete
+        else:
+            link.replace(home / "latest")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._lock)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        files.replace(self.folder / "manifest.json", _text(manifest, 2))
+
+    def write_summary(self, summary: Summary) -> None:
+        files.replace(summary_path(self.folder, summary.suite), _text(summary, 2))
+
+    def write_verdict(self, verdict: Gates) -> None:
+        files.replace(self.folder / "gates.json", _text(verdict, 2))
+
+    def add_case(self, suite: str, record: Record, calls: CaseCalls) -> None:
+        # The record goes last: once it is there, the case counts as done.
+        if calls.calls:
+            self._append(calls_path(self.folder, suite), _text(calls))
+        self._append(records_path(self.folder, suite), _text(record))
+
+    def add_log(self, suite: str, text: str) -> None:
+        if text:
+            self._append(self.folder / "logs" / f"{suite}.log", redact(text))
+
+    def _append(self, path: Path, text: str) -> None:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.write(text.encode(errors="backslashreplace"))
+
+    def finished_summary(self, suite: str) -> Summary | None:
+        """None for a suite that has yet to end, or that ended in ERROR and gets another try."""
+        path = summary_path(self.folder, suite)
+        summary = read_file(path, Summary) if path.exists() else None
+        return summary if summary and summary.status != "ERROR" else None
+
+    def reopen(self, suite: str) -> list[Record]:
+        """The records that stand. A torn last line and ERROR records go, so that their cases run again."""
+        path = records_path(self.folder, suite)
+        kept = [record for record in read_lines(path, Record, torn_end=True) if record.label != "ERROR"]
+        done = {record.case_id for record in kept}
+        evidence = read_lines(calls_path(self.folder, suite), CaseCalls, torn_end=True)
+        self._rewrite(calls_path(self.folder, suite), (calls for calls in evidence if calls.case_id in done))
+        self._rewrite(path, kept)
+        return kept
+
+    def _rewrite(self, path: Path, lines: Iterable[Model]) -> None:
+        if path.exists():
+            files.replace(path, "".join(map(_text, lines)))
+
+    def remove_drafts(self) -> None:
+        for draft in self.folder.rglob(".*.tmp"):
+            draft.unlink()

@@ -1,0 +1,72 @@
+"""Every command and its options, defined once for `omh` and for Invoke. Standard library only."""
+
+from typing import Literal, NamedTuple
+
+
+class Option(NamedTuple):
+    name: str
+    help: str
+    metavar: str | None = None  # None for a switch
+    kind: Literal["option", "repeated", "positional"] = "option"
+
+
+class Command(NamedTuple):
+    name: str
+    help: str
+    handler: str  # module:function in this package, imported only when the command runs
+    options: tuple[Option, ...] = ()
+
+
+_RESULTS = Option("results", "where runs live (default: results)", "DIR")
+_RUN = Option("run", "a run folder, an instance name (its latest run) or name/date/time", "RUN", "positional")
+_OMNIMEM = Option("omnimem", "an OmniMem release", "VERSION")
+_SYSTEM = Option("system", "another memory system; `omh systems` lists them", "NAME[==VERSION]")
+
+COMMANDS = (
+    Command(
+        "run",
+        "Test a memory system, by default the reference server",
+        "run:run",
+        (
+            _OMNIMEM,
+            Option("binary", "an OmniMem binary or launcher script of your own", "PATH"),
+            _SYSTEM,
+            Option("reference", "the reference server, with the bugs that this release had", "VERSION"),
+            Option("fault", "switch on a bug in the reference server; repeats", "NAME", "repeated"),
+            Option("name", "the instance name, under which the run is kept", "NAME"),
+            Option("suites", "suites and groups, separated by commas (default: core)", "LIST"),
+            Option("only", "run only the cases whose id matches", "GLOB"),
+            Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
+            Option("resume", "carry on with a run that was cut off or ended in ERROR", "RUN"),
+            Option("jobs", "how many suites run at once (default: the cores, at most 4)", "N"),
+            Option("strict", "make missing data an ERROR instead of N/A"),
+            Option("dry-run", "show what would run, and write nothing"),
+            _RESULTS,
+        ),
+    ),
+    Command(
+        "fetch",
+        "Download what a run needs, so that it needs no network",
+        "run:fetch",
+        (Option("suites", "suites and groups whose data to fetch", "LIST"), _OMNIMEM, _SYSTEM),
+    ),
+    Command(
+        "report",
+        "Write a run's reports again",
+        "folders:report",
+        (
+            _RUN,
+            Option("detailed", "list every case"),
+            Option("max-examples", "failed cases shown in full for each suite (default: 10)", "N"),
+            _RESULTS,
+        ),
+    ),
+    Command(
+        "validate",
+        "Check a run's files against their schemas, and recompute every total",
+        "folders:validate",
+        (_RUN, _RESULTS),
+    ),
+    Command("suites", "List the suites", "listing:suites"),
+    Command("systems", "List the systems and their capabilities", "listing:systems"),
+)

@@ -1,0 +1,58 @@
+"""What every command prints with."""
+
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..common.secrets import redact
+from ..common.text import printable
+
+_STYLES = {"PASSED": "green", "FAILED": "red", "INVALID": "yellow", "ERROR": "red", "N/A": "dim"}
+
+# In a log nothing wraps, so that a line can be found and a command can be copied.
+console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+
+
+def text(value: object, style: str = "") -> Text:
+    """Never read as rich's markup or as terminal codes."""
+    return Text(printable(redact(str(value))), style=style or _STYLES.get(str(value), ""))
+
+
+def say(line: object = "", style: str = "") -> None:
+    console.print(text(line, style), soft_wrap=True)
+
+
+def say_status(status: str, rest: str) -> None:
+    console.print(text(status, f"bold {_STYLES[status]}") + text(rest), soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in grid.columns:
+        column.overflow = "fold"
+    for row in rows:
+        grid.add_row(*map(text, row))
+    console.print(grid)
+
+
+def shown(path: Path) -> Path:
+    """Relative, where that is shorter."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(redact(record.getMessage())), file=sys.stderr)
+
+
+def show_log() -> None:
+    log = logging.getLogger("omh")
+    log.handlers, log.propagate = [_Handler()], False
+    log.setLevel(logging.INFO)

@@ -1,0 +1,90 @@
+"""The `omh` command: parses arguments, and turns errors into one message and an exit code."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ..common.secrets import redact
+from ..common.text import printable
+from ..errors import OmhError, RunError, UsageError, suggestion, unknown
+from .commands import COMMANDS, Command
+
+INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="omh", description="A black-box test harness for agent-memory systems.", allow_abbrev=False)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for command in COMMANDS:
+        sub = commands.add_parser(command.name, help=command.help, description=command.help, allow_abbrev=False)
+        for option in command.options:
+            if option.kind == "positional":
+                sub.add_argument(option.name, metavar=option.metavar, help=option.help)
+            elif option.metavar is None:
+                sub.add_argument(f"--{option.name}", action="store_true", help=option.help)
+            else:
+                action = "append" if option.kind == "repeated" else "store"
+                sub.add_argument(f"--{option.name}", action=action, metavar=option.metavar, help=option.help)
+    return parser
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    parser, commands = _parser(), {command.name: command for command in COMMANDS}
+    if argv and not argv[0].startswith("-") and argv[0] not in commands:
+        raise unknown("command", argv[0], commands)
+    arguments, extra = parser.parse_known_args(argv)
+    if arguments.command is None:
+        parser.print_help()
+        return UsageError.exit_code if extra else 0
+    command = commands[arguments.command]
+    if extra:
+        raise _unexpected(command, extra[0])
+    module, function = command.handler.split(":")
+    importlib.import_module(f"{__package__}.console").show_log()
+    code: int = getattr(importlib.import_module(f"{__package__}.{module}"), function)(arguments)
+    return code
+
+
+def _unexpected(command: Command, word: str) -> UsageError:
+    nearest = suggestion(word, [f"--{option.name}" for option in command.options])
+    return UsageError(f"`omh {command.name}` doesn't take {word!r}.{nearest} See `omh {command.name} --help`.")
+
+
+def _interrupt(*_: object) -> None:
+    # Only once: Nox and Invoke pass on a Ctrl-C that the terminal has already delivered.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt as interrupt:
+        return _fail(f"Interrupted. {interrupt}".strip(), INTERRUPTED)
+    except OmhError as error:
+        return _fail(str(error), error.exit_code)
+    except BrokenPipeError:  # whoever read the output has gone, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return RunError.exit_code
+    except OSError as error:
+        return _fail(f"{error}. Check the path, its permissions and the free space.", RunError.exit_code)
+    except Exception:  # a bug of ours must not look like FAILED, which Python's own exit code would
+        sys.excepthook(*sys.exc_info())
+        return RunError.exit_code
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"omh: {printable(redact(message))}", file=sys.stderr)
+    return code

@@ -1,0 +1,84 @@
+"""Reads what to test from the options of `run` and `fetch`."""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+from ..artifacts.locating import check_name
+from ..artifacts.models import Invocation
+from ..common import versions
+from ..errors import UsageError
+from ..running import registry
+from ..running.planning import Order
+from .arguments import settings
+
+_TARGET_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
+
+
+def target(arguments: Namespace) -> Invocation:
+    given = {flag: value for flag in _TARGET_FLAGS if (value := getattr(arguments, flag, None)) is not None}
+    for flag, value in given.items():
+        if not value or (isinstance(value, str) and not value.strip()):
+            raise UsageError(f"--{flag} is empty. Give it a value, or leave it out.")
+    chosen = [flag for flag in ("omnimem", "system", "reference") if flag in given]
+    if len(chosen) > 1 or ("binary" in given and chosen not in ([], ["system"])):
+        clash = " and ".join(f"--{flag}" for flag in given if flag != "fault")
+        raise UsageError(f"{clash} each say what to test. Keep one.")
+    if "system" in given:
+        name, equals, version = given["system"].partition("==")
+        name, version = name.strip().lower(), version if equals else None
+    else:
+        name = "omnimem" if given.keys() & {"omnimem", "binary"} else "reference"
+        version = given.get(name)
+    return Invocation(
+        system=name,
+        version=None if version is None else versions.typed(version),
+        binary=str(Path(given["binary"]).expanduser().absolute()) if "binary" in given else None,
+        faults=sorted(set(given.get("fault", []))),
+    )
+
+
+def new_order(arguments: Namespace) -> Order:
+    invocation = target(arguments).model_copy(update={"only": arguments.only, "strict": arguments.strict})
+    registry.load_system(invocation.system)
+    name = _default_name(invocation) if arguments.name is None else arguments.name
+    suites = registry.expand("core" if arguments.suites is None else arguments.suites)
+    order = Order(name, suites, invocation, settings(arguments.config or []))
+    check_name(name)
+    return order
+
+
+def _default_name(asked: Invocation) -> str:
+    """A partial run gets a name of its own, so that repeating one case doesn't move `latest`."""
+    parts = [asked.system, asked.version, "binary" if asked.binary else None, *asked.faults]
+    name = "-".join(filter(None, [*parts, None if asked.only is None else "only"]))
+    return re.sub(r"[^\w.+-]", "-", name)[:100]
+
+
+def require_agreement(arguments: Namespace, stored: Order) -> None:
+    """A resumed run takes its options from its manifest. Any that are given again have to be the same."""
+    aims = ("system", "version", "binary", "faults")
+    pairs: dict[str, tuple[object, object]] = {}
+    if any(getattr(arguments, flag) is not None for flag in _TARGET_FLAGS):
+        pairs |= {aim: (getattr(target(arguments), aim), getattr(stored.invocation, aim)) for aim in aims}
+    if arguments.config is not None:
+        pairs["--config"] = settings(arguments.config), stored.config
+    if arguments.suites is not None:
+        # A partial run keeps only the suites that had a matching case.
+        asked = registry.expand(arguments.suites)
+        pairs["--suites"] = (
+            [each for each in asked if each in stored.suites or not stored.invocation.only],
+            stored.suites,
+        )
+    if arguments.name is not None:
+        pairs["--name"] = arguments.name, stored.name
+    if arguments.only is not None:
+        pairs["--only"] = arguments.only, stored.invocation.only
+    if arguments.strict:
+        pairs["--strict"] = True, stored.invocation.strict
+    for what, (given, kept) in pairs.items():
+        if given != kept:
+            raise UsageError(
+                f"Can't resume: the run began with {what} {kept or 'unset'}, not {given or 'unset'}. "
+                "Give --resume alone, or start a new run."
+            )

@@ -1,0 +1,113 @@
+"""A run on the console: live bars on a terminal, plain lines in a log, then the verdict."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from ..artifacts.models import Manifest, Summary
+from ..artifacts.reading import Run
+from ..common.text import plural
+from ..reports import wording
+from ..running.planning import SuitePlan
+from ..running.runner import Listener
+from .console import console, say, say_status, shown, table
+
+_URGENT_NOTES = ("N/A", "Known gap", "The known gap", "The positive fixture", "The negative fixture")
+
+
+class RunProgress(Listener):
+    def __init__(self) -> None:
+        self.folder: Path | None = None
+        self._began: dict[str, float] = {}
+        self._tasks: dict[str, TaskID] = {}
+        self._live = console.is_terminal and not console.is_dumb_terminal
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[state]}"),
+            console=console,
+            transient=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bars.live.is_started:
+            self._bars.stop()
+
+    def opened(self, folder: Path, manifest: Manifest, plans: Sequence[SuitePlan]) -> None:
+        self.folder = folder
+        say(f"Testing {wording.subject(manifest)} as {manifest.name}", "bold")
+        for notice in wording.notices(manifest):
+            say(notice)
+        for plan in plans:
+            self._tasks[plan.name] = self._bars.add_task(
+                f"{plan.name} {plan.suite.title}", total=len(plan.cases), start=False, state="waiting"
+            )
+        if self._live:
+            self._bars.start()
+
+    def progressed(self, suite: str, done: int) -> None:
+        if suite not in self._began:
+            self._began[suite] = time.monotonic()
+            self._bars.start_task(self._tasks[suite])
+            if not self._live:
+                say(f"{suite}: started")
+        self._bars.update(self._tasks[suite], completed=done, state="running" if done else "starting")
+
+    def ended(self, summary: Summary) -> None:
+        done = sum(summary.counts.values())
+        self._bars.update(self._tasks[summary.suite], completed=done, state=summary.status)
+        self._bars.stop_task(self._tasks[summary.suite])
+        if not self._live and summary.suite in self._began:
+            seconds = time.monotonic() - self._began[summary.suite]
+            say(f"{summary.suite}: {summary.status}, {plural(done, 'case')} in {seconds:.1f} s")
+
+
+def show_verdict(run: Run) -> None:
+    say()
+    summaries = run.summaries.values()
+    table(
+        ["Suite", "Status", "Passed", "Failed", "Other"],
+        [
+            [
+                f"{each.suite} {each.title or ''}",
+                each.status,
+                each.counts.get("PASS", 0),
+                f"{wording.failed_count(each)}{' (not gated)' if each.failing_ids and each.status == 'PASSED' else ''}",
+                wording.other_labels(each),
+            ]
+            for each in summaries
+        ],
+    )
+    say()
+    errors: dict[str, list[str]] = {}
+    for summary in summaries:
+        if summary.error:
+            errors.setdefault(summary.error, []).append(summary.suite)
+        for line in _remarks(summary):
+            say(f"{summary.suite}: {line}")
+    for error, suites in errors.items():
+        say(f"{', '.join(suites)}: {error}", "red")
+    if all(summary.status == "N/A" for summary in summaries):
+        say(
+            "No suite could test this system. `omh suites` and `omh systems` show who needs and has what.",
+            "red",
+        )
+    say_status(run.verdict.status, f"{' (partial)' if run.manifest.partial else ''}  {shown(run.folder)}")
+
+
+def _remarks(summary: Summary) -> list[str]:
+    """Only what explains the status, or asks the user to do something."""
+    if summary.not_applicable:
+        return [f"N/A. {summary.not_applicable}"]
+    lines = [f"gate {gate.name!r} is {gate.detail}" for gate in summary.gates if gate.held is False]
+    if summary.status == "INVALID":
+        lines += [f"gate {gate.name!r} is {gate.detail}" for gate in summary.gates if "not proven" in gate.detail]
+    return lines + [note for note in summary.notes if note.startswith(_URGENT_NOTES)]

@@ -1,0 +1,65 @@
+"""`omh run` and `omh fetch`."""
+
+import shlex
+from argparse import Namespace
+
+from ..artifacts.locating import find_run
+from ..artifacts.models import EXIT_CODES
+from ..artifacts.reading import read_manifest
+from ..reports.writing import write_reports
+from ..running import registry
+from ..running.planning import Order, plan_suites
+from ..running.runner import Runner, order_of
+from . import orders
+from .arguments import jobs, results_folder
+from .console import say, shown, table
+from .progress import RunProgress, show_verdict
+
+
+def run(arguments: Namespace) -> int:
+    results, parallel = results_folder(arguments), jobs(arguments)
+    folder = None if arguments.resume is None else find_run(arguments.resume, results)
+    order = order_of(read_manifest(folder)) if folder else orders.new_order(arguments)
+    if folder:
+        orders.require_agreement(arguments, order)
+    if arguments.dry_run:
+        return _show_plan(order)
+    with RunProgress() as progress:
+        runner = Runner(parallel, write_reports, progress)
+        try:
+            finished = runner.resume(folder) if folder else runner.start(order, results)
+        except KeyboardInterrupt:
+            if progress.folder is None:
+                raise KeyboardInterrupt("No case had run.") from None
+            command = shlex.join(["omh", "run", "--resume", str(shown(progress.folder))])
+            raise KeyboardInterrupt(f"To carry on: {command}") from None
+    show_verdict(finished)
+    return EXIT_CODES[finished.verdict.status]
+
+
+def _show_plan(order: Order) -> int:
+    profile = order.system().profile()
+    plans = plan_suites(order, profile)
+    say(f"Would test {order.invocation.system} {profile.version} as {order.name}. Nothing was written.")
+    if order.invocation.only is None:
+        ready = {plan.name: len(plan.runnable(profile, plan.cases)) for plan in plans}
+        rows = [[plan.name, plan.suite.title, ready[plan.name], len(plan.cases) - ready[plan.name]] for plan in plans]
+        table(["Suite", "Title", "Cases", "N/A"], rows)
+    else:
+        rows = [[plan.name, case.id, plan.why_not(case, profile) or ""] for plan in plans for case in plan.cases]
+        table(["Suite", "Case", "N/A"], rows)
+    return 0
+
+
+def fetch(arguments: Namespace) -> int:
+    """With no option, what a bare `omh run` needs."""
+    names = registry.expand(arguments.suites) if arguments.suites is not None else []
+    invocation = orders.target(arguments)
+    system = Order("fetch", names, invocation).system()
+    version = system.profile().version
+    system.install()
+    say(f"{invocation.system} {version} is ready.")
+    for name in names:
+        registry.load_suite(name).fetch()
+        say(f"{name} is ready.")
+    return 0

@@ -1,0 +1,1 @@
+"""Reports, each made from run folders alone."""

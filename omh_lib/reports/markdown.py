@@ -1,0 +1,133 @@
+"""report.md, in the original harness's order, with the evidence for failed cases added."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..artifacts.models import Summary
+from ..artifacts.reading import Run
+from ..common.text import printable
+from . import wording
+from .breakdowns import breakdowns
+from .examples import Example, examples
+
+# An underscore inside a word is no markup, so names such as recall_index stay readable.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_MOST_IDS = 200
+_EMPTY = "–"
+
+
+def text(value: object) -> str:
+    """Whatever a server or a user wrote, as inert text on one line."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(str(value)).split()))
+
+
+def note(value: str) -> str:
+    """A suite's remark: its code spans are kept, and the rest is text."""
+    parts = re.split(r"(`[^`\n]+`)", printable(value))
+    return "".join(
+        part if index % 2 else " " * part.startswith(" ") + text(part) + " " * part.endswith(" ")
+        for index, part in enumerate(parts)
+    )
+
+
+def block(content: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
+    return f"{fence}{language}\n{printable(content)}\n{fence}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [[text(cell) or _EMPTY for cell in row] for row in [header, *rows]]
+    head, *body = [f"| {' | '.join(line)} |" for line in lines]
+    return "\n".join([head, "|---" * len(header) + "|", *body])
+
+
+def render(run: Run, *, detailed: bool, max_examples: int) -> str:
+    sections = [*_opening(run), _suite_table(run), "## Gates", _gate_table(run)]
+    for suite in sorted(run.summaries):
+        if body := list(_suite_section(run, run.summaries[suite], detailed, max_examples)):
+            title = run.summaries[suite].title
+            sections += [f"## {text(suite)}" + (f": {text(title)}" if title else ""), *body]
+    return "\n\n".join(sections) + "\n"
+
+
+def _opening(run: Run) -> Iterator[str]:
+    manifest = run.manifest
+    yield f"# omh run: {text(manifest.name)}"
+    facts = {
+        "Result": run.verdict.status + (" (partial)" if manifest.partial else ""),
+        "System": f"{wording.subject(manifest)} ({manifest.subject.source or 'not installed'})",
+        "Started": manifest.started_at,
+        "Finished": manifest.finished_at,
+        "Suites": ", ".join(manifest.suites),
+        "Config": wording.config(manifest),
+        "Enrichment": "on" if manifest.enrichment else "off",
+        "Timing": wording.timing(manifest),
+    }
+    yield "\n".join(f"- **{name}:** {text(value)}" for name, value in facts.items())
+    yield from (f"> {note(notice)}" for notice in wording.notices(manifest))
+    if manifest.error:
+        yield block(manifest.error)
+    yield "The cases are fixed, not sampled, so the figures are counts and ids rather than intervals."
+
+
+def _suite_table(run: Run) -> str:
+    return table(
+        ["Suite", "Status", "Passed", "Failed", "Other", "Fixtures", "Settle p50 ms"],
+        [
+            [
+                suite,
+                summary.status,
+                summary.counts.get("PASS", 0),
+                wording.failed_count(summary),
+                wording.other_labels(summary),
+                wording.fixtures(summary),
+                f"{summary.settle_ms['p50']:.0f}" if "p50" in summary.settle_ms else "",
+            ]
+            for suite, summary in sorted(run.summaries.items())
+        ],
+    )
+
+
+def _gate_table(run: Run) -> str:
+    rows = [
+        [gate.suite, gate.name, wording.held(gate.held), gate.detail, gate.source or ""] for gate in run.verdict.gates
+    ]
+    return table(["Suite", "Gate", "Held", "Detail", "Source"], rows) if rows else "These suites have no gates."
+
+
+def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int) -> Iterator[str]:
+    remarks = [f"N/A: {summary.not_applicable}"] if summary.not_applicable else []
+    bullets = [note(remark) for remark in remarks + summary.notes]
+    if ids := summary.failing_ids:
+        more = f", and {len(ids) - _MOST_IDS} more" if len(ids) > _MOST_IDS else ""
+        bullets.append(f"Failing cases: {text(', '.join(ids[:_MOST_IDS]))}{more}")
+    if bullets:
+        yield "\n".join(f"- {bullet}" for bullet in bullets)
+    if summary.error and summary.error != run.manifest.error:
+        yield block(summary.error)
+    yield from (table(header, rows) for header, rows in breakdowns(summary))
+    for example in examples(run, summary.suite, max_examples):
+        yield from _example(example)
+    if detailed and run.has_records(summary.suite):
+        yield "### Every case"
+        cases = ([each.case_id, each.label, each.elapsed_ms or ""] for each in run.records(summary.suite))
+        yield table(["Case", "Label", "ms"], cases)
+
+
+def _example(example: Example) -> Iterator[str]:
+    record = example.record
+    yield f"### {text(record.label)}: {text(record.case_id)}"
+    if record.evidence:
+        yield table(
+            ["Check", "Expected", "Seen"],
+            [[each.check, each.expected, each.seen] for each in record.evidence],
+        )
+    elif not record.reason:
+        yield block(json.dumps(record.fields, ensure_ascii=False), "json")
+    if record.reason:
+        yield block(record.reason)
+    yield block(example.command, "sh")
+    if example.calls:
+        calls = "\n".join(f"> {call.request}\n< {call.reply[:400]}" for call in example.calls)
+        yield f"<details><summary>{len(example.calls)} calls</summary>\n\n{block(calls)}\n\n</details>"

@@ -1,0 +1,83 @@
+"""How every report describes a run, so that they all say the same."""
+
+import shlex
+
+from ..artifacts.models import Manifest, Summary
+
+REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
+_NOT_JUDGED = ("N/A", "ERROR")
+
+
+def subject(manifest: Manifest) -> str:
+    system = manifest.subject
+    name = "Reference server" if system.is_reference else "OmniMem" if system.name == "omnimem" else system.name
+    return f"{name} {(system.version or 'of unknown version').removesuffix('+reference')}"
+
+
+def notices(manifest: Manifest) -> list[str]:
+    """What a reader has to know before trusting the verdict."""
+    found = [REFERENCE_NOTICE] if manifest.subject.is_reference else []
+    if manifest.faults:
+        found.append(f"Faults switched on: {', '.join(manifest.faults)}.")
+    if manifest.partial and manifest.invocation:
+        found.append(f"This run is partial: only the cases matching {manifest.invocation.only} were run.")
+    return found + manifest.notes
+
+
+def config(manifest: Manifest) -> str:
+    return ", ".join(f"{name}={value}" for name, value in manifest.config.items()) or "defaults"
+
+
+def timing(manifest: Manifest) -> str:
+    if manifest.timing is None:
+        return "as the original harness took it"
+    shared = f"; {manifest.timing.jobs} suites at a time shared the cores" if manifest.timing.jobs > 1 else ""
+    return manifest.timing.method + shared
+
+
+def held(value: bool | None) -> str:
+    return "N/A" if value is None else "yes" if value else "NO"
+
+
+def fixtures(summary: Summary) -> str:
+    return ", ".join(f"{name} {'ok' if right else 'WRONG'}" for name, right in sorted(summary.fixtures.items()))
+
+
+def other_labels(summary: Summary) -> str:
+    """The labels that the Passed and Failed columns don't count."""
+    failing = ("PASS", "FAIL", "STALE")
+    return ", ".join(f"{label} {count}" for label, count in sorted(summary.counts.items()) if label not in failing)
+
+
+def failed_count(summary: Summary) -> int:
+    return len(summary.failing_ids) - summary.counts.get("ERROR", 0) - summary.counts.get("UNPROVEN", 0)
+
+
+def headline(summary: Summary) -> tuple[int, int] | None:
+    """Clean cases, of those judged. A known gap isn't clean, and nor is the original's BY_DESIGN miss."""
+    judged = sum(count for label, count in summary.counts.items() if label not in _NOT_JUDGED)
+    # Without timings, the counts are those of the original's paid suite, and are not labels.
+    if not judged or not summary.latency_ms or summary.status in ("N/A", "INVALID"):
+        return None
+    unclean = len(summary.failing_ids) - summary.counts.get("ERROR", 0)
+    return judged - unclean - summary.counts.get("EXPECTED_GAP", 0) - summary.counts.get("BY_DESIGN", 0), judged
+
+
+def repeat_command(manifest: Manifest, suite: str, case_id: str) -> str:
+    words = ["omh", "run", *_target(manifest)]
+    for name, value in manifest.config.items():
+        words += ["--config", f"{name}={value}"]
+    words += ["--enrichment"] if manifest.enrichment else []
+    return shlex.join([*words, "--suites", suite, "--only", case_id])
+
+
+def _target(manifest: Manifest) -> list[str]:
+    asked = manifest.invocation
+    if asked is None:
+        return ["--omnimem", manifest.subject.version or "VERSION"]
+    words = ["--binary", asked.binary] if asked.binary else []
+    if asked.system in ("reference", "omnimem") and asked.version:
+        words += [f"--{asked.system}", asked.version]
+    elif asked.system != "reference" and not (asked.system == "omnimem" and asked.binary):
+        words += ["--system", asked.system + (f"=={asked.version}" if asked.version else "")]
+    return words + [word for fault in asked.faults for word in ("--fault", fault)]

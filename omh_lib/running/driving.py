@@ -1,0 +1,94 @@
+"""Drives cases on an instance and judges them, one by one or in step."""
+
+import inspect
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import OmhError
+from ..systems.instance import Instance
+from ..systems.trace import Trace, ms_since
+from .suite import Case, Probe, Verdict
+
+
+@dataclass
+class Attempt:
+    """A case's verdict or its error, with what it took to get there."""
+
+    case: Case[Any]
+    verdict: Verdict | None = None
+    error: str | None = None
+    elapsed_ms: float = 0
+    trace: Trace = field(default_factory=Trace)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, OmhError):
+        return str(error)
+    where = "".join(traceback.format_tb(error.__traceback__, limit=-3))
+    return f"A suite or a driver crashed with {error!r}. Report it to its authors.\n{where}".rstrip()
+
+
+def drive(instance: Instance, cases: Sequence[Case[Any]], *, empty_first: bool) -> Iterator[Attempt]:
+    """Yields each attempt as it ends, and stops at the first error: the instance can't be trusted after one."""
+    stepped = [case for case in cases if inspect.isgeneratorfunction(case.drive)]
+    for case in cases:
+        if not inspect.isgeneratorfunction(case.drive):
+            attempt = _alone(instance, case, empty_first)
+            yield attempt
+            if attempt.error:
+                return
+    yield from _in_step(instance, stepped)
+
+
+def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs an action. Its calls go to each of these attempts, and its time is split among them."""
+    instance.trace.take()
+    started = time.perf_counter()
+    try:
+        return action(*arguments)
+    finally:
+        elapsed, trace = ms_since(started), instance.trace.take()
+        for attempt in attempts:
+            attempt.elapsed_ms += elapsed / len(attempts)
+            attempt.trace.calls += trace.calls
+            attempt.trace.settle_ms += trace.settle_ms
+
+
+def _alone(instance: Instance, case: Case[Any], empty_first: bool) -> Attempt:
+    attempt = Attempt(case)
+    try:
+        if empty_first:
+            instance.empty()
+        attempt.verdict = case.judge(_charged(instance, [attempt], case.drive, instance))
+    except Exception as error:
+        attempt.error = explain(error)
+    return attempt
+
+
+def _in_step(instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
+    active: list[tuple[Attempt, Generator[Probe, Any, Any], Any]] = [
+        (Attempt(case), case.drive(instance), None) for case in cases
+    ]
+    while active:
+        waiting: dict[Probe, list[tuple[Attempt, Generator[Probe, Any, Any]]]] = {}
+        try:
+            for attempt, steps, result in active:
+                try:
+                    probe = _charged(instance, [attempt], steps.send, result)
+                except StopIteration as end:
+                    attempt.verdict = attempt.case.judge(end.value)
+                    yield attempt
+                else:
+                    waiting.setdefault(probe, []).append((attempt, steps))
+            active = []
+            for probe, sharers in waiting.items():
+                attempt, attempts = sharers[0][0], [each for each, _ in sharers]
+                result = _charged(instance, attempts, probe, instance, [each.case for each in attempts])
+                active += [(each, steps, result) for each, steps in sharers]
+        except Exception as error:
+            attempt.error = explain(error)
+            yield attempt
+            return

@@ -1,0 +1,78 @@
+"""Works out what a run will do. Every kind of bad input is refused here, before anything is written."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ..artifacts.models import Invocation
+from ..errors import UsageError, suggestion
+from ..systems.memory import Capability
+from ..systems.system import Profile, Request, System
+from . import registry
+from .gaps import Gap, known_gaps
+from .suite import Case, MissingData, Suite
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to test and how: everything that the manifest has to remember to resume a run."""
+
+    name: str
+    suites: Sequence[str]
+    invocation: Invocation
+    config: dict[str, str] = field(default_factory=dict)
+
+    def system(self) -> System:
+        asked = self.invocation
+        binary = Path(asked.binary) if asked.binary else None
+        return registry.load_system(asked.system)(Request(asked.version, binary, self.config, tuple(asked.faults)))
+
+    def subject_name(self) -> str:
+        return registry.load_system(self.invocation.system).stands_for or self.invocation.system
+
+
+@dataclass(frozen=True)
+class SuitePlan:
+    name: str
+    suite: Suite
+    cases: Sequence[Case[Any] | MissingData] = ()
+    gaps: Sequence[Gap] = ()
+    partial: bool = False
+
+    def why_not(self, case: Case[Any] | MissingData, profile: Profile) -> str | None:
+        if isinstance(case, MissingData):
+            return lacking(self.suite.needs, profile) or case.reason
+        return lacking(self.suite.needs | case.needs, profile)
+
+    def runnable(self, profile: Profile, cases: Sequence[Case[Any] | MissingData]) -> list[Case[Any]]:
+        return [case for case in cases if isinstance(case, Case) and not self.why_not(case, profile)]
+
+
+def lacking(needs: frozenset[Capability], profile: Profile) -> str | None:
+    missing = sorted(needs - profile.capabilities)
+    return f"The system lacks: {', '.join(missing)}." if missing else None
+
+
+def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
+    gaps, only = known_gaps(order.subject_name(), profile.version), order.invocation.only
+    plans: list[SuitePlan] = []
+    ids: list[str] = []
+    for name in order.suites:
+        suite = registry.load_suite(name)
+        cases = suite.cases(profile)
+        ids += [case.id for case in cases]
+        for case_id, count in Counter(case.id for case in cases).items():
+            if count > 1:
+                raise UsageError(f"Suite {name} has {count} cases with the id {case_id!r}. Give each its own.")
+        chosen = [case for case in cases if only is None or case.id == only or fnmatchcase(case.id, only)]
+        if chosen or only is None:
+            plans.append(SuitePlan(name, suite, chosen, [gap for gap in gaps if gap.suite == name], only is not None))
+    if not plans:
+        raise UsageError(
+            f"--only {only!r} matches no case of {', '.join(order.suites)}.{suggestion(only or '', ids)} "
+            f"It is a glob over case ids, such as {ids[0] if ids else '*'!r}; `--dry-run --only '*'` lists them."
+        )
+    return plans

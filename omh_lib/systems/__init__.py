@@ -1,0 +1,1 @@
+"""The memory interface, instance control, and one driver per system."""

@@ -1,0 +1,85 @@
+"""An instance: one running copy of a system, which a case acts on."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from .memory import Capability, Item, Memory, Outcome
+from .sandbox import Sandbox
+from .system import Profile, System
+from .trace import Trace, ms_since
+
+
+class Instance:
+    memory: Memory
+
+    def __init__(self, system: System, profile: Profile) -> None:
+        self.system = system
+        self.profile = profile
+        self.trace = Trace()
+        self.sandbox = Sandbox(self.trace)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sandbox.close()
+
+    def can(self, capability: Capability) -> bool:
+        return capability in self.profile.capabilities
+
+    def start(self) -> None:
+        self.memory = self.system.start(self.sandbox)
+        if count := self.memory.count():
+            raise self.sandbox.failure(
+                f"The store is not empty: it holds {count} memories, so nothing was written to it. "
+                "Make the system keep its data where the harness tells it to, or give it an empty database."
+            )
+
+    def start_from(self, store: Path, count: int) -> None:
+        """Starts on a copy of a stopped instance's store."""
+        # SQLite needs its -wal file, but rebuilds the -shm one.
+        shutil.copytree(store, self.sandbox.data, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*-shm"))
+        self.memory = self.system.start(self.sandbox)
+        if (found := self.memory.count()) != count:
+            raise self.sandbox.failure(
+                f"A copy of a cleanly stopped store holds {found} memories, not {count}. "
+                "The system loses data when it stops, or keeps it outside its data folder."
+            )
+
+    def empty(self) -> None:
+        """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""
+        self.memory.clear()
+        if self.memory.count():
+            self.sandbox.stop(kill=True)
+            shutil.rmtree(self.sandbox.data)
+            self.sandbox.data.mkdir()
+            self.start()
+
+    def plant(self, items: Sequence[Item]) -> list[str]:
+        """Loads what a case can't do without, and returns the keys."""
+        outcomes = self.memory.load(items)
+        return [self.key_of(outcome, item.text) for item, outcome in zip(items, outcomes, strict=True)]
+
+    def store(self, text: str, scope: str) -> str:
+        """Remembers what a case can't do without, waits until it is searchable, and returns the key."""
+        key = self.key_of(self.memory.remember(text, scope), text)
+        self.settle(key, text, scope)
+        return key
+
+    def key_of(self, outcome: Outcome, text: str) -> str:
+        if outcome.key is None:
+            raise self.sandbox.failure(f"The case can't be set up: {text!r} was refused ({outcome.refusal}).")
+        return outcome.key
+
+    def settle(self, key: str, query: str, scope: str) -> bool:
+        """Recalls until the memory shows, for as long as the system may take, and times the wait."""
+        started = time.perf_counter()
+        while not any(hit.key == key for hit in self.memory.recall(query, scope, 10)):
+            if time.perf_counter() - started >= self.profile.settle_seconds:
+                return False
+            time.sleep(0.02)
+        self.trace.settle_ms.append(round(ms_since(started), 1))
+        return True

@@ -1,0 +1,205 @@
+"""The memory interface: what suites may ask of a system, and what drivers answer.
+
+A driver raises RunError for a reply that it can't read. It never turns one into an empty result.
+A well-formed refusal is an observation, and goes into `Outcome.refusal`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+
+class Capability(StrEnum):
+    """Beyond `remember`, `recall` and `count`. Each comment says what the driver then has to offer."""
+
+    SCOPES = "scopes"  # a scope keeps memories apart
+    PERSISTENT = "persistent"  # the whole store is in `sandbox.data`, and outlives a restart
+    GET = "get"  # get
+    DELETE = "delete"  # forget
+    DELETE_SCOPE = "delete-scope"  # forget_scope
+    DELETE_BY_QUERY = "delete-by-query"  # forget_matching, and archive_matching with ARCHIVE
+    ARCHIVE = "archive"  # archive
+    SUPPRESS = "suppress"  # suppress
+    DEPRIORITISE = "deprioritise"  # deprioritise
+    UPDATE = "update"  # update
+    LINK = "link"  # link
+    RESOLVE = "resolve"  # resolve
+    HISTORY = "history"  # history
+    AUDIT = "audit"  # audit
+    RAW_SEARCH = "raw-search"  # raw_search
+    EXPORT = "export"  # export
+    BACKUP = "backup"  # backup, restore
+    BRIEFING = "briefing"  # briefing, highlight
+    MAINTENANCE = "maintenance"  # maintain
+    DEAD_ENDS = "dead-ends"  # warnings, and Item.dead_end
+    HOOK = "hook"  # hook
+    BACKDATE = "backdate"  # Item.age_days
+    ARTICLES = "articles"  # Item.expires_in_days
+    WEAK_BAND = "weak-band"  # Hit.weak
+    RANKING = "ranking"  # Hit.score, Item.effort and Profile.documented_score
+
+
+@dataclass(frozen=True)
+class Item:
+    """A memory to load. A system ignores the fields that it has no capability for."""
+
+    text: str
+    scope: str | None
+    kind: Literal["episode", "preference", "knowledge", "article"] = "episode"
+    age_days: float = 0
+    effort: int | None = None
+    dead_end: str | None = None
+    expires_in_days: float | None = None
+
+
+@dataclass(frozen=True)
+class Hit:
+    key: str
+    text: str
+    score: float | None = None
+    similarity: float | None = None
+    weak: bool = False  # the system marks it as a doubtful match
+    outdated: bool = False  # the system marks it as replaced
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The answer to a write: the key of what was stored, if anything, or why it was refused."""
+
+    key: str | None = None
+    refusal: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.refusal is None
+
+
+@dataclass(frozen=True)
+class Stored:
+    text: str
+    state: str = "active"  # or archived, or deprioritised
+
+
+@dataclass(frozen=True)
+class AuditRow:
+    text: str  # the whole row
+    deletion: bool
+
+
+@dataclass(frozen=True)
+class Dump:
+    memories: dict[str, str]  # each whole record, by key
+    logs: list[str] | None = None  # logged queries; None where the format has none
+    name: str = ""  # what `restore` needs to find a backup again
+
+
+class Memory(ABC):
+    """One running store. A driver writes the three abstract methods and those of its capabilities."""
+
+    @abstractmethod
+    def remember(self, text: str, scope: str) -> Outcome: ...
+
+    @abstractmethod
+    def recall(self, query: str, scope: str, k: int) -> list[Hit]:
+        """The best `k` memories, best first."""
+
+    @abstractmethod
+    def count(self) -> int:
+        """How many memories the store holds, in every scope and state."""
+
+    def search(self, path: str, query: str, scope: str, k: int) -> list[Hit]:
+        """Asks through a method, shaped like `recall`, that the profile names."""
+        hits: list[Hit] = getattr(self, path)(query, scope, k)
+        return hits
+
+    def load(self, items: Sequence[Item]) -> list[Outcome]:
+        """Stores prepared memories: one outcome for each, in order."""
+        return [self.remember(item.text, item.scope or "unscoped") for item in items]
+
+    def feed(self, document: str, scope: str) -> list[Outcome]:
+        """Takes in a document: one outcome for each paragraph."""
+        return [self.remember(paragraph, scope) for paragraph in document.split("\n\n")]
+
+    def clear(self) -> None:  # noqa: B027
+        """Empties the store, if there is a quicker way than a new instance. The harness checks the result."""
+
+    def get(self, keys: Sequence[str]) -> dict[str, Stored]:
+        """The memories that exist, of those named."""
+        raise NotImplementedError
+
+    def forget(self, key: str, scope: str) -> Outcome:
+        raise NotImplementedError
+
+    def forget_scope(self, scope: str) -> Outcome:
+        raise NotImplementedError
+
+    def forget_matching(self, query: str) -> int:
+        """Lets the system choose what to delete, and says how many memories it chose."""
+        raise NotImplementedError
+
+    def archive(self, key: str, scope: str) -> Outcome:
+        """Hides a memory without deleting it."""
+        raise NotImplementedError
+
+    def archive_matching(self, query: str) -> int:
+        raise NotImplementedError
+
+    def suppress(self, topic: str) -> Outcome:
+        raise NotImplementedError
+
+    def deprioritise(self, key: str) -> Outcome:
+        raise NotImplementedError
+
+    def update(self, key: str, text: str, scope: str) -> Outcome:
+        """Replaces a memory's text. The outcome has the key that now holds it."""
+        raise NotImplementedError
+
+    def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        """Scans for contradictions, near `query` if given, and returns the pairs of keys found."""
+        raise NotImplementedError
+
+    def resolve(self, loser: str, winner: str) -> Outcome:
+        raise NotImplementedError
+
+    def history(self, key: str, scope: str) -> list[str]:
+        """Every text that can still be learnt about a replaced memory."""
+        raise NotImplementedError
+
+    def audit(self, key: str) -> list[AuditRow]:
+        raise NotImplementedError
+
+    def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
+        """The 100 nearest memories in the index, whatever their state."""
+        raise NotImplementedError
+
+    def export(self, scopes: Sequence[str]) -> Dump:
+        """Everything in these scopes, at least."""
+        raise NotImplementedError
+
+    def backup(self) -> Dump:
+        raise NotImplementedError
+
+    def restore(self, backup: Dump) -> Outcome:
+        raise NotImplementedError
+
+    def briefing(self, scope: str) -> list[str]:
+        """The parts of a briefing that belong to its scope."""
+        raise NotImplementedError
+
+    def highlight(self, key: str) -> Outcome:
+        """Turns a memory into one that the briefing lists."""
+        raise NotImplementedError
+
+    def maintain(self, scope: str) -> Outcome:
+        """Runs every background job once."""
+        raise NotImplementedError
+
+    def warnings(self, query: str, scope: str) -> list[str]:
+        """The dead-end warnings that a recall brings."""
+        raise NotImplementedError
+
+    def hook(self, edit: str, scope: str) -> list[str]:
+        """The hook's reasons for stopping an edit; none if it is allowed."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""OmniMem 7, OmniMem 6 through a launcher script, and the reference server."""

@@ -1,0 +1,81 @@
+"""Tool calls and subcommands of one OmniMem, each reply checked against its shape."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ...common.files import first_problem
+from ..mcp_http import McpHttpClient, describe
+from ..memory import Outcome
+from ..sandbox import Sandbox
+from . import replies
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_BULK_TOOLS = ("restore_from_file", "dump_to_file")
+# Prose that means a crash or a call that wasn't understood, as opposed to refused input.
+_BROKEN = ("Invalid arguments: ", "Error calling tool ", "Unknown tool")
+
+
+class Connection:
+    def __init__(self, sandbox: Sandbox, command: Sequence[str]) -> None:
+        self.sandbox = sandbox
+        self._command = command
+        self._client = McpHttpClient(sandbox)
+        self._legacy = False
+
+    def serve(self) -> str:
+        """Starts the server, and returns the version that it reports."""
+        self.sandbox.spawn([*self._command, "serve"])
+        self.sandbox.wait_until(self._client.is_up)
+        self._client.initialize()
+        version = self.read("version", replies.Version).version
+        self._legacy = version.startswith("6.")
+        return version
+
+    def read(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape:
+        """For calls that have no reason to be refused."""
+        answer = self.attempt(tool, shape, **arguments)
+        if isinstance(answer, Outcome):
+            raise self.sandbox.failure(f"The server refused {tool}.", describe(tool, arguments), answer.refusal)
+        return answer
+
+    def write(self, tool: str, shape: type[BaseModel], **arguments: Any) -> Outcome:
+        answer = self.attempt(tool, shape, **arguments)
+        return answer if isinstance(answer, Outcome) else Outcome(getattr(answer, "key", None))
+
+    def attempt(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape | Outcome:
+        """The reply, or the outcome of a well-formed refusal."""
+        # Types are strict, and null is refused where an argument has a default.
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        reply = self._client.call(tool, arguments, 20 * self.sandbox.timeout if tool in _BULK_TOOLS else None)
+        if reply.is_error:
+            if self._is_refusal(reply.text):
+                return Outcome(refusal=reply.text)
+            raise self.sandbox.failure(f"{tool} failed in the server.", describe(tool, arguments), reply.text)
+        try:
+            replies.SoftFailure.model_validate_json(reply.text)
+        except ValidationError:
+            return self.parse(shape, reply.text, describe(tool, arguments))
+        return Outcome(refusal=reply.text)
+
+    def _is_refusal(self, prose: str) -> bool:
+        # 6.x words a refusal as 7.x words a crash.
+        return prose.startswith("Error calling tool ") if self._legacy else not prose.startswith(_BROKEN)
+
+    def parse(self, shape: type[Shape], text: str, request: str) -> Shape:
+        try:
+            return shape.model_validate_json(text)
+        except ValidationError as error:
+            problem = f"The reply is not what OmniMem's contract describes ({first_problem(error)})."
+            raise self.sandbox.failure(problem, request, text) from None
+
+    def lines(self, *arguments: str, stdin: str = "") -> list[str]:
+        """The output of a subcommand, which opens the database beside the live server."""
+        done = self.sandbox.run([*self._command, *arguments], stdin=stdin, timeout=4 * self.sandbox.timeout)
+        # The hook exits 0 with no output both to allow an edit and when it can't open the database.
+        if done.returncode or "omnimem hook: " in done.stderr:
+            problem = f"`omnimem {arguments[0]}` failed, with exit code {done.returncode}."
+            raise self.sandbox.failure(problem, " ".join(arguments), done.stdout + done.stderr)
+        return [line for line in done.stdout.split("\n") if line.strip()]

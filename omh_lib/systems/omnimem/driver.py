@@ -1,0 +1,195 @@
+"""The memory interface in OmniMem's tools and subcommands."""
+
+import json
+import time
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..memory import AuditRow, Dump, Hit, Item, Memory, Outcome, Stored
+from . import backups, replies
+from .connection import Connection
+
+# Enough for the default maintenance interval too, should a launcher not pass on the harness's.
+_MOST_BRIEFINGS = 10
+_KEYS_PER_DETAIL = 50
+
+
+class OmniMemDriver(Memory):
+    def __init__(self, connection: Connection) -> None:
+        self._server = connection
+        self._backups = Path(connection.sandbox.env["BACKUP_DIR"])
+        self._written_scopes: set[str] = set()
+
+    def count(self) -> int:
+        return sum(self._server.read("health", replies.Health).records.values())
+
+    def remember(self, text: str, scope: str) -> Outcome:
+        self._written_scopes.add(scope)
+        return self._server.write("remember", replies.Keyed, content=text, project=scope)
+
+    def feed(self, document: str, scope: str) -> list[Outcome]:
+        self._written_scopes.add(scope)
+        reply = self._server.attempt("remember_document", replies.Document, content=document, project=scope)
+        if isinstance(reply, Outcome):
+            return [reply]
+        return [Outcome(key) for key in reply.keys] + [Outcome(refusal="duplicate")] * reply.duplicates_skipped
+
+    def load(self, items: Sequence[Item]) -> list[Outcome]:
+        self._written_scopes.update(item.scope for item in items if item.scope)
+        now = time.time()
+        data = dict(backups.entry(item, now) for item in items)
+        path = self._new_backup_path()
+        path.write_text(json.dumps({"data": data}))
+        try:
+            reply = self._server.read("restore_from_file", replies.Restored, filename=path.name, dry_run=False)
+        finally:
+            path.unlink()
+        health = self._server.read("health", replies.Health)
+        unindexed = sum(health.records.values()) - sum((health.vectors or health.records).values())
+        if reply.restored_keys != len(data) or unindexed > 0:
+            raise self._server.sandbox.failure(
+                f"The server restored {reply.restored_keys} of {len(data)} records, and {unindexed} have no vector."
+            )
+        return [Outcome(key) for key in data]
+
+    def clear(self) -> None:
+        while self._written_scopes:
+            self.forget_scope(self._written_scopes.pop())
+
+    def _recall(self, query: str, scope: str | None, k: int) -> list[replies.Entry]:
+        # The argument is project_filter: given `project`, 7.x silently searches every project.
+        return self._server.read("recall", replies.Entries, query=query, project_filter=scope, top_k=k).root
+
+    def recall(self, query: str, scope: str, k: int) -> list[Hit]:
+        return _hits(self._recall(query, scope, k))
+
+    def warnings(self, query: str, scope: str) -> list[str]:
+        return [entry.hit().text for entry in self._recall(query, scope, 5) if entry.is_warning]
+
+    def recall_index(self, query: str, scope: str, k: int) -> list[Hit]:
+        arguments = {"query": query, "project_filter": scope, "top_k": k, "snippet_length": 500}
+        return _hits(self._server.read("recall_index", replies.Index, **arguments).results)
+
+    def recall_unfiltered(self, query: str, scope: str, k: int) -> list[Hit]:
+        return _hits(self._recall(query, None, k))
+
+    def briefing_knowledge(self, query: str, scope: str, k: int) -> list[Hit]:
+        return _hits(self._server.read("briefing", replies.Briefing, project=scope).new_knowledge)
+
+    def recent_knowledge(self, query: str, scope: str, k: int) -> list[Hit]:
+        return _hits(self._server.read("recent_knowledge", replies.Entries).root)
+
+    def warn_if_abandoned(self, query: str, scope: str, k: int) -> list[Hit]:
+        matches = self._server.read("warn_if_abandoned", replies.Abandoned, query=query).matches
+        return [Hit(match.memory_key, match.abandoned_name) for match in matches]
+
+    def get(self, keys: Sequence[str]) -> dict[str, Stored]:
+        return {
+            detail.key: Stored(detail.content, detail.state)
+            for start in range(0, len(keys), _KEYS_PER_DETAIL)
+            for detail in self._server.read(
+                "recall_detail", replies.Details, keys=list(keys[start : start + _KEYS_PER_DETAIL])
+            ).root
+            if isinstance(detail, replies.Detail)
+        }
+
+    def history(self, key: str, scope: str) -> list[str]:
+        return [stored.text for stored in self.get([key]).values()]
+
+    def forget(self, key: str, scope: str) -> Outcome:
+        return self._server.write("forget", replies.Deleted, key_or_query=key, confirm=True)
+
+    def forget_matching(self, query: str) -> int:
+        reply = self._server.attempt("forget", replies.Deleted, key_or_query=query, confirm=True)
+        return 0 if isinstance(reply, Outcome) else len(reply.deleted_keys)
+
+    def forget_scope(self, scope: str) -> Outcome:
+        return self._server.write("delete_project", replies.Deleted, project_name=scope, confirm=True)
+
+    def archive(self, key: str, scope: str) -> Outcome:
+        return self._server.write("archive", replies.Affected, key_or_query=key)
+
+    def archive_matching(self, query: str) -> int:
+        reply = self._server.attempt("archive", replies.Affected, key_or_query=query)
+        return 0 if isinstance(reply, Outcome) else len(reply.affected)
+
+    def suppress(self, topic: str) -> Outcome:
+        return self._server.write("suppress_topic", replies.Topic, topic=topic)
+
+    def deprioritise(self, key: str) -> Outcome:
+        return self._server.write("deprioritise", replies.Affected, key_or_query=key, reason="no longer needed")
+
+    def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        reply = self._server.read("check_contradictions", replies.Contradictions, project_filter=scope, query=query)
+        return [frozenset((pair.key_a, pair.key_b)) for pair in reply.contradictions]
+
+    def resolve(self, loser: str, winner: str) -> Outcome:
+        arguments = {
+            "mode": "resolve",
+            "key_a": loser,
+            "key_b": winner,
+            "outcome": "supersedes",
+            "winner": winner,
+        }
+        return self._server.write("check_contradictions", replies.Resolved, **arguments)
+
+    def _briefing(self, scope: str) -> replies.Briefing:
+        return self._server.read("briefing", replies.Briefing, project=scope, include_knowledge=False)
+
+    def briefing(self, scope: str) -> list[str]:
+        sections = self._briefing(scope).model_dump(exclude_none=True)
+        return [json.dumps({name: section}, ensure_ascii=False) for name, section in sections.items()]
+
+    def highlight(self, key: str) -> Outcome:
+        return self._server.write("record_experience", replies.Keyed, key=key, effort_score=3, outcome="succeeded")
+
+    def maintain(self, scope: str) -> Outcome:
+        # There is no tool for it: a project's briefings count up to the next pass.
+        ran = any(self._briefing(scope).auto_maintenance is not None for _ in range(_MOST_BRIEFINGS))
+        return Outcome() if ran else Outcome(refusal=f"no maintenance in {_MOST_BRIEFINGS} briefings")
+
+    def backup(self) -> Dump:
+        path = self._new_backup_path()
+        self._server.read("dump_to_file", replies.Dumped, filename=path.name)
+        return self._read_dump(path)
+
+    def restore(self, backup: Dump) -> Outcome:
+        return self._server.write("restore_from_file", replies.Restored, filename=backup.name, dry_run=False)
+
+    def export(self, scopes: Sequence[str]) -> Dump:
+        path = self._new_backup_path()
+        self._server.lines("export", str(path))
+        return self._read_dump(path)
+
+    def _new_backup_path(self) -> Path:
+        return self._backups / f"omh-{uuid.uuid4().hex}.json"  # neither command overwrites
+
+    def _read_dump(self, path: Path) -> Dump:
+        try:
+            return backups.read(path.read_bytes(), path.name)
+        except (OSError, ValueError) as error:
+            raise self._server.sandbox.failure(f"The server left no readable backup in BACKUP_DIR: {error}") from None
+
+    def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
+        projects = [word for scope in scopes for word in ("--project", scope)]
+        lines = self._server.lines("search", query, *projects, "--all-states", "--top-k", "100", "--json")
+        found = [self._server.parse(replies.SearchLine, line, "omnimem search") for line in lines]
+        return [Hit(each.key, each.snippet, similarity=each.similarity) for each in found]
+
+    def audit(self, key: str) -> list[AuditRow]:
+        return [
+            AuditRow(line, self._server.parse(replies.AuditLine, line, "omnimem audit").action == "forget")
+            for line in self._server.lines("audit", "--json", "--key", key)
+        ]
+
+    def hook(self, edit: str, scope: str) -> list[str]:
+        # The project comes from the working directory, as it does under Claude Code.
+        payload = {"tool_name": "Write", "tool_input": {"content": edit}, "cwd": f"/workspace/{scope}"}
+        lines = self._server.lines("hook", stdin=json.dumps(payload))
+        answers = [self._server.parse(replies.HookOutput, line, "omnimem hook").hookSpecificOutput for line in lines]
+        return [answer.permissionDecisionReason for answer in answers if answer.permissionDecision == "deny"]
+
+
+def _hits(entries: list[replies.Entry]) -> list[Hit]:
+    return [entry.hit() for entry in entries if entry.is_memory]

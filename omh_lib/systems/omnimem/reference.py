@@ -1,0 +1,52 @@
+"""The reference server, started exactly as a release is."""
+
+import hashlib
+import shutil
+import sysconfig
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from ...common.places import shipped
+from ...errors import RunError, UsageError
+from ..model import fetch_model
+from ..processes import run_program
+from ..sandbox import call_timeout, download_environment
+from ..system import Build, Profile, Request
+from .system import OmniMem
+
+
+def reference_program() -> str:
+    program = shutil.which("omh-reference", path=sysconfig.get_path("scripts")) or shutil.which("omh-reference")
+    if not program:
+        raise RunError("The omh-reference program is missing. Install omh again.")
+    return program
+
+
+class Reference(OmniMem):
+    """The stand-in for OmniMem 7 that ships with omh, with faults that can be switched on."""
+
+    stands_for = "omnimem"
+    accepts = frozenset({"--config", "--fault"})
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.command = [reference_program()]
+        self.command += ["--reference", request.version] if request.version else []
+        self.command += [word for fault in request.faults for word in ("--fault", fault)]
+
+    @cached_property
+    def version(self) -> str:
+        done = run_program([*self.command, "--version"], download_environment(), Path.cwd(), call_timeout())
+        if done.returncode:
+            raise UsageError(done.stderr.strip())  # an unknown fault or version, in the server's words
+        return done.stdout.split()[-1]
+
+    def profile(self) -> Profile:
+        return replace(super().profile(), notes=())
+
+    def install(self) -> Build:
+        fetch_model()
+        sources = sorted((shipped("omh_fixtures") / "reference").rglob("*.py"))
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+        return Build(source="reference", sha256=digest.hexdigest(), details={"reported_version": self.version})

@@ -1,0 +1,126 @@
+"""Fetches, checks and unpacks an OmniMem release."""
+
+import gzip
+import json
+import os
+import platform
+import re
+import shutil
+import tarfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel
+
+from ...common import files
+from ...common.places import data_folder, pin
+from ...common.secrets import redact
+from ...errors import RunError
+from ..download import NotFound, cache_entry, download, download_text
+
+_PLATFORMS = {
+    ("Linux", "x86_64"): "linux-amd64",
+    ("Linux", "aarch64"): "linux-arm64",
+    ("Darwin", "arm64"): "macos-arm64",
+}
+_LARGEST_UNPACKED_BYTES = 2**30
+_MOST_ENTRIES = 1000
+
+
+class ReleasePin(BaseModel):
+    version: str
+    releases: str
+
+
+@dataclass(frozen=True)
+class Release:
+    binary: Path
+    asset: str
+    url: str
+    sha256: str  # of the tarball
+
+
+def asset_name(version: str) -> str:
+    host = (platform.system(), platform.machine())
+    if host not in _PLATFORMS:
+        raise RunError(f"OmniMem publishes no tarball for {' '.join(host)}. Build it and pass --binary.")
+    return f"omnimem-{version}-{_PLATFORMS[host]}.tar.gz"
+
+
+def fetch(version: str) -> Release:
+    mirror = os.environ.get("OMH_RELEASE_URL", "").rstrip("/")
+    asset = asset_name(version)
+    url = f"{mirror or pin('omnimem', ReleasePin).releases}/v{version}/{asset}"
+    folder = data_folder() / "releases" / asset.removesuffix(".tar.gz")
+    binary, receipt = folder / "omnimem", folder / "receipt.json"
+    with cache_entry(folder):
+        # The receipt is written last and holds the binary's checksum, so a damaged entry is fetched again.
+        if not (known := _cached(binary, receipt)):
+            folder.mkdir(exist_ok=True)
+            known = {"url": url, "sha256": _published_checksum(url, version)}
+            try:
+                download(url, folder / asset, known["sha256"])
+                unpack(folder / asset, binary)
+            finally:
+                (folder / asset).unlink(missing_ok=True)
+            files.replace(receipt, redact(json.dumps(known | {"binary": files.sha256(binary)})))
+    return Release(binary, asset, known["url"], known["sha256"])
+
+
+def evict(release: Release) -> None:
+    shutil.rmtree(release.binary.parent, ignore_errors=True)
+
+
+def _cached(binary: Path, receipt: Path) -> dict[str, str] | None:
+    try:
+        known: dict[str, str] = json.loads(receipt.read_text())
+        return known if known["binary"] == files.sha256(binary) else None
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+def _published_checksum(url: str, version: str) -> str:
+    try:
+        line = download_text(f"{url}.sha256")
+    except NotFound:
+        raise RunError(
+            f"OmniMem {version} has no release for this platform: {url}.sha256 does not exist. "
+            "Check the version against OmniMem's releases page."
+        ) from None
+    if not (match := re.match(r"([0-9a-fA-F]{64})\b", line.strip())):
+        raise RunError(f"{url}.sha256 holds no checksum, but {line[:80]!r}. Check the mirror or the proxy.")
+    return match[1].lower()
+
+
+def unpack(tarball: Path, binary: Path) -> None:
+    """Copies out the one file named `omnimem`, wherever it sits. Nothing else is ever extracted."""
+    try:
+        with tarfile.open(tarball, "r:gz") as archive:
+            found = [member for member in _safe_members(archive) if PurePosixPath(member.name).name == "omnimem"]
+            if len(found) != 1:
+                raise tarfile.TarError(f"it holds {len(found)} files named omnimem, not one")
+            source = archive.extractfile(found[0])
+            assert source
+            binary.unlink(missing_ok=True)
+            with binary.open("wb") as target:
+                shutil.copyfileobj(source, target)
+    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise RunError(f"Refusing {tarball.name}: {error}. Report it to whoever published it.") from error
+    binary.chmod(0o755)
+
+
+def _safe_members(archive: tarfile.TarFile) -> list[tarfile.TarInfo]:
+    regular, size = [], 0
+    for number, member in enumerate(archive, 1):
+        path = PurePosixPath(member.name)
+        if path.is_absolute() or ".." in path.parts:
+            raise tarfile.TarError(f"{member.name!r} points outside the archive")
+        if not (member.isfile() or member.isdir()):
+            raise tarfile.TarError(f"{member.name!r} is a link or a device")
+        size += member.size
+        if size > _LARGEST_UNPACKED_BYTES or number > _MOST_ENTRIES:
+            raise tarfile.TarError(f"it holds more than 1 GB or {_MOST_ENTRIES} entries")
+        if member.isfile():
+            regular.append(member)
+    return regular

@@ -1,0 +1,74 @@
+"""OmniMem's settings: those that isolate an instance, and those that --config may change."""
+
+import logging
+import re
+from collections.abc import Mapping
+
+from ...errors import UsageError, suggestion
+from ..sandbox import Sandbox
+
+log = logging.getLogger("omh")
+
+# A project's fifth briefing runs maintenance, so a suite can look at four without setting it off.
+_FIXED = {
+    "AUTO_MAINTENANCE_INTERVAL": "5",
+    "HUMAN_APPROVAL": "agent",
+    "MCP_HOST": "127.0.0.1",
+    "MCP_TRANSPORT": "http",
+    "RSS_SCHEDULE_HOURS": "0",
+    "SKILL_SCAN_INTERVAL_HOURS": "0",
+    "ABANDONED_CACHE_TTL_SECONDS": "0",
+    "UPDATE_CHECK": "false",
+}
+_ISOLATING = re.compile(
+    r"OMNIMEM_(DB|ENV_FILE|PROJECT)|BACKUP_DIR|FEEDS_CONFIG_PATH|SKILL_EXPORT_DIR|HOME|PATH|TMPDIR|(?i:.*_proxy)"
+    r"|(MCP|OAUTH|ANTHROPIC|VALKEY|XDG|HF|LD|DYLD|HUMAN_APPROVAL)_.*|DO_NOT_TRACK|ORT_DISABLE_TELEMETRY"
+)
+_SECRET = re.compile(r".*(_KEY|_TOKEN|_SECRET|PASSWORD)")
+_TUNING = """
+    OMNIMEM_LOG OMNIMEM_USER INGEST_MODE ENRICHMENT_BATCH_MODE RECALL_EXPAND_QUERIES RECALL_EXPAND_COUNT
+    FACT_EXTRACTION_MODEL QUERY_EXPANSION_MODEL CONTRADICTION_MODEL RSS_SUMMARY_MODEL MEMORY_RECALL_TOP_K
+    RECALL_MIN_SCORE RECALL_WEAK_SCORE RECALL_EXPERIENCE_SPAN RECENCY_DECAY_DAYS DEPRIORITISED_WEIGHT
+    GRAVEYARD_SCOPE PROJECT_DOMAIN_CACHE_TTL_SECONDS TRUST_ENRICHMENT TRUST_CANDIDATE_WEIGHT
+    TRUST_DISPUTED_WEIGHT AUDIT_LOG AUDIT_RETENTION_DAYS DEDUP_SIMILARITY_THRESHOLD
+    CONTRADICTION_SIMILARITY_THRESHOLD STALE_MEMORY_DAYS FEEDS_WATCH_INTERVAL RSS_MAX_ARTICLES_PER_FEED
+    RSS_MAX_DIGEST_ENTRIES RSS_MAX_PAGE_BYTES RSS_ALLOW_PRIVATE_HOSTS RSS_REQUIRE_LICENCE
+    MAX_KNOWLEDGE_AGE_DAYS SKILL_MIN_SCORE SKILL_CLUSTER_THRESHOLD SKILL_DOMAIN_SUGGEST_THRESHOLD
+    SKILL_PROPOSAL_TTL_SECONDS SKILL_FEED_MAX_ARTICLES SKILL_KNOWLEDGE_WATCH_DAYS
+    SKILL_KNOWLEDGE_WATCH_THRESHOLD SKILL_SUGGEST_MIN_SIMILARITY SKILL_SCAN_MIN_POOL SKILL_SCAN_CROSS_PROJECT
+    SKILL_SCAN_MAX_PROPOSALS EMBEDDING_MODEL EMBEDDING_MODEL_REVISION EMBEDDING_ONNX_FILE
+    EMBEDDING_MAX_SEQ_LENGTH EMBEDDING_THREADS EMBEDDING_QUERY_PREFIX EMBEDDING_PASSAGE_PREFIX
+""".split()  # noqa: SIM905
+
+
+def check(config: Mapping[str, str]) -> None:
+    for name in config:
+        if _SECRET.fullmatch(name):
+            raise UsageError(f"--config {name}: a secret would end up in the run folder. Leave it out.")
+        if name in _FIXED or _ISOLATING.fullmatch(name):
+            raise UsageError(
+                f"--config {name}: the harness sets this to isolate the instance or to run its suites. Leave it out."
+            )
+        if name not in _TUNING:
+            log.warning(
+                "%s is not a setting of OmniMem 7.0.10, which ignores unknown names silently.%s",
+                name,
+                suggestion(name.upper(), _TUNING),
+            )
+
+
+def apply(sandbox: Sandbox, config: Mapping[str, str]) -> None:
+    """Gives the server and every subcommand the same environment."""
+    # Without a settings file of its own, OmniMem would read the user's, which may hold an API key.
+    (env_file := sandbox.folder / "omnimem.env").touch()
+    (feeds := sandbox.folder / "feeds.yml").write_text("feeds: []\n")
+    (backups := sandbox.folder / "backups").mkdir(exist_ok=True)
+    sandbox.env |= {
+        **config,
+        **_FIXED,
+        "OMNIMEM_DB": str(sandbox.data / "omnimem.db"),
+        "OMNIMEM_ENV_FILE": str(env_file),
+        "FEEDS_CONFIG_PATH": str(feeds),
+        "BACKUP_DIR": str(backups),
+        "MCP_PORT": str(sandbox.port()),
+    }

@@ -1,0 +1,58 @@
+"""Loopback ports that no other harness, and no real memory server, is using."""
+
+import socket
+
+import psutil
+
+from ..errors import RunError
+
+# Well clear of the ports that a production memory uses: 6399, 8080 and 8765 to 8767.
+PORTS = range(8770, 8790)
+
+
+class Lease:
+    """Reserves a TCP port by holding the UDP port of the same number.
+
+    That works across users and checkouts, needs no lock file, and ends with the process.
+    """
+
+    def __init__(self) -> None:
+        for port in PORTS:
+            self._token = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+            try:
+                self._token.bind(("127.0.0.1", port))
+            except OSError:
+                pass
+            else:
+                if is_free(port):
+                    self.port = port
+                    return
+            self._token.close()
+        raise RunError(f"No free port from {PORTS[0]} to {PORTS[-1]}. Stop what is using them, or lower --jobs.")
+
+    def release(self) -> None:
+        self._token.close()
+
+
+def is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
+
+
+def listens(pid: int, port: int) -> bool:
+    """Whether this process or one of its descendants holds the port, and not a stranger."""
+    try:
+        root = psutil.Process(pid)
+        return _holds(root, port) or any(_holds(child, port) for child in root.children(recursive=True))
+    except psutil.Error:
+        return False
+
+
+def _holds(process: psutil.Process, port: int) -> bool:
+    sockets = process.net_connections("tcp")
+    return any(each.status == psutil.CONN_LISTEN and each.laddr and each.laddr.port == port for each in sockets)

@@ -1,0 +1,146 @@
+"""The folder, environment, port and processes of one instance."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+from ..errors import RunError, UsageError
+from . import ports
+from .model import model_cache
+from .processes import Process, run_program, supervisor
+from .trace import Trace, clip
+
+_INHERITED = re.compile(
+    r"PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy)|HF_.*"
+)
+_QUIET = {
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
+_STOP_SECONDS = 15
+
+
+def call_timeout() -> float:
+    """Seconds for one call. A start gets 4 times as long, and bulk work 20 times."""
+    text = os.environ.get("OMH_TIMEOUT") or "30"
+    if not re.fullmatch(r"\d{1,5}(\.\d+)?", text) or float(text) == 0:
+        raise UsageError(f"OMH_TIMEOUT is {text!r}. Set it to a number of seconds, such as 30.")
+    return float(text)
+
+
+def download_environment() -> dict[str, str]:
+    """Nothing from the user's shell but what finding programs and downloading need."""
+    env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+    unproxied = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "127.0.0.1,localhost"]))
+    return env | _QUIET | {"LANG": "C.UTF-8", "NO_PROXY": unproxied, "no_proxy": unproxied}
+
+
+class Sandbox:
+    """Everything in it is ended and removed by `close`, or by the guardian if the harness dies."""
+
+    def __init__(self, trace: Trace | None = None) -> None:
+        self.trace = trace or Trace()
+        self.timeout = call_timeout()
+        self.folder = supervisor.scratch_folder()
+        self.data = self.folder / "data"
+        self.log = self.folder / "server.log"
+        home, temporary = self.folder / "home", self.folder / "tmp"
+        for folder in (self.data, home, temporary):
+            folder.mkdir()
+        self.log.touch()
+        self.env = download_environment() | {
+            "HOME": str(home),
+            "XDG_DATA_HOME": str(home / ".local" / "share"),
+            "TMPDIR": str(temporary),
+            "HF_HUB_CACHE": str(model_cache()),
+        }
+        self._lease: ports.Lease | None = None
+        self._servers: list[Process] = []
+        self._at_stop: list[Callable[[], None]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def port(self) -> int:
+        self._lease = self._lease or ports.Lease()
+        return self._lease.port
+
+    def spawn(self, argv: Sequence[str | Path], *, stdio: bool = False) -> Process:
+        """Starts a server. With `stdio` its standard output is a pipe; the rest goes to the log."""
+        with self.log.open("ab") as log:
+            server = supervisor.spawn(argv, self.env, self.folder, subprocess.PIPE if stdio else log, log)
+        self._servers.append(server)
+        return server
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        """Waits until the server holds its port and is ready. Nothing is sent to a stranger on that port."""
+        server, patience = self._servers[-1], 4 * self.timeout
+        deadline = time.monotonic() + patience
+        while not (ports.listens(server.pid, self.port()) and ready()):
+            if server.poll() is not None:
+                raise self.failure("The server stopped before it was ready. Its log should say why.")
+            if time.monotonic() > deadline:
+                raise self.failure(
+                    f"The server was not ready on port {self.port()} after {patience:g} s. It has to listen "
+                    "there itself or through a child process. Raise OMH_TIMEOUT if it is only slow."
+                )
+            time.sleep(0.05)
+
+    def run(
+        self, argv: Sequence[str | Path], *, stdin: str = "", timeout: float | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command beside the server, and keeps it as evidence."""
+        started = time.perf_counter()
+        done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin)
+        request = shlex.join([Path(argv[0]).name, *map(str, argv[1:])]) + (f" <<< {stdin}" if stdin else "")
+        self.trace.add(f"$ {request}", f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip(), started)
+        return done
+
+    def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
+        """An error that quotes the request, the reply and the end of the server's log."""
+        lines = [problem]
+        lines += [f"Request: {clip(request, 500)}"] if request is not None else []
+        lines += [f"Reply: {clip(reply, 1000) or '(empty)'}"] if reply is not None else []
+        if self._servers:
+            if (code := self._servers[-1].poll()) is not None:
+                lines.append(f"The server {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}.")
+            tail = [f"  {clip(line, 300)}" for line in self.log_text().splitlines()[-15:]]
+            lines += ["End of the server's log:", *tail] if tail else ["The server's log is empty."]
+        return RunError("\n".join(lines))
+
+    def log_text(self, last_bytes: int = 1_000_000) -> str:
+        with self.log.open("rb") as log:
+            log.seek(max(0, self.log.stat().st_size - last_bytes))
+            return log.read(last_bytes).decode(errors="replace")
+
+    def at_stop(self, action: Callable[[], None]) -> None:
+        """Runs `action` just before the servers are ended, to close a client or a database."""
+        self._at_stop.append(action)
+
+    def stop(self, *, kill: bool = False) -> None:
+        """Ends the servers, cleanly unless `kill`. The folder and the port stay."""
+        if kill:
+            for server in self._servers:
+                supervisor.end(server)
+        while self._at_stop:
+            self._at_stop.pop()()
+        while self._servers:
+            supervisor.end(self._servers.pop(), _STOP_SECONDS)
+
+    def close(self) -> None:
+        try:
+            self.stop(kill=True)
+        finally:
+            if self._lease:
+                self._lease.release()
+            shutil.rmtree(self.folder, ignore_errors=True)

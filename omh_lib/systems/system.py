@@ -1,0 +1,76 @@
+"""A system: something to test. It says what it can do, installs itself and starts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..errors import UsageError
+from .memory import Capability, Item, Memory
+from .sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for."""
+
+    version: str | None = None
+    binary: Path | None = None
+    config: Mapping[str, str] = field(default_factory=dict)
+    faults: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """What a system promises at this version. It never depends on what happens to answer."""
+
+    version: str
+    capabilities: frozenset[Capability] = frozenset()
+    # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
+    searches: tuple[str, ...] = ("recall",)
+    shared_searches: tuple[str, ...] = ()
+    # How long a write may take to become searchable.
+    settle_seconds: float = 0
+    # The score for an item at a similarity, when it is active (False) or deprioritised (True).
+    documented_score: Callable[[Item, float, bool], float] | None = None
+    # Remarks for every report, such as a feature that is switched off.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    """Exactly what was installed, for the manifest. A resumed run has to find the same."""
+
+    source: str  # release, binary, reference, package or built-in
+    sha256: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+class System(ABC):
+    # The name that manifests and known gaps use, if it isn't the entry point's.
+    stands_for: ClassVar[str | None] = None
+    # Whether the system has a use for --binary, --config and --fault.
+    accepts: ClassVar[frozenset[str]] = frozenset()
+    # How calls reach the system. Times are comparable only between runs with the same method.
+    timing: ClassVar[str] = "in process"
+
+    def __init__(self, request: Request) -> None:
+        """Raises UsageError for a request that can't be met. Changes nothing."""
+        given = {"--binary": request.binary, "--config": request.config, "--fault": request.faults}
+        for flag, value in given.items():
+            if value and flag not in self.accepts:
+                raise UsageError(f"{flag} has no meaning for {type(self).__name__}. Leave it out.")
+        self.request = request
+
+    @abstractmethod
+    def profile(self) -> Profile:
+        """Needs no network."""
+
+    def install(self) -> Build:
+        """Fetches whatever `start` needs; with a full cache it needs no network. Raises RunError."""
+        return Build(source="built-in")
+
+    @abstractmethod
+    def start(self, sandbox: Sandbox) -> Memory:
+        """Starts one copy on the store in `sandbox.data`. The sandbox stops what it spawned."""

@@ -1,0 +1,40 @@
+"""What went over the wire during a case, kept as its evidence."""
+
+import time
+from dataclasses import dataclass, field
+
+from ..common.secrets import redact
+
+_LONGEST_KEPT = 2000
+
+
+def clip(text: str, limit: int = _LONGEST_KEPT) -> str:
+    # Redact first: a cut through a secret would leave a part that no longer matches.
+    text = redact(text)
+    return text if len(text) <= limit else f"{text[:limit]}... ({len(text):,} characters in all)"
+
+
+@dataclass(frozen=True)
+class Exchange:
+    request: str
+    reply: str
+    ms: float
+
+
+@dataclass
+class Trace:
+    calls: list[Exchange] = field(default_factory=list)
+    settle_ms: list[float] = field(default_factory=list)
+
+    def add(self, request: str, reply: str, started: float) -> None:
+        """`started` is from time.perf_counter."""
+        self.calls.append(Exchange(clip(request), clip(reply), round(ms_since(started), 1)))
+
+    def take(self) -> "Trace":
+        taken = Trace(self.calls, self.settle_ms)
+        self.calls, self.settle_ms = [], []
+        return taken
+
+
+def ms_since(started: float) -> float:
+    return (time.perf_counter() - started) * 1000

@@ -1,0 +1,44 @@
+"""The shortest suite, and the one to copy."""
+
+from dataclasses import dataclass
+
+from omh_lib.api import Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, Verdict
+
+FACT = "The staging cluster is rebuilt every night from the golden image."
+QUESTION = "How is the staging cluster rebuilt?"
+OTHERS = ("The staging database is restored from a masked dump.", "The build cluster runs on spot machines.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TopHit(Case[list[Hit]]):
+    written: tuple[str, ...]
+    query: str = QUESTION
+    wanted: str = FACT
+
+    def drive(self, instance: Instance) -> list[Hit]:
+        for text in self.written:
+            instance.store(text, "smoke")
+        return instance.memory.recall(self.query, "smoke", 5)
+
+    def judge(self, seen: list[Hit]) -> Verdict:
+        top = seen[0].text if seen else None
+        return Verdict([Check("top-hit", top == self.wanted, f"the top hit {self.wanted!r}", top)])
+
+
+class Smoke(Suite):
+    """A memory that was just stored is the top hit for a question about it."""
+
+    title = "Smoke"
+    measure = "memories that were the top hit"
+    store = "empty-per-case"
+    gates = (Gate("the remembered memory is the top hit", ("top-hit",), "OmniMem: `remember` and `recall`"),)
+
+    def cases(self, profile: Profile) -> list[TopHit]:
+        # It is written between two others, so that neither the oldest nor the newest wins by default.
+        return [TopHit(id="remember-and-recall", category="smoke", written=(OTHERS[0], FACT, OTHERS[1]))]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[TopHit(id="the-only-memory", written=(FACT,), query=FACT)],
+            negative=[TopHit(id="never-written", written=OTHERS[:1], query=FACT)],
+        )

@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from harness import Omh, RunFolder
+
+from omh_lib.systems.model import fetch_model, model_cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _model():
+    """One download for all tests, also for those that give omh an empty cache."""
+    fetch_model()
+    os.environ["HF_HUB_CACHE"] = str(model_cache())
+
+
+@pytest.fixture
+def omh(tmp_path):
+    return Omh(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Recorded output of other people's programs, which is not part of this repository."""
+    if not os.environ.get("OMH_SAMPLES"):
+        pytest.skip("OMH_SAMPLES does not name the folder of recorded samples")
+    return Path(os.environ["OMH_SAMPLES"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def shared_run(tmp_path_factory):
+    """`shared_run(name, *options)` is `omh run` made once for all tests and workers. Copy it to change it."""
+    home = tmp_path_factory.getbasetemp()
+    home = (home.parent if os.environ.get("PYTEST_XDIST_WORKER") else home) / "shared-runs"
+    home.mkdir(exist_ok=True)
+
+    def run(name, *options):
+        with FileLock(home / f"{name}.lock"):
+            if not (home / name).exists():
+                (home / name).mkdir()
+                # Without a cache of its own, the result would depend on what this machine has fetched.
+                Omh(home / name)("run", "--name", name, *options, env={"OMH_DATA": home / "data"})
+        return RunFolder(home / name / "results" / name / "latest")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def release_run(shared_run):
+    """`release_run("7.0.8")` is the core group on the reference server as that release."""
+    return lambda version: shared_run(f"reference-{version}", "--reference", version)

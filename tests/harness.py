@@ -1,0 +1,104 @@
+"""Runs omh as a user does: a real process in a folder of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+REFERENCE = BIN / "omh-reference"
+
+
+class RunFolder:
+    def __init__(self, path):
+        self.path = Path(path).resolve()
+
+    def json(self, name):
+        return json.loads((self.path / name).read_text())
+
+    def text(self, name):
+        return (self.path / name).read_text()
+
+    def summary(self, suite):
+        return self.json(f"{suite}.summary.json")
+
+    def records(self, suite):
+        return [json.loads(line) for line in self.text(f"{suite}.jsonl").splitlines()]
+
+    def labels(self, suite):
+        return {record["case_id"]: record["label"] for record in self.records(suite)}
+
+    @property
+    def statuses(self):
+        return self.json("gates.json")["suites"]
+
+    @property
+    def broken_gates(self):
+        return {gate["name"] for gate in self.json("gates.json")["gates"] if gate["held"] is False}
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+    cwd: Path
+
+    @property
+    def output(self):
+        return self.out + self.err
+
+    @property
+    def run(self):
+        """The newest run folder."""
+        manifests = self.cwd.glob("results/*/????-??-??/*/manifest.json")
+        return RunFolder(max(manifests, key=lambda path: path.stat().st_mtime_ns).parent)
+
+
+class Omh:
+    def __init__(self, cwd):
+        self.cwd = cwd
+        self.scratch = cwd / "tmp"
+        self.scratch.mkdir(exist_ok=True)
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+        self.env = inherited | {"TMPDIR": str(self.scratch)}
+
+    def start(self, *arguments, env=None):
+        return subprocess.Popen(
+            [BIN / "omh", *map(str, arguments)],
+            cwd=self.cwd,
+            env=self.env | {name: str(value) for name, value in (env or {}).items()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def __call__(self, *arguments, env=None):
+        """Also holds what every command promises: no traceback, no process and no scratch folder left."""
+        process = self.start(*arguments, env=env)
+        out, err = process.communicate(timeout=900)
+        assert "Traceback" not in err, err
+        assert self.leftovers() == []
+        return Result(process.returncode, out, err, self.cwd)
+
+    def leftovers(self):
+        """Every child of the harness works inside its scratch folder."""
+        working_there = [
+            process.info["cmdline"]
+            for process in psutil.process_iter(["cwd", "cmdline"])
+            if (process.info["cwd"] or "").startswith(str(self.scratch))
+        ]
+        return working_there + list(self.scratch.glob("omh-*"))
+
+
+def script(path, body):
+    """An executable shell script."""
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
