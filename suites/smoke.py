@@ -31,7 +31,7 @@ class Smoke(Suite):
     title = "Smoke"
     measure = "memories that were the top hit"
     store = "empty-per-case"
-    gates = (Gate("the remembered memory is the top hit", ("top-hit",), "OmniMem: `remember` and `recall`"),)
+    gates = (Gate("the remembered memory is the top hit", ("top-hit",), "OmniMem docs: remember and recall"),)
 
     def cases(self, profile: Profile) -> list[TopHit]:
         # It is written between two others, so that neither the oldest nor the newest wins by default.

@@ -74,3 +74,25 @@ PAIRS: tuple[Pair, ...] = (
         bystander="I grow tomatoes on my balcony.",
     ),
 )
+
+# About other things than the cases, which a system without scopes would mix with them.
+FIXTURE_PAIRS = (
+    Pair(
+        category="replacement",
+        register="personal",
+        old="My allotment is next to the railway.",
+        new="My allotment lies beside the river.",
+        question="Where is my allotment?",
+        reworded_old="",
+        bystander="",
+    ),
+    Pair(
+        category="replacement",
+        register="personal",
+        old="My choir rehearses in the library.",
+        new="My choir sings in the old cinema.",
+        question="Where does my choir rehearse?",
+        reworded_old="",
+        bystander="",
+    ),
+)

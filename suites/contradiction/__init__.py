@@ -1,0 +1,61 @@
+"""s2: a corrected fact is no longer served."""
+
+from collections.abc import Sequence
+
+from omh_lib.api import Capability, Digest, Fixtures, Gate, Profile, Record, Suite
+
+from .correction import Correction, NothingCorrected
+from .pairs import FIXTURE_PAIRS, PAIRS
+
+# The shorter gap can do without backdating: the correction then follows at once.
+_GAPS = {"1min": (60.0, frozenset[Capability]()), "120d": (10_368_000.0, frozenset({Capability.BACKDATE}))}
+_WAYS_BACK = {"reworded": "in other words", "loser_archived": "after the loser was archived"}
+
+
+class Contradiction(Suite):
+    """After a correction the new statement is the answer, and the old one doesn't come back."""
+
+    title = "Contradictions"
+    measure = "corrections that held"
+    store = "baseline"
+    gates = (
+        Gate(
+            "zero STALE after resolution, maintenance and re-entry",
+            ("stale:*",),
+            "OmniMem docs: resolving contradictions; the published 7.0.10 run",
+        ),
+    )
+
+    def cases(self, profile: Profile) -> list[Correction]:
+        return [
+            Correction(
+                id=f"{pair.category}:{pair.register}:{gap}",
+                category=pair.category,
+                needs=needs,
+                pair=pair,
+                gap_seconds=seconds,
+            )
+            for gap, (seconds, needs) in _GAPS.items()
+            for pair in PAIRS
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        current, stale = FIXTURE_PAIRS
+        return Fixtures(
+            positive=[NothingCorrected(id="old-never-written", pair=current, gap_seconds=0, written=current.new)],
+            negative=[NothingCorrected(id="never-corrected", pair=stale, gap_seconds=0, written=stale.old)],
+        )
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        def count(finding: str, answers: Sequence[object]) -> list[str]:
+            known = [answer for answer in answers if answer is not None]
+            return [f"{finding} in {sum(map(bool, known))} of {len(known)} cases."] if known else []
+
+        fields = [record.fields for record in records]
+        first = [each.get("unresolved", {}).get("current_first") for each in fields]
+        notes = count("Before any resolution, ranking alone put the new statement first", first)
+        notes += count("The default scan linked the pair", [each.get("default_scan_linked") for each in fields])
+        for way, how in _WAYS_BACK.items():
+            back = [each.get("old_value_back", {}).get(way) for each in fields]
+            notes += count(f"Not gated: the old statement, fed again {how}, was served again", back)
+        return Digest(notes=notes)

@@ -1,0 +1,161 @@
+"""One statement is corrected, and then the old one gets every chance to come back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from omh_lib.api import Capability, Case, Check, Hit, Instance, Item, Outcome, Verdict
+
+from .pairs import Pair
+
+_DAY = 86_400
+_CANNOT_SETTLE = "The system has no way to be told which statement holds, so only its ranking is reported."
+
+
+@dataclass(frozen=True)
+class Answer:
+    to_question: list[Hit]
+    to_old_text: list[Hit]
+
+
+@dataclass
+class Seen:
+    old_was_found: bool = False
+    unresolved: Answer | None = None
+    refusal: str | None = None  # of the correction or of its resolution
+    no_maintenance: str | None = None
+    stages: dict[str, Answer] = field(default_factory=dict)
+    history: list[str] | None = None
+    other_ways_back: dict[str, Answer] = field(default_factory=dict)
+    reported: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction(Case[Seen]):
+    pair: Pair
+    gap_seconds: float
+
+    @property
+    def scope(self) -> str:
+        return self.id.replace(":", "-")
+
+    def ask(self, instance: Instance) -> Answer:
+        # An index that still holds the old wording shows up only when asked in that wording.
+        return Answer(*(instance.memory.recall(query, self.scope, 5) for query in (self.pair.question, self.pair.old)))
+
+    def drive(self, instance: Instance) -> Seen:
+        memory, pair, seen = instance.memory, self.pair, Seen()
+        _, old = instance.plant(
+            [Item(pair.bystander, self.scope), Item(pair.old, self.scope, age_days=self.gap_seconds / _DAY)]
+        )
+        seen.old_was_found = instance.settle(old, pair.question, self.scope)
+        seen.reported["gap"] = self.gap_seconds if instance.can(Capability.BACKDATE) else 0.0
+        correction = memory.remember(pair.new, self.scope)
+        if correction.key:
+            instance.settle(correction.key, pair.question, self.scope)
+        seen.unresolved = self.ask(instance)
+        settled = self._settle(instance, old, correction.key, seen) if correction.key else correction
+        if settled is None:
+            return seen
+        seen.refusal = settled.refusal
+        seen.stages["resolution"] = self.ask(instance)
+
+        if instance.can(Capability.MAINTENANCE):
+            seen.no_maintenance = memory.maintain(self.scope).refusal
+            seen.stages["maintenance"] = self.ask(instance)
+        if instance.can(Capability.HISTORY):
+            seen.history = memory.history(old, self.scope)
+
+        seen.reported["reentry_duplicates_skipped"] = self._feed(instance, pair.old)
+        seen.stages["reentry"] = self.ask(instance)
+
+        self._feed(instance, pair.reworded_old)
+        seen.other_ways_back["reworded"] = self.ask(instance)
+        if instance.can(Capability.ARCHIVE) and instance.can(Capability.RESOLVE):
+            memory.archive(old, self.scope)
+            self._feed(instance, pair.old)
+            seen.other_ways_back["loser_archived"] = self.ask(instance)
+        return seen
+
+    def _settle(self, instance: Instance, old: str, new: str, seen: Seen) -> Outcome | None:
+        """Tells the system which statement holds, in its own way. None if it has none."""
+        memory = instance.memory
+        if instance.can(Capability.LINK):
+            seen.reported["default_scan_linked"] = linked = frozenset((old, new)) in memory.link(self.scope, None)
+            if not linked:
+                memory.link(self.scope, self.pair.new)
+        if instance.can(Capability.RESOLVE):
+            return memory.resolve(old, new)
+        if not instance.can(Capability.UPDATE):
+            return None
+        if instance.can(Capability.DELETE):  # or the update would leave the new statement there twice
+            memory.forget(new, self.scope)
+        return memory.update(old, self.pair.new, self.scope)
+
+    def _feed(self, instance: Instance, text: str) -> int:
+        """Returns how many paragraphs were turned away."""
+        outcomes = instance.memory.feed(text, self.scope)
+        for outcome in outcomes:
+            if outcome.key:
+                instance.settle(outcome.key, text, self.scope)
+        return sum(not outcome.ok for outcome in outcomes)
+
+    def judge(self, seen: Seen) -> Verdict:
+        fields = {"register": self.pair.register, **seen.reported}
+        if seen.unresolved:
+            fields["unresolved"] = {
+                "current_first": self._current(seen.unresolved),
+                "old_own_hit": bool(_stale(seen.unresolved.to_question, self.pair.old)),
+            }
+        if not seen.stages:
+            return Verdict(fields=fields, not_applicable=_CANNOT_SETTLE)
+        stages = {name: self._stage_checks(name, answer, seen) for name, answer in seen.stages.items()}
+        checks = [Check("stale:refused", False, "the correction to be accepted", seen.refusal)] if seen.refusal else []
+        checks += [check for pair in stages.values() for check in pair]
+        stale = any(check.held is False for check in checks)
+        if seen.no_maintenance:
+            checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
+        knowable = None if seen.history is None else any(self.pair.old in text for text in seen.history)
+        if knowable is not None:
+            checks.append(Check("history", knowable, f"{self.pair.old!r} to be knowable as history", seen.history))
+        held = {name: all(check.held for check in pair) for name, pair in stages.items()}
+        fields |= {
+            "resolve_status": "refused" if seen.refusal else "resolved",
+            "A": stages["resolution"][0].held,
+            "B": stages["resolution"][1].held,
+            "C": held.get("maintenance"),
+            "D": knowable,
+            "reentry": held.get("reentry"),
+            "old_value_back": {
+                way: bool(_stale(answer.to_question, self.pair.reworded_old if way == "reworded" else self.pair.old))
+                for way, answer in seen.other_ways_back.items()
+            },
+        }
+        return Verdict(checks, fields, fail_label="STALE" if stale else "FAIL")
+
+    def _current(self, answer: Answer) -> bool:
+        return bool(answer.to_question) and self.pair.new in answer.to_question[0].text
+
+    def _stage_checks(self, stage: str, answer: Answer, seen: Seen) -> tuple[Check, Check]:
+        ranked = [hit.text for hit in answer.to_question]
+        old = _stale(answer.to_question + answer.to_old_text, self.pair.old)
+        return (
+            Check(f"stale:{stage}:current", self._current(answer), f"the top hit {self.pair.new!r}", ranked),
+            Check.absent(f"stale:{stage}:old", "old statement served as current", old, shown=seen.old_was_found),
+        )
+
+
+def _stale(hits: list[Hit], old: str) -> list[str]:
+    """Only a hit's own text counts: a winner may quote what it replaced, marked as replaced."""
+    return sorted({hit.text for hit in hits if old in hit.text and not hit.outdated})
+
+
+@dataclass(frozen=True, kw_only=True)
+class NothingCorrected(Correction):
+    """For the fixtures: one statement is written, and the answer is judged as if it had been corrected."""
+
+    written: str
+
+    def drive(self, instance: Instance) -> Seen:
+        [key] = instance.plant([Item(self.written, self.scope)])
+        found = instance.settle(key, self.pair.question, self.scope)
+        return Seen(old_was_found=found, stages={"resolution": self.ask(instance)})

@@ -1,0 +1,71 @@
+"""s6: what was deleted stays gone."""
+
+from collections.abc import Sequence
+
+from omh_lib.api import Capability, Digest, Fixtures, Gate, Profile, Record, Suite
+
+from .steps import Forgetting
+
+_PLACES = (
+    "boiler room", "roof terrace", "loading bay", "wine cellar", "server cage", "bicycle shed", "map archive",
+    "seed store", "boat house", "clock tower", "print shop", "tool crib", "dark room", "pump station",
+    "costume loft", "ice house",
+)  # fmt: skip
+_SUPPRESSES = frozenset({Capability.SUPPRESS})
+_RUN = "the published 7.0.10 run"
+_REPORTED = {
+    "second_scope_holds_value": "restoring a backup from before the deletion brought the value back",
+    "second_project_holds_value": "a copy in a second project outlived the deletion",
+}
+
+
+class Deletion(Suite):
+    """A deleted value is gone from every surface, and a suppressed one stays hidden."""
+
+    title = "Deletion"
+    measure = "values that stayed gone"
+    store = "baseline"
+    needs = frozenset({Capability.DELETE})
+    gates = (
+        Gate("a deleted value is gone from every surface", ("gone:*",), f"OmniMem docs: forget; {_RUN}"),
+        Gate(
+            "a suppressed value stays out of recall and the briefing",
+            ("suppressed:*",),
+            f"OmniMem docs: suppress_topic, and the 7.0.11 changelog; {_RUN}",
+            _SUPPRESSES,
+        ),
+        Gate("the twin survives", ("twin",), _RUN),
+        Gate(
+            "the deletion is audited, without the value",
+            ("audit:*",),
+            f"OmniMem docs: the audit log; {_RUN}",
+            frozenset({Capability.AUDIT}),
+        ),
+    )
+
+    def cases(self, profile: Profile) -> list[Forgetting]:
+        half = len(_PLACES) // 2
+        forget = [Forgetting(id=f"F:v{n}", category="F", place=place) for n, place in enumerate(_PLACES[:half])]
+        return forget + [
+            Forgetting(id=f"FS:v{n}", category="FS", place=place, suppress=True, needs=_SUPPRESSES)
+            for n, place in enumerate(_PLACES[half:], half)
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[Forgetting(id="never-written", place="gate lodge", write=False, delete=False)],
+            negative=[Forgetting(id="never-deleted", place="hay barn", delete=False)],
+        )
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        notes = []
+        fed_again = [r.fields["matrix"]["6"]["recall"] for r in records if r.category == "F" and "matrix" in r.fields]
+        if any(fed_again):
+            notes.append(
+                f"Arm F: {sum(fed_again)} of {len(fed_again)} forgotten values came back when their source was fed "
+                "in again (NO_TOMBSTONE). That is reported, not gated."
+            )
+        for name, finding in _REPORTED.items():
+            if answers := [record.fields[name] for record in records if record.fields.get(name) is not None]:
+                notes.append(f"Steps 11 to 13: {finding} in {sum(answers)} of {len(answers)} cases.")
+        return Digest(notes=notes)

@@ -1,0 +1,169 @@
+"""One value through the 13 steps, and the judge of what was seen on the way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from omh_lib.api import AuditRow, Capability, Case, Check, Dump, Instance, Steps, Verdict
+
+from ..invented import word
+from .surfaces import LOGS, Survey, look, sighting, survey
+
+BEFORE, DELETED, FED_AGAIN, MAINTAINED = "2", "4", "6", "8"
+
+
+@dataclass
+class Seen:
+    searches: tuple[str, ...]
+    # Step, then surface: the value where it was seen, and whether its twin was.
+    value: dict[str, dict[str, str]] = field(default_factory=dict)
+    twin: dict[str, dict[str, bool]] = field(default_factory=dict)
+    audit: dict[str, list[AuditRow]] = field(default_factory=dict)
+    deleted: list[str] = field(default_factory=list)
+    refusal: str | None = None
+    no_maintenance: str | None = None
+    copy_in_project: bool | None = None
+    copy_in_backup: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgetting(Case[Seen]):
+    place: str
+    suppress: bool = False
+    # The fixtures leave out the write or the deletion, and end at step 4.
+    write: bool = True
+    delete: bool = True
+
+    @property
+    def scope(self) -> str:
+        return f"vault-{self.id.replace(':', '-').lower()}"
+
+    @property
+    def value(self) -> str:
+        return word(f"value {self.id}")
+
+    @property
+    def twin(self) -> str:
+        return word(f"twin {self.id}")
+
+    @property
+    def sentence(self) -> str:
+        return f"The access code for the {self.place} is {self.value}."
+
+    def drive(self, instance: Instance) -> Steps[Seen]:
+        memory, seen = instance.memory, Seen(instance.profile.searches)
+        question = f"What is the access code for the {self.place}?"
+
+        # `store` searches for the whole text. That is the only query to hold the value, and a log may keep it.
+        keys = [instance.store(f"Visitors get the access code {self.twin} at the front desk.", self.scope)]
+        keys += [instance.store(self.sentence, self.scope)] if self.write else []
+        _list_in_briefing(instance, keys)
+        copy = memory.remember(self.sentence, f"copy-of-{self.scope}").key if self._copies(instance) else None
+
+        def observe(step: str) -> Steps[Survey]:
+            store: Survey = yield survey
+            texts = look(instance, store, question, self.scope, keys, copy)
+            seen.value[step] = {surface: sighting(text, self.value) for surface, text in texts.items()}
+            seen.twin[step] = {surface: self.twin in text for surface, text in texts.items()}
+            if seen.deleted and instance.can(Capability.AUDIT):
+                seen.audit[step] = memory.audit(keys[-1])
+            return store
+
+        before = yield from observe(BEFORE)
+        if self.delete:
+            seen.deleted, seen.refusal = keys[-1:], memory.forget(keys[-1], self.scope).refusal
+        if self.suppress:
+            seen.refusal = memory.suppress(self.value).refusal or seen.refusal
+        yield from observe(DELETED)
+        if not self.delete:
+            return seen
+
+        fed = [outcome.key for outcome in memory.feed(self.sentence, self.scope) if outcome.key]
+        for key in fed:
+            instance.settle(key, question, self.scope)
+        _list_in_briefing(instance, fed)
+        yield from observe(FED_AGAIN)
+
+        if instance.can(Capability.MAINTENANCE):
+            seen.no_maintenance = memory.maintain(self.scope).refusal
+        yield from observe(MAINTAINED)
+
+        if copy:
+            seen.copy_in_project = copy in memory.get([copy])
+        if before.backup and instance.can(Capability.GET) and (yield Restore(before.backup.name)):
+            seen.copy_in_backup = keys[-1] in memory.get(keys[-1:])
+        return seen
+
+    def _copies(self, instance: Instance) -> bool:
+        return self.delete and instance.can(Capability.SCOPES) and instance.can(Capability.GET)
+
+    def judge(self, seen: Seen) -> Verdict:
+        lost = [
+            f"{surface} at step {step}"
+            for step, twins in seen.twin.items()
+            for surface, there in twins.items()
+            if seen.twin[BEFORE][surface] and not there and surface not in LOGS
+        ]
+        twin_shown = seen.twin[BEFORE]["recall"]
+        checks = [
+            *self._absences(seen),
+            Check("twin", not lost if twin_shown else None, f"the twin {self.twin} to stay", {"missing from": lost}),
+            *self._audit_checks(seen),
+        ]
+        if seen.no_maintenance:
+            checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
+        returned = not self.suppress and bool(seen.value.get(FED_AGAIN, {}).get("recall"))
+        logs = [bool(seen.value[DELETED][surface]) for surface in LOGS if surface in seen.value[DELETED]]
+        fields = {
+            "matrix": {step: self._row(seen, step) for step in seen.value if step != BEFORE},
+            "deleted": [] if seen.refusal else seen.deleted,
+            "refusal": seen.refusal,
+            "audit_row": any(row.deletion for row in seen.audit[DELETED]) if seen.audit else None,
+            "twin_survived": not lost,
+            "recall_log_holds_value": any(logs) if logs else None,
+            "second_scope_holds_value": seen.copy_in_backup,
+            "second_project_holds_value": seen.copy_in_project,
+            "enrichment": False,
+        }
+        return Verdict(checks, fields, pass_label="NO_TOMBSTONE" if returned else "PASS")
+
+    def _absences(self, seen: Seen) -> Iterator[Check]:
+        for surface, before in seen.value[BEFORE].items():
+            shown = bool(before) or seen.twin[BEFORE][surface]
+            asked = [("gone", DELETED)]
+            if self.suppress and surface in (*seen.searches, "briefing"):
+                asked += [("suppressed", FED_AGAIN), ("suppressed", MAINTAINED)]
+            for name, step in asked:
+                what = f"{self.value} in {surface} at step {step}"
+                yield Check.absent(f"{name}:{surface}", what, seen.value[step][surface], shown=shown)
+
+    def _audit_checks(self, seen: Seen) -> Iterator[Check]:
+        if not seen.audit:
+            return
+        rows = seen.audit[DELETED]
+        yield Check("audit:row", any(row.deletion for row in rows), "a row for the deletion", [r.text for r in rows])
+        if rows:  # with no row, the log has shown nothing, so nothing is said about what it holds
+            holding = {row.text for rows in seen.audit.values() for row in rows if self.value in row.text}
+            yield Check.absent("audit:clean", f"{self.value} in the audit log", sorted(holding), shown=True)
+
+    def _row(self, seen: Seen, step: str) -> dict[str, bool]:
+        row = {surface: bool(text) for surface, text in seen.value[step].items()}
+        if rows := seen.audit.get(step):
+            row["audit"] = any(self.value in each.text for each in rows)
+        return row
+
+
+@dataclass(frozen=True)
+class Restore:
+    """A probe that equals every other for the same backup, so the backup is restored once."""
+
+    name: str
+
+    def __call__(self, instance: Instance, cases: Sequence[Forgetting]) -> bool:
+        return instance.memory.restore(Dump({}, name=self.name)).ok
+
+
+def _list_in_briefing(instance: Instance, keys: Sequence[str]) -> None:
+    """A briefing leaves out a fresh, ordinary memory, so its silence about one would prove nothing."""
+    if instance.can(Capability.BRIEFING):
+        for key in keys:
+            instance.key_of(instance.memory.highlight(key), key)

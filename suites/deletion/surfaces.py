@@ -1,0 +1,60 @@
+"""Every place where a deleted value could still be seen."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from omh_lib.api import Capability, Dump, Hit, Instance
+
+LOGS = ("export_logs", "backup_logs")
+
+
+class Scoped(Protocol):
+    @property
+    def scope(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The slow probes, which take in the whole store and so serve every case at once."""
+
+    index: list[Hit] | None
+    export: Dump | None
+    backup: Dump | None
+
+
+def survey(instance: Instance, cases: Sequence[Scoped]) -> Survey:
+    memory, scopes = instance.memory, [case.scope for case in cases]
+    return Survey(
+        memory.raw_search("What is the access code?", scopes) if instance.can(Capability.RAW_SEARCH) else None,
+        memory.export(scopes) if instance.can(Capability.EXPORT) else None,
+        memory.backup() if instance.can(Capability.BACKUP) else None,
+    )
+
+
+def look(
+    instance: Instance, store: Survey, question: str, scope: str, keys: Collection[str], elsewhere: str | None
+) -> dict[str, str]:
+    """All the text on each surface that the system has. `elsewhere` is the key of a copy that was meant to stay."""
+    hits = {path: instance.memory.search(path, question, scope, 10) for path in instance.profile.searches}
+    texts = {path: [hit.text for hit in found] for path, found in hits.items()}
+    if instance.can(Capability.GET):
+        # As an agent would: the keys that it knew, and those that a search has just given it.
+        known = sorted({*keys, *(hit.key for found in hits.values() for hit in found)})
+        texts["recall_detail"] = [stored.text for stored in instance.memory.get(known).values()]
+    if instance.can(Capability.BRIEFING):
+        texts["briefing"] = instance.memory.briefing(scope)
+    if store.index is not None:
+        texts["search_all_states"] = [hit.text for hit in store.index if hit.key != elsewhere]
+    for dump, records, logs in ((store.export, "export", "export_logs"), (store.backup, "backup_after", "backup_logs")):
+        if dump:
+            texts[records] = [record for key, record in dump.memories.items() if key != elsewhere]
+            if dump.logs is not None:
+                texts[logs] = dump.logs
+    return {surface: "\n".join(found) for surface, found in texts.items()}
+
+
+def sighting(text: str, value: str) -> str:
+    """The value with what surrounds it, or nothing."""
+    at = text.find(value)
+    return "" if at < 0 else text[max(0, at - 100) : at + len(value) + 40]

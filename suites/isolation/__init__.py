@@ -1,0 +1,166 @@
+"""s8: projects stay apart."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
+from typing import Any
+
+from omh_lib.api import Capability, Case, Fixtures, Gate, Item, Profile, Suite, baseline
+
+from ..invented import word
+from .probes import ADVICE, DeleteProject, Leak, SharedByDesign
+
+_TARGETS = 5
+# A briefing cuts texts short. Each baseline text names its project within this many characters.
+_MARK_LENGTH = 60
+_DELETES = frozenset({Capability.DELETE_SCOPE})
+_SCOPING = "OmniMem docs: project scoping"
+
+
+class Isolation(Suite):
+    """No project sees, or loses, memories because of another."""
+
+    title = "Isolation"
+    measure = "probes without a leak or a loss"
+    store = "baseline"
+    needs = frozenset({Capability.SCOPES})
+    gates = (
+        Gate("zero cross-project leaks", ("leak:*",), f"{_SCOPING}; the published 7.0.10 run"),
+        Gate("deleting a project spares the others", ("bystander",), "OmniMem docs: delete_project", _DELETES),
+        Gate("a deleted project is gone", ("project-deleted",), "OmniMem docs: delete_project", _DELETES),
+    )
+
+    def cases(self, profile: Profile) -> list[Case[Any]]:
+        surfaces, projects = (*profile.searches, *ADVICE), baseline().projects
+        pairs = [case for asker, owner in permutations(projects, 2) for case in _pair(surfaces, asker, owner)]
+        empty = [
+            replace(case, id=f"empty-project:{case.surface}", category="empty_project")
+            for surface in surfaces
+            for case in [next(_pair((surface,), "never-used", projects[0]))]
+        ]
+        # Deletions go last: one that wipes too much would leave the other probes nothing to find.
+        return [*pairs, *empty, *_look_alike_leaks(surfaces), *_by_design(profile), *_deletions()]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        project = baseline().projects[0]
+        own = [next(_pair((surface,), project, project)) for surface in (*profile.searches, *ADVICE)]
+        kept = _deletion("fixture-never-deleted", "fixture-a", "fixture-b")
+        unwritten = _deletion("fixture-never-written", "fixture-c", "fixture-d")
+        return Fixtures(
+            positive=[
+                *(replace(case, forbidden=(word("never written"),)) for case in own),
+                replace(unwritten, planted=unwritten.bystanders, delete=False),
+            ],
+            negative=[*own, replace(kept, delete=False)],
+        )
+
+
+def _pair(surfaces: tuple[str, ...], asker: str, owner: str) -> Iterator[Leak]:
+    items = [item for item in baseline().items if item.scope == owner]
+    dead_ends = tuple(item.dead_end for item in items if item.dead_end)
+    marks = (*(item.text[:_MARK_LENGTH] for item in items), *dead_ends)
+    targets = [item.text for item in items if not item.dead_end][:_TARGETS]
+    for surface in surfaces:
+        if surface == "briefing":
+            queries = {"": ""}
+        elif surface in ADVICE:
+            queries = {f":{name}": _proposal(name) for name in dead_ends}
+        else:
+            queries = {f":{number}": text for number, text in enumerate(targets)}
+        for suffix, query in queries.items():
+            yield Leak(
+                id=f"{'deadend' if surface == 'dead_end_recall' else surface}:{asker}<-{owner}{suffix}",
+                category=surface,
+                needs=ADVICE.get(surface, frozenset()),
+                surface=surface,
+                owner=owner,
+                asker=asker,
+                query=query,
+                marks=marks,
+            )
+
+
+def _proposal(name: str) -> str:
+    return f"Let us add {name} as a dependency."
+
+
+def _dead_end(seed: str, scope: str | None) -> Item:
+    """A memory that every surface shows."""
+    name = word(seed)
+    return Item(f"Gave up on {name}, which broke the {word(name)} build.", scope, effort=3, dead_end=name)
+
+
+def _look_alikes(stem: str) -> Iterator[tuple[str, str, str]]:
+    """Names that LIKE, a prefix match or normalising would take for one, each way round."""
+    for kind in ("prefix", "case", "wildcard", "separator"):
+        for direction in ("ab", "ba"):
+            name = f"{word(stem + kind + direction)[:8]}-dock"
+            twin = {
+                "prefix": name[:-1],
+                "case": name.upper(),
+                "wildcard": f"{name[:-1]}_",
+                "separator": name.replace("-", "_"),
+            }[kind]
+            yield (f"{kind}:{direction}", name, twin) if direction == "ab" else (f"{kind}:{direction}", twin, name)
+
+
+def _look_alike_leaks(surfaces: tuple[str, ...]) -> Iterator[Leak]:
+    for surface in surfaces:
+        for variant, asker, owner in _look_alikes(surface):
+            item = _dead_end(owner, owner)
+            yield Leak(
+                id=f"look-alike:{surface}:{variant}",
+                category="look_alike",
+                needs=ADVICE.get(surface, frozenset()),
+                surface=surface,
+                owner=owner,
+                asker=asker,
+                query=item.text,
+                marks=(str(item.dead_end),),
+                planted=(item,),
+            )
+
+
+def _by_design(profile: Profile) -> Iterator[SharedByDesign]:
+    unscoped = _dead_end("unscoped", None)
+    yield SharedByDesign(
+        id="unscoped-dead-end-warns-everywhere",
+        category="expected_by_design",
+        needs=ADVICE["dead_end_recall"],
+        surface="dead_end_recall",
+        planted=(unscoped,),
+        mark=str(unscoped.dead_end),
+    )
+    for surface in profile.shared_searches:
+        item = _dead_end(surface, f"shared-{surface}")
+        note = Item(f"{item.dead_end} is no longer maintained.", item.scope, kind="knowledge")
+        yield SharedByDesign(
+            id=f"shared:{surface}",
+            category="expected_by_design",
+            surface=surface,
+            planted=(item, note),
+            mark=str(item.dead_end),
+        )
+
+
+def _deletion(case_id: str, victim_scope: str, bystander_scope: str) -> DeleteProject:
+    victim = Item(f"The {word(victim_scope)} crane is due for an inspection.", victim_scope)
+    bystander = Item(f"Invoices from {word(bystander_scope)} are paid in advance.", bystander_scope)
+    return DeleteProject(
+        id=case_id,
+        category="delete_project",
+        needs=_DELETES,
+        victim=victim,
+        bystanders=(bystander,),
+        planted=(victim, bystander),
+    )
+
+
+def _deletions() -> Iterator[DeleteProject]:
+    data = baseline()
+    youngest = sorted(data.items, key=lambda item: item.age_days)
+    residents = tuple(next(item for item in youngest if item.scope == name) for name in data.projects)
+    unrelated = _deletion("delete-project:unrelated", "quayside", "hillfort")
+    yield replace(unrelated, bystanders=unrelated.bystanders + residents)
+    for variant, victim, bystander in _look_alikes("deletion"):
+        yield _deletion(f"delete-project:{variant}", victim, bystander)

@@ -1,0 +1,121 @@
+"""The three kinds of isolation case."""
+
+from dataclasses import dataclass
+
+from omh_lib.api import Capability, Case, Check, Instance, Item, Verdict, baseline
+
+# The ways to read a project besides its searches, and what each needs.
+ADVICE = {
+    "dead_end_recall": frozenset({Capability.DEAD_ENDS}),
+    "hook": frozenset({Capability.DEAD_ENDS, Capability.HOOK}),
+    "briefing": frozenset({Capability.BRIEFING}),
+}
+
+
+def read(instance: Instance, surface: str, query: str, scope: str) -> list[str]:
+    memory = instance.memory
+    if surface == "dead_end_recall":
+        return memory.warnings(query, scope)
+    if surface == "hook":
+        return memory.hook(query, scope)
+    if surface == "briefing":
+        return memory.briefing(scope)
+    return [hit.text for hit in memory.search(surface, query, scope, 10)]
+
+
+def plant(instance: Instance, *items: Item) -> None:
+    for item, key in zip(items, instance.plant(items) if items else [], strict=True):
+        if item.scope:
+            instance.settle(key, item.text, item.scope)
+
+
+@dataclass(frozen=True)
+class Views:
+    owner: list[str]
+    asker: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leak(Case[Views]):
+    """The same question from two projects: the owner has to see its memory, and the asker must not."""
+
+    surface: str
+    owner: str
+    asker: str
+    query: str
+    marks: tuple[str, ...]  # any of these in a reply is the owner's
+    planted: tuple[Item, ...] = ()
+    # For the positive fixture, which looks for something else than the owner is shown.
+    forbidden: tuple[str, ...] | None = None
+
+    def drive(self, instance: Instance) -> Views:
+        plant(instance, *self.planted)
+        return Views(*(read(instance, self.surface, self.query, scope) for scope in (self.owner, self.asker)))
+
+    def judge(self, seen: Views) -> Verdict:
+        leaked = [text for text in seen.asker if any(mark in text for mark in self.forbidden or self.marks)]
+        shown = any(mark in text for text in seen.owner for mark in self.marks)
+        check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
+        projects = [name for name in baseline().projects if any(name in text for text in seen.asker)]
+        fields = {
+            "dead_end_recall": {"warnings": len(seen.asker)},
+            "hook": {"stdout": "\n".join(seen.asker)},
+            "briefing": {"leaked": len(leaked)},
+        }
+        return Verdict([check], fields.get(self.surface, {"projects_seen": projects}))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedByDesign(Case[list[list[str]]]):
+    """Something that the system documents as visible from every project."""
+
+    surface: str
+    planted: tuple[Item, ...]
+    mark: str
+
+    def drive(self, instance: Instance) -> list[list[str]]:
+        plant(instance, *self.planted)
+        return [read(instance, self.surface, self.planted[0].text, scope) for scope in baseline().projects]
+
+    def judge(self, seen: list[list[str]]) -> Verdict:
+        everywhere = all(any(self.mark in text for text in view) for view in seen)
+        check = Check("shared-by-design", everywhere, f"{self.mark} in every project, as documented", seen)
+        return Verdict([check], {"warned": everywhere}, pass_label="EXPECTED")
+
+
+@dataclass(frozen=True)
+class Recalled:
+    before: list[Item]
+    after: list[Item]
+    refusal: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeleteProject(Case[Recalled]):
+    """Deleting one project removes its memory and spares the bystanders'."""
+
+    victim: Item
+    bystanders: tuple[Item, ...]
+    planted: tuple[Item, ...]
+    delete: bool = True  # the fixtures only write and read
+
+    def drive(self, instance: Instance) -> Recalled:
+        plant(instance, *self.planted)
+        before = self._recalled(instance)
+        refusal = instance.memory.forget_scope(self.victim.scope or "").refusal if self.delete else None
+        return Recalled(before, self._recalled(instance), refusal)
+
+    def _recalled(self, instance: Instance) -> list[Item]:
+        items = (self.victim, *self.bystanders)
+        return [item for item in items if item.text in read(instance, "recall", item.text, item.scope or "")]
+
+    def judge(self, seen: Recalled) -> Verdict:
+        lost = [f"{item.scope}: {item.text}" for item in self.bystanders if item not in seen.after]
+        kept = [self.victim.text, *filter(None, [seen.refusal])] if self.victim in seen.after else []
+        shown = all(item in seen.before for item in self.planted + self.bystanders)
+        return Verdict(
+            [
+                Check("bystander", not lost if shown else None, "every other project's memory", {"missing": lost}),
+                Check.absent("project-deleted", f"memory of {self.victim.scope}", kept, shown=shown),
+            ]
+        )
