@@ -1,0 +1,86 @@
+"""s4: Lethe's ForgetEval, and a layer of our own in the same families and categories."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from omh_lib.api import Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
+from omh_lib.artifacts.totals import passes_by
+
+from . import native, upstream
+from .adapter import COUNTERS
+from .cases import ForgettingCase, NativeCase, Script, Unloadable
+from .yardsticks import yardsticks
+
+_TARGET = "The spare key to the boathouse is under the anchor."
+_LOOK_ALIKE = "The spare key to the greenhouse is behind the bucket."
+
+
+class ForgetEval(Suite):
+    """What the system is told to forget goes, and what only looks like it stays."""
+
+    title = "Forgetting"
+    measure = "forgetting cases that passed"
+    store = "empty-per-case"
+
+    @cached_property
+    def _lethe(self) -> upstream.Lethe:
+        return upstream.pinned()
+
+    @cached_property
+    def _cases(self) -> list[Case[Any] | MissingData]:
+        # Ours go first: an error ends the suite, and only theirs is cut short of its details.
+        return [*native.cases(), *self._upstream_cases()]
+
+    def _upstream_cases(self) -> Sequence[Case[Any] | MissingData]:
+        command = upstream.FETCH_COMMAND
+        if not self._lethe.folder.is_dir():
+            reason = f"ForgetEval's smoke and adversarial layers have not been fetched. Run `{command}`."
+            return [MissingData(id=f"{layer}:not-fetched", category=layer, reason=reason) for layer in upstream.LAYERS]
+        try:
+            return upstream.load(self._lethe, self._lethe.folder, f"Run `{command}` to replace the copy.")
+        except RunError as error:
+            return [Unloadable(id=f"{layer}:damaged", category=layer, problem=str(error)) for layer in upstream.LAYERS]
+
+    def fetch(self) -> None:
+        upstream.fetch(self._lethe)
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]:
+        return self._cases
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[_fixture("never-written", _LOOK_ALIKE)],
+            negative=[
+                _fixture("never-forgotten", _TARGET, _LOOK_ALIKE),
+                _fixture("look-alike-never-written", _TARGET, gone=()),
+            ],
+        )
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        ids = {record.case_id for record in records if record.label not in ("N/A", "ERROR")}
+        if not ids:
+            return Digest()
+        ran = [case for case in self._cases if isinstance(case, ForgettingCase) and case.id in ids]
+        extra: dict[str, Any] = {
+            "by_family": passes_by(records, "layer", "family"),
+            "by_category": passes_by(records, "layer", "category"),
+            "yardsticks": yardsticks(ran),
+            **{name: sum(record.fields.get(name, 0) for record in records) for name in COUNTERS},
+        }
+        if self._lethe.folder.is_dir():
+            extra["lethe_commit"] = self._lethe.commit
+        return Digest(extra, [_layer_note(*each) for each in passes_by(records, "layer").items()])
+
+
+def _fixture(name: str, *facts: str, gone: tuple[str, ...] = ("anchor",)) -> NativeCase:
+    """Nothing is changed, but the answer is judged as if the target had been forgotten."""
+    script = Script(
+        family="purge", facts=facts, steps=(), question="Where is the spare key?", gone=gone, look_alike="bucket"
+    )
+    return NativeCase(id=name, family=script.family, script=script)
+
+
+def _layer_note(layer: str, group: dict[str, int]) -> str:
+    whose = f"ForgetEval's {layer} layer" if layer in upstream.LAYERS else "omh's native layer, which is not ForgetEval"
+    return f"Not gated: {group['passed']} of {group['total']} passed in {whose}."
