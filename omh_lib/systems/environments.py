@@ -1,0 +1,122 @@
+"""A third-party Python system is installed on first use, into a cached environment of its own."""
+
+import hashlib
+import json
+import logging
+import platform
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from pydantic import BaseModel, TypeAdapter
+from uv import find_uv_bin
+
+from ..common import files
+from ..common.places import data_folder
+from ..errors import RunError
+from .download import cache_entry
+from .package_index import uv_settings, without_addresses
+from .processes import run_program, supervisor
+from .sandbox import call_timeout
+from .system import Build
+from .trace import clip
+
+log = logging.getLogger("omh")
+_RECEIPT = "omh-receipt.json"
+_PACKAGES = TypeAdapter(dict[str, str])
+_NO_NETWORK = re.compile(r"Failed to (fetch|download(?! and build))|error sending request|network (was|is) disabled")
+
+
+class PackagePin(BaseModel):
+    """A system's table in manifest.lock."""
+
+    package: str
+    version: str
+    requirements: list[str] = []  # what it needs beside it, or needs held at a version
+
+
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+    packages: Mapping[str, str]  # the version of everything in it
+
+    @property
+    def python(self) -> Path:
+        return self.folder / "bin" / "python"
+
+    def build(self, key_packages: Sequence[str], **details: object) -> Build:
+        """The checksum covers every package's version, so a run can't be resumed among other ones."""
+        shown = {name: self.packages[name] for name in key_packages if name in self.packages}
+        return Build(source="package", sha256=_digest(self.packages), details={"packages": shown, **details})
+
+
+def ensure(pin: PackagePin) -> Environment:
+    """The environment for this pin. Once it is whole, this needs no network and writes nothing."""
+    recipe = _digest([pin.requirements, sys.base_prefix, sys.implementation.cache_tag, platform.machine()])
+    folder = data_folder() / "systems" / f"{pin.package}-{pin.version}-{recipe[:12]}"
+    if whole := _whole(folder):
+        return whole
+    with cache_entry(folder):
+        return _whole(folder) or _make(folder, pin)  # another harness may have made it while we waited
+
+
+def _whole(folder: Path) -> Environment | None:
+    try:
+        environment = Environment(folder, _PACKAGES.validate_json((folder / _RECEIPT).read_bytes()))
+    except (OSError, ValueError):
+        return None
+    return environment if environment.python.exists() else None
+
+
+def _make(folder: Path, pin: PackagePin) -> Environment:
+    log.info("Installing %s %s into %s. This happens once.", pin.package, pin.version, folder)
+    env, options = uv_settings()
+    wanted = [f"{pin.package}=={pin.version}", *pin.requirements]
+    (folder / _RECEIPT).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        _uv(pin, env, "venv", "--no-project", "--relocatable", "--python", sys.executable, folder)
+        # Without bytecode, every instance's first import would take several times as long.
+        _uv(pin, env, "pip", "install", "--compile-bytecode", "--python", folder, *options, "--", *wanted)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    found = distributions(path=[str(each) for each in folder.glob("lib/*/site-packages")])
+    packages = {str(canonicalize_name(each.name)): each.version for each in found}
+    files.replace(folder / _RECEIPT, json.dumps(packages, indent=2, sort_keys=True))  # last: it vouches for the rest
+    return Environment(folder, packages)
+
+
+def _uv(pin: PackagePin, env: Mapping[str, str], *arguments: str | Path) -> None:
+    scratch = supervisor.scratch_folder()  # away from any project whose uv settings would apply
+    try:
+        command: list[str | Path] = [find_uv_bin(), "--quiet", "--color", "never", *arguments]
+        done = run_program(command, {**env, "TMPDIR": str(scratch), "UV_NO_WRAP": "1"}, scratch, 20 * call_timeout())
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    if done.returncode:
+        said = without_addresses(done.stderr.strip())
+        raise RunError(f"Can't install {pin.package} {pin.version}: {_remedy(said)} uv said:\n{clip(said)}")
+
+
+def _remedy(said: str) -> str:
+    if _NO_NETWORK.search(said):
+        return (
+            "the package index can't be reached. Check the network, any proxy and your pip or uv settings, "
+            "or run `omh fetch --system NAME` while online and keep its cache."
+        )
+    if "No solution found" in said or "Failed to parse" in said:
+        return (
+            "the package index has no such version, or none that fits this Python and the pins in manifest.lock. "
+            "Check the version asked for."
+        )
+    return "the install failed. Put right what uv reports and try again, or ask for another version."
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

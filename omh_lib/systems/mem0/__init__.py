@@ -1,0 +1,1 @@
+"""mem0, the open-source library, run in a child process."""

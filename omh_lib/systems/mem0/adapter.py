@@ -1,0 +1,30 @@
+"""Runs in mem0's environment, under `bridge_child.py`. Calls go to `mem0.Memory` as they are."""
+
+import traceback
+from typing import Any
+
+import mem0
+
+
+class Adapter:
+    def __init__(self, config: dict[str, Any]) -> None:
+        self._memory = mem0.Memory.from_config(config)
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._memory, method)
+
+    def count(self) -> Any:
+        """mem0 lists one scope at a time, so only its vector store knows the total."""
+        return self._memory.vector_store.col_info().points_count
+
+    def refuses(self, error: Exception) -> bool:
+        """mem0 says no with a plain ValueError. One from Qdrant or NumPy below it is a crash."""
+        *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+        kind = type(error)
+        deliberate = kind is ValueError or (kind.__module__, kind.__name__) == ("mem0.exceptions", "ValidationError")
+        return deliberate and frame.f_globals["__name__"].startswith("mem0.")
+
+    def close(self) -> None:
+        # `Memory.close` is missing in 1.0, and leaves Qdrant open in 2.
+        self._memory.db.close()
+        self._memory.vector_store.client.close()
