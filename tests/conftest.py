@@ -1,9 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from harness import Omh, RunFolder
+from harness import ROOT, Omh, RunFolder
 
 from omh_lib.systems.model import fetch_model, model_cache
 
@@ -18,6 +19,18 @@ def _model():
 @pytest.fixture
 def omh(tmp_path):
     return Omh(tmp_path)
+
+
+@pytest.fixture
+def toy(omh):
+    """`toy(*options, KEEP="note:2")` runs the toy plugin's notes suite, with TOY_ variables that steer it."""
+    omh.env["PYTHONPATH"] = str(ROOT / "tests" / "stand_ins" / "plugin")
+
+    def run(*options, **steering):
+        env = {f"TOY_{name}": value for name, value in steering.items()}
+        return omh("run", "--system", "toy", "--suites", "notes", *options, env=env)
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +60,20 @@ def shared_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def release_run(shared_run):
-    """`release_run("7.0.8")` is the core group on the reference server as that release."""
-    return lambda version: shared_run(f"reference-{version}", "--reference", version)
+def good_release(shared_run):
+    return shared_run("reference-7.0.10", "--reference", "7.0.10")
+
+
+@pytest.fixture(scope="session")
+def bad_release(shared_run):
+    """Only the suites that 7.0.8's bugs reach, to keep the tests quick."""
+    return shared_run("reference-7.0.8", "--reference", "7.0.8", "--suites", "s6,s7,s2")
+
+
+@pytest.fixture
+def original_run(samples, tmp_path):
+    """A writable copy of the run that the original harness published."""
+    copy = shutil.copytree(samples / "omnimem-7.0.10-run", tmp_path / "original", copy_function=shutil.copyfile)
+    for folder in (copy, copy / "s9"):
+        folder.chmod(0o755)
+    return RunFolder(copy)

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import pytest
+from harness import ROOT
+
+from omh_lib.api import Case, Check, UsageError, Verdict
+from omh_lib.running import registry
+from omh_lib.running.driving import Attempt
+from omh_lib.running.gaps import known_gaps, read_gaps
+from omh_lib.running.planning import SuitePlan
+from omh_lib.running.recording import record_of, summarise
+
+SHIPPED = ROOT / "fixtures" / "known-gaps" / "omnimem.toml"
+HELD = Check("suppressed:briefing", True, "nothing", "")
+LEAKED = replace(HELD, held=False)
+
+
+def summary_of(*checks):
+    suite, gaps = registry.load_suite("s6"), known_gaps("omnimem", "7.0.10")
+    case: Case = suite.cases(None)[0]
+    record = record_of(Attempt(case, Verdict(checks)), gaps)
+    return summarise(SuitePlan("s6", suite, [case], gaps), None, [record], fixtures={}, extra={}, notes=[], error=None)
+
+
+@pytest.mark.parametrize(("version", "gaps"), [("7.0.10+reference", 1), ("7.0.12-dev", 0), ("7.0.12", 0), ("7.1.7", 0)])
+def test_a_gap_applies_to_its_versions(version, gaps):
+    assert len(known_gaps("omnimem", version)) == gaps
+
+
+def test_a_gap_excuses_its_one_check():
+    assert (summary_of(LEAKED).status, summary_of(LEAKED).counts) == ("PASSED", {"EXPECTED_GAP": 1})
+    assert summary_of(LEAKED, replace(LEAKED, name="suppressed:recall")).status == "FAILED"
+
+
+def test_a_gap_that_no_longer_fails_is_pointed_out():
+    assert any("no longer fails" in note for note in summary_of(HELD).notes)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_windows_editor_changes_nothing(tmp_path, encoding):
+    (path := tmp_path / "gaps.toml").write_text(SHIPPED.read_text(), encoding, newline="\r\n")
+    assert read_gaps(path) == read_gaps(SHIPPED)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"s6"', '"s66"', "Did you mean 's6'?"),
+        ('"<7.0.12"', '"before 7.0.12"', "gap.0.versions"),
+        ("reason =", "why =", "gap.0.reason"),
+        ("[[gap]]", "[[gap]", "is not valid TOML"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_cause(tmp_path, old, new, message):
+    (path := tmp_path / "gaps.toml").write_text(SHIPPED.read_text().replace(old, new))
+    with pytest.raises(UsageError) as error:
+        read_gaps(path)
+    assert str(path) in str(error.value) and message in str(error.value)

@@ -1,0 +1,90 @@
+import os
+import shutil
+import signal
+
+import pytest
+from harness import RunFolder
+
+ALL_PASS = [(f"note:{n}", "PASS") for n in range(5)]
+
+
+def outcomes(run):
+    return [(record["case_id"], record["label"]) for record in run.records("notes")]
+
+
+@pytest.fixture
+def killed(toy, omh, tmp_path):
+    """A run that SIGKILL ended in its fourth case."""
+    (tmp_path / "build").write_text("one")
+    options = ("--system", "toy", "--suites", "notes", "--name", "cut", "--binary", "build", "--config", "A=1")
+    process = omh.start("run", *options, env={"TOY_DIE_AT": "note:3"})
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    return RunFolder(tmp_path / "results" / "cut" / "latest")
+
+
+@pytest.fixture
+def waiting(toy, omh, tmp_path):
+    """A harness that stays in its third case until the pipe is closed."""
+    os.mkfifo(fifo := tmp_path / "fifo")
+    process = omh.start("run", "--system", "toy", "--suites", "notes", env={"TOY_WAIT_AT": "note:2", "TOY_FIFO": fifo})
+    with fifo.open("w") as pipe:
+        yield process, pipe
+    process.communicate()
+
+
+def test_resuming_loses_and_doubles_no_case(killed, omh):
+    before = killed.text("notes.jsonl")
+    assert outcomes(killed) == ALL_PASS[:3]
+    assert "omh run --resume" in omh("report", "cut").err
+
+    assert omh("run", "--resume", "cut").code == 0
+    assert outcomes(killed) == ALL_PASS
+    assert killed.text("notes.jsonl").startswith(before)
+    assert omh("validate", "cut").code == 0
+
+
+def test_a_torn_record_is_run_again_after_the_folder_has_moved(killed, omh, tmp_path):
+    moved = RunFolder(shutil.move(killed.path, tmp_path / "moved é"))
+    (moved.path / "notes.jsonl").write_text(moved.text("notes.jsonl")[:-20])
+    assert omh("run", "--resume", moved.path).code == 0
+    assert outcomes(moved) == ALL_PASS
+    assert moved.text("calls/notes.jsonl").count("\n") == 5
+
+
+def test_a_different_test_is_refused_and_nothing_changes(killed, omh, tmp_path):
+    before = {path: path.read_bytes() for path in killed.path.rglob("*.json*")}
+    refusals = {
+        "--config": omh("run", "--resume", "cut", "--config", "A=2"),
+        "system": omh("run", "--resume", "cut", "--reference", "7.0.8"),
+        "suites' versions": omh("run", "--resume", "cut", env={"TOY_SUITE_VERSION": 2}),
+    }
+    (tmp_path / "build").write_text("two")
+    refusals["checksum"] = omh("run", "--resume", "cut")
+    for cause, result in refusals.items():
+        assert result.code == 2
+        assert "Can't resume" in result.err and cause in result.err
+    assert {path: path.read_bytes() for path in killed.path.rglob("*.json*")} == before
+
+
+def test_an_error_gets_another_try(toy, omh):
+    assert toy(CRASH="note:2").code == 4
+    result = omh("run", "--resume", "toy")
+    assert (result.code, outcomes(result.run)) == (0, ALL_PASS)
+
+
+def test_a_folder_that_another_process_writes_is_refused(waiting, omh):
+    second = omh.start("run", "--resume", "toy")
+    assert "Another process is writing" in second.communicate()[1]
+    assert second.returncode == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_gives_the_command_that_resumes(waiting, omh, number):
+    process, pipe = waiting
+    process.send_signal(number)
+    pipe.close()
+    message = process.communicate()[1]
+    assert process.returncode == 130
+    result = omh(*message.partition("To carry on: omh ")[2].split())
+    assert (result.code, outcomes(result.run)) == (0, ALL_PASS)

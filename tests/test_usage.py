@@ -1,0 +1,55 @@
+"""Bad usage gets one message and exit code 2, and changes nothing."""
+
+import pytest
+
+from omh_lib.cli.main import main
+
+REFUSED = {
+    "rnu": "Did you mean 'run'?",
+    "run --suit s5": "Did you mean '--suites'?",
+    "run --suites isolaton": "Did you mean 'isolation'?",
+    "run --suites ,": "--suites is empty",
+    "run --system memo": "Did you mean 'mem0'?",
+    "run --suites s7 --only offtopic:01": "Did you mean 'off-topic:01'?",
+    "run --name ../up": "can't name a folder",
+    "run --name auto": "can't name a folder",
+    "run --config RECALL_WEAK_SCORE": "is not KEY=VALUE",
+    "run --config A=1 --config A=2": "gives A twice",
+    "run --omnimem latest": "is not a version",
+    "run --omnimem 7.0.8 --reference 7.0.8": "each say what to test",
+    "run --system mem0 --fault hook-silent": "--fault has no meaning",
+    "run --fault hook-silnt": "the nearest is hook-silent",
+    "run --reference 6.6.0": "from 7.0.3 on",
+    "run --jobs 0": "--jobs '0' is not a whole number",
+    "run --resume nowhere": "There is no run 'nowhere'",
+    "report .": "is not a run folder",
+    "validate": "required: RUN",
+}
+
+
+@pytest.fixture
+def omh_here(tmp_path, monkeypatch, capsys):
+    """In this process, because starting one for each refusal would take most of the tests' time."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    return lambda *words: (main(words), capsys.readouterr())
+
+
+@pytest.mark.parametrize(("command", "message"), REFUSED.items())
+def test_refusal(omh_here, tmp_path, command, message):
+    code, output = omh_here(*command.split())
+    assert code == 2
+    assert message in output.err
+    assert output.err.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_names_work_as_people_type_them(omh):
+    result = omh("run", "--reference", "v7.0.8", "--suites", "S5, contradiction ,s5", "--dry-run")
+    assert "reference 7.0.8+reference as reference-7.0.8" in result.out
+    assert [line.split()[0] for line in result.out.splitlines()[3:]] == ["s5", "s2"]
+
+
+def test_the_lists_name_what_is_built_in(omh):
+    assert {"smoke", "s8", "s6", "s7", "s5", "s2", "s4"} <= set(omh("suites").out.split())
+    assert {"omnimem", "reference", "mem0"} <= set(omh("systems").out.split())
