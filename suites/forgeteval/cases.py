@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 Step = tuple[Literal["release", "purge"], str] | tuple[Literal["supersede"], str, str]
 
 _HITS = 10  # as many as upstream's cases ask for
-_QUOTATION = re.compile(r"[\n'\"{\[]")
+_QUOTATION = re.compile(r"\n|(?<!\w)['\"{\[]")
 
 
 @dataclass(frozen=True)
