@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from omh_lib.errors import RunError
+from omh_lib.errors import RunError, UsageError
 from omh_lib.systems.instance import Instance
 from omh_lib.systems.mem0.system import Mem0
 from omh_lib.systems.memory import Stored
@@ -45,13 +45,12 @@ def test_the_profile_needs_no_install_and_says_what_is_off(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
-    [(["mem0==0.1.118"], "1.0.1 or later"), (["mem0", "--config", "A=1"], "--config has no meaning")],
+    ("asked", "said"),
+    [(Request(version="0.1.118"), r"1\.0\.1 or later"), (Request(config={"A": "1"}), "--config has no meaning")],
 )
-def test_what_the_driver_cannot_do_is_bad_usage(omh, options, said):
-    result = omh("run", "--system", *options)
-    assert result.code == 2
-    assert said in result.err
+def test_what_the_driver_cannot_do_is_bad_usage(asked, said):
+    with pytest.raises(UsageError, match=said):
+        Mem0(asked)
 
 
 def test_a_version_that_cannot_be_installed_is_an_error(omh, tmp_path):
