@@ -2,9 +2,12 @@
 
 import hashlib
 import logging
+import os
+import ssl
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -36,14 +39,28 @@ def cache_entry(path: Path) -> Iterator[None]:
         ) from error
 
 
+@cache
+def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """Slow to load, so kept for as long as the variables that steer it are the same."""
+    trusted = httpx.create_ssl_context()
+    trusted.load_default_certs()  # httpx alone wouldn't know a private CA in the system's store
+    return trusted
+
+
+def _client(url: str) -> httpx.Client:
+    try:
+        trusted = _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        direct = httpx.HTTPTransport(trusted) if httpx.URL(url).host in _LOOPBACK else None
+        headers = {"Accept-Encoding": "identity"}
+        return httpx.Client(verify=trusted, transport=direct, headers=headers, follow_redirects=True, timeout=60)
+    except (OSError, ValueError, ImportError) as error:
+        raise RunError(f"Can't download {url}: {error}. Check SSL_CERT_FILE and the proxy variables.") from error
+
+
 @contextmanager
 def _get(url: str) -> Iterator[httpx.Response]:
     try:
-        direct = httpx.HTTPTransport() if httpx.URL(url).host in _LOOPBACK else None
-        with (
-            httpx.Client(transport=direct, follow_redirects=True, timeout=60) as client,
-            client.stream("GET", url) as response,
-        ):
+        with _client(url) as client, client.stream("GET", url) as response:
             if response.status_code == 404:
                 raise NotFound(f"{url} does not exist (HTTP 404). Check the pin or the mirror.")
             if response.status_code != 200:
@@ -72,7 +89,9 @@ def download(url: str, target: Path, sha256: str) -> None:
         with _get(url) as response, draft.open("wb") as file, bar:
             size = response.headers.get("content-length", "")
             task = bar.add_task("", total=int(size) if size.isdigit() else None)
-            for chunk in response.iter_bytes(1 << 18):
+            # Some hosts label a .gz file as gzip-encoded, and unpacking it would change its checksum.
+            chunks = response.iter_raw if target.suffix == ".gz" else response.iter_bytes
+            for chunk in chunks(1 << 18):
                 file.write(chunk)
                 digest.update(chunk)
                 bar.advance(task, len(chunk))

@@ -93,6 +93,7 @@ class McpHttpClient:
         except httpx.TimeoutException:
             problem = f"The server did not answer in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow."
         except httpx.HTTPError as error:
+            self._sandbox.await_exit()
             problem = f"The connection to the server broke: {error}"
         except (ValueError, RecursionError) as error:
             problem = f"The server's reply can't be read as MCP: {error}."

@@ -35,12 +35,14 @@ class Lease:
 
 
 def is_free(port: int) -> bool:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind(("127.0.0.1", port))
-        except OSError:
-            return False
+    # macOS would let a loopback socket take over from a stranger who listens on every address.
+    for address in ("127.0.0.1", ""):
+        with socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            try:
+                probe.bind((address, port))
+            except OSError:
+                return False
     return True
 
 
@@ -54,5 +56,8 @@ def listens(pid: int, port: int) -> bool:
 
 
 def _holds(process: psutil.Process, port: int) -> bool:
-    sockets = process.net_connections("tcp")
+    try:
+        sockets = process.net_connections("tcp")
+    except psutil.Error:  # such as a launcher's finished helper, which mustn't hide the server beside it
+        return False
     return any(each.status == psutil.CONN_LISTEN and each.laddr and each.laddr.port == port for each in sockets)

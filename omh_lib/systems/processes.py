@@ -8,9 +8,12 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
+
+import psutil
 
 from ..errors import RunError
 
@@ -20,6 +23,7 @@ Output = int | IO[bytes]
 # The child waits for one line before it becomes the program. If the harness dies before the
 # guardian has heard of the child, that line never comes and the child exits.
 _GATE = ("/bin/sh", "-c", 'read go && exec "$@"', "sh")
+_DYING_SECONDS = 5
 
 
 class TimedOut(RunError):
@@ -43,7 +47,8 @@ class _Supervisor:
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     bufsize=0,
-                    env={},
+                    # Some builds of Python find their own library only through this.
+                    env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
                     start_new_session=True,
                 )
                 atexit.register(guardian.communicate)
@@ -76,11 +81,13 @@ class _Supervisor:
 
     def end(self, process: Process, grace_seconds: float = 0) -> None:
         """Ends the process and its group: politely first if there is a grace period."""
+        # A launcher script dies at once. It is the server behind it that needs the time, and holds the port.
+        family = _family(process)
         if grace_seconds:
-            self._signal(process.pid, signal.SIGTERM)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(grace_seconds)
-        self._signal(process.pid, signal.SIGKILL)
+            self._signal(process.pid, signal.SIGTERM, family)
+            _outlast(family, grace_seconds)
+        self._signal(process.pid, signal.SIGKILL, family)
+        _outlast(family, _DYING_SECONDS)
         process.wait()
         with self._lock:
             if process.pid in self._groups:
@@ -98,10 +105,37 @@ class _Supervisor:
             for group in self._groups:
                 self._signal(group, signal.SIGKILL)
 
-    def _signal(self, group: int, number: signal.Signals) -> None:
+    def _signal(self, group: int, number: signal.Signals, family: Sequence[psutil.Process] = ()) -> None:
         with self._lock, contextlib.suppress(ProcessLookupError, PermissionError):
             if group in self._groups:
                 os.killpg(group, number)
+        for member in family:
+            with contextlib.suppress(psutil.Error, OSError):
+                if os.getpgid(member.pid) != group:  # `timeout` and `setsid` leave the group
+                    member.send_signal(number)
+
+
+def _family(process: Process) -> list[psutil.Process]:
+    if process.poll() is not None:  # its number may be someone else's by now
+        return []
+    try:
+        root = psutil.Process(process.pid)
+        return [root, *root.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def _outlast(family: Sequence[psutil.Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            while member.is_running() and not _is_spent(member) and time.monotonic() < deadline:
+                time.sleep(0.005)
+
+
+def _is_spent(member: psutil.Process) -> bool:
+    # A process shows as a zombie as soon as its first thread ends, while the others still hold its files.
+    return member.status() == psutil.STATUS_ZOMBIE and member.num_threads() <= 1
 
 
 def _send(process: Process, line: str) -> None:

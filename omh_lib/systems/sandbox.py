@@ -1,5 +1,6 @@
 """The folder, environment, port and processes of one instance."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -17,7 +18,8 @@ from .processes import Process, run_program, supervisor
 from .trace import Trace, clip
 
 _INHERITED = re.compile(
-    r"PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy)|HF_.*"
+    r"PATH|LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|(?i:(https?|all|no)_proxy)|HF_.*"
 )
 _QUIET = {
     "DO_NOT_TRACK": "1",
@@ -106,6 +108,12 @@ class Sandbox:
         self.trace.add(f"$ {request}", f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip(), started)
         return done
 
+    def await_exit(self) -> None:
+        """A dying server drops its connections just before its exit code can be read."""
+        if self._servers:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._servers[-1].wait(1)
+
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
         """An error that quotes the request, the reply and the end of the server's log."""
         lines = [problem]
@@ -135,7 +143,7 @@ class Sandbox:
         while self._at_stop:
             self._at_stop.pop()()
         while self._servers:
-            supervisor.end(self._servers.pop(), _STOP_SECONDS)
+            supervisor.end(self._servers.pop(), min(_STOP_SECONDS, self.timeout))
 
     def close(self) -> None:
         try:

@@ -1,5 +1,6 @@
 """Tool calls and subcommands of one OmniMem, each reply checked against its shape."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -16,6 +17,8 @@ Shape = TypeVar("Shape", bound=BaseModel)
 _BULK_TOOLS = ("restore_from_file", "dump_to_file")
 # Prose that means a crash or a call that wasn't understood, as opposed to refused input.
 _BROKEN = ("Invalid arguments: ", "Error calling tool ", "Unknown tool")
+# 6.x starts a refusal and a crash alike, so only the wording of its input checks tells them apart.
+_REFUSED_BY_6 = re.compile(r"Error calling tool '\w+': (Invalid |.*\b(cannot be|must be|not found|too long|exceeds)\b)")
 
 
 class Connection:
@@ -29,6 +32,10 @@ class Connection:
         """Starts the server, and returns the version that it reports."""
         self.sandbox.spawn([*self._command, "serve"])
         self.sandbox.wait_until(self._client.is_up)
+        return self.greet()
+
+    def greet(self) -> str:
+        """Opens a session, and returns the version. That of the handshake is FastMCP's in 6.x."""
         self._client.initialize()
         version = self.read("version", replies.Version).version
         self._legacy = version.startswith("6.")
@@ -61,8 +68,9 @@ class Connection:
         return Outcome(refusal=reply.text)
 
     def _is_refusal(self, prose: str) -> bool:
-        # 6.x words a refusal as 7.x words a crash.
-        return prose.startswith("Error calling tool ") if self._legacy else not prose.startswith(_BROKEN)
+        if self._legacy:
+            return bool(_REFUSED_BY_6.match(prose))
+        return bool(prose.strip()) and not prose.startswith(_BROKEN)
 
     def parse(self, shape: type[Shape], text: str, request: str) -> Shape:
         try:

@@ -87,7 +87,7 @@ def _score(release: Version, config: Mapping[str, str], item: Item, similarity: 
 def _recency(release: Version, age: float, decay_days: float) -> float:
     if release.major < 7:
         return max(0.3, 1 - 0.05 * max(0, age - decay_days) / 30)
-    if decay_days == 0:
+    if decay_days == 0 or age < 0:
         return 1
     if age <= decay_days:
         return 1 - 0.1 * age / decay_days

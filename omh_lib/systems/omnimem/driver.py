@@ -20,6 +20,7 @@ class OmniMemDriver(Memory):
         self._server = connection
         self._backups = Path(connection.sandbox.env["BACKUP_DIR"])
         self._written_scopes: set[str] = set()
+        self._suppressed: set[str] = set()
 
     def count(self) -> int:
         return sum(self._server.read("health", replies.Health).records.values())
@@ -56,6 +57,9 @@ class OmniMemDriver(Memory):
     def clear(self) -> None:
         while self._written_scopes:
             self.forget_scope(self._written_scopes.pop())
+        # A suppression is no record, so it would go on hiding memories in a store that counts as empty.
+        while self._suppressed:
+            self._server.read("unsuppress_topic", replies.Topic, topic=self._suppressed.pop())
 
     def _recall(self, query: str, scope: str | None, k: int) -> list[replies.Entry]:
         # The argument is project_filter: given `project`, 7.x silently searches every project.
@@ -98,10 +102,10 @@ class OmniMemDriver(Memory):
         return [stored.text for stored in self.get([key]).values()]
 
     def forget(self, key: str, scope: str) -> Outcome:
-        return self._server.write("forget", replies.Deleted, key_or_query=key, confirm=True)
+        return self._server.write("forget", replies.Forgotten, key_or_query=key, confirm=True)
 
     def forget_matching(self, query: str) -> int:
-        reply = self._server.attempt("forget", replies.Deleted, key_or_query=query, confirm=True)
+        reply = self._server.attempt("forget", replies.Forgotten, key_or_query=query, confirm=True)
         return 0 if isinstance(reply, Outcome) else len(reply.deleted_keys)
 
     def forget_scope(self, scope: str) -> Outcome:
@@ -115,7 +119,10 @@ class OmniMemDriver(Memory):
         return 0 if isinstance(reply, Outcome) else len(reply.affected)
 
     def suppress(self, topic: str) -> Outcome:
-        return self._server.write("suppress_topic", replies.Topic, topic=topic)
+        outcome = self._server.write("suppress_topic", replies.Topic, topic=topic)
+        if outcome.ok:
+            self._suppressed.add(topic)
+        return outcome
 
     def deprioritise(self, key: str) -> Outcome:
         return self._server.write("deprioritise", replies.Affected, key_or_query=key, reason="no longer needed")
@@ -172,8 +179,9 @@ class OmniMemDriver(Memory):
             raise self._server.sandbox.failure(f"The server left no readable backup in BACKUP_DIR: {error}") from None
 
     def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
-        projects = [word for scope in scopes for word in ("--project", scope)]
-        lines = self._server.lines("search", query, *projects, "--all-states", "--top-k", "100", "--json")
+        # Spelt so that a query or a project that starts with a dash isn't taken for an option.
+        projects = [f"--project={scope}" for scope in scopes]
+        lines = self._server.lines("search", *projects, "--all-states", "--top-k", "100", "--json", "--", query)
         found = [self._server.parse(replies.SearchLine, line, "omnimem search") for line in lines]
         return [Hit(each.key, each.snippet, similarity=each.similarity) for each in found]
 

@@ -38,8 +38,10 @@ class Reference(OmniMem):
     @cached_property
     def version(self) -> str:
         done = run_program([*self.command, "--version"], download_environment(), Path.cwd(), call_timeout())
-        if done.returncode:
+        if done.returncode == UsageError.exit_code:
             raise UsageError(done.stderr.strip())  # an unknown fault or version, in the server's words
+        if done.returncode:
+            raise RunError(f"omh-reference does not start. Install omh again. It said:\n{done.stderr.strip()}")
         return done.stdout.split()[-1]
 
     def profile(self) -> Profile:

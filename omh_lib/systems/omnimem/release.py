@@ -1,7 +1,6 @@
 """Fetches, checks and unpacks an OmniMem release."""
 
 import gzip
-import json
 import os
 import platform
 import re
@@ -33,6 +32,12 @@ class ReleasePin(BaseModel):
     releases: str
 
 
+class _Receipt(BaseModel):
+    url: str
+    sha256: str
+    binary: str  # its checksum
+
+
 @dataclass(frozen=True)
 class Release:
     binary: Path
@@ -54,29 +59,40 @@ def fetch(version: str) -> Release:
     url = f"{mirror or pin('omnimem', ReleasePin).releases}/v{version}/{asset}"
     folder = data_folder() / "releases" / asset.removesuffix(".tar.gz")
     binary, receipt = folder / "omnimem", folder / "receipt.json"
-    with cache_entry(folder):
-        # The receipt is written last and holds the binary's checksum, so a damaged entry is fetched again.
-        if not (known := _cached(binary, receipt)):
-            folder.mkdir(exist_ok=True)
-            known = {"url": url, "sha256": _published_checksum(url, version)}
-            try:
-                download(url, folder / asset, known["sha256"])
-                unpack(folder / asset, binary)
-            finally:
-                (folder / asset).unlink(missing_ok=True)
-            files.replace(receipt, redact(json.dumps(known | {"binary": files.sha256(binary)})))
-    return Release(binary, asset, known["url"], known["sha256"])
+    # The first look takes no lock, so that a full cache may be read-only.
+    if not (known := _cached(binary, receipt)):
+        with cache_entry(folder):
+            known = _cached(binary, receipt) or _fill(url, _published_checksum(url, version), binary, receipt)
+    return Release(binary, asset, known.url, known.sha256)
+
+
+def _fill(url: str, sha256: str, binary: Path, receipt: Path) -> _Receipt:
+    binary.parent.mkdir(exist_ok=True)
+    tarball = binary.with_name(url.rpartition("/")[2])
+    try:
+        download(url, tarball, sha256)
+        unpack(tarball, binary)
+    finally:
+        tarball.unlink(missing_ok=True)
+    known = _Receipt(url=redact(url), sha256=sha256, binary=files.sha256(binary))
+    files.replace(receipt, known.model_dump_json())
+    return known
 
 
 def evict(release: Release) -> None:
     shutil.rmtree(release.binary.parent, ignore_errors=True)
 
 
-def _cached(binary: Path, receipt: Path) -> dict[str, str] | None:
+def _cached(binary: Path, receipt: Path) -> _Receipt | None:
+    """The receipt is written last and holds the binary's checksum, so a damaged entry is fetched again."""
     try:
-        known: dict[str, str] = json.loads(receipt.read_text())
-        return known if known["binary"] == files.sha256(binary) else None
-    except (OSError, ValueError, KeyError):
+        known = _Receipt.model_validate_json(receipt.read_bytes())
+        if known.binary != files.sha256(binary):
+            return None
+        if not os.access(binary, os.X_OK):  # a cache that travelled in a zip file has lost its modes
+            binary.chmod(0o755)
+        return known
+    except (OSError, ValueError):
         return None
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, Field, RootModel, model_validator
+from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, RootModel, model_validator
 
 from ..memory import Hit
 
@@ -14,6 +14,14 @@ class Version(BaseModel):
 class Health(BaseModel):
     records: dict[str, int]
     vectors: dict[str, int] | None = None  # absent in 6.x
+    connected: bool = Field(True, validation_alias=AliasChoices("database_connected", "valkey_connected"))
+
+    @model_validator(mode="after")
+    def _counted(self) -> Self:
+        # Otherwise a store that can't be read would pass for an empty one.
+        if not (self.connected and self.records):
+            raise ValueError("the server can't count its records")
+        return self
 
 
 class Entry(BaseModel):
@@ -22,8 +30,8 @@ class Entry(BaseModel):
     key: str | None = None
     text: str | None = Field(None, validation_alias=AliasChoices("content", "snippet"))
     result_type: str | None = None
-    score: float | None = None
-    similarity: float | None = None
+    score: FiniteFloat | None = None
+    similarity: FiniteFloat | None = None
     weak_match: bool = False
     trust: str | None = None
 
@@ -79,7 +87,10 @@ class Document(BaseModel):
 
 class Deleted(BaseModel):
     status: Literal["deleted"]
-    deleted_keys: list[str] = []  # a deleted project lists none
+
+
+class Forgotten(Deleted):
+    deleted_keys: list[str]
 
 
 class Affected(BaseModel):
@@ -133,6 +144,12 @@ class Abandoned(BaseModel):
     status: Literal["clear", "warning"]
     matches: list[Match] = []
 
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if self.status == "warning" and not self.matches:
+            raise ValueError("a warning needs its matches")
+        return self
+
 
 class SoftFailure(BaseModel):
     """A successful call that did nothing."""
@@ -142,7 +159,7 @@ class SoftFailure(BaseModel):
 
 class SearchLine(BaseModel):
     key: str
-    similarity: float
+    similarity: FiniteFloat
     snippet: str
 
 

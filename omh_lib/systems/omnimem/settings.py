@@ -21,10 +21,11 @@ _FIXED = {
     "UPDATE_CHECK": "false",
 }
 _ISOLATING = re.compile(
-    r"OMNIMEM_(DB|ENV_FILE|PROJECT)|BACKUP_DIR|FEEDS_CONFIG_PATH|SKILL_EXPORT_DIR|HOME|PATH|TMPDIR|(?i:.*_proxy)"
-    r"|(MCP|OAUTH|ANTHROPIC|VALKEY|XDG|HF|LD|DYLD|HUMAN_APPROVAL)_.*|DO_NOT_TRACK|ORT_DISABLE_TELEMETRY"
+    r"OMNIMEM_(DB|ENV_FILE|PROJECT)|BACKUP_DIR|FEEDS_CONFIG_PATH|SKILL_EXPORT_DIR|HOME|PATH|TMPDIR|.*_PROXY"
+    r"|(MCP|FASTMCP|OAUTH|ANTHROPIC|VALKEY|XDG|HF|LD|DYLD|HUMAN_APPROVAL)_.*|DO_NOT_TRACK|ORT_DISABLE_TELEMETRY"
+    r"|LANG|SSL_CERT_.*|.*_CA_(BUNDLE|CERTS)"
 )
-_SECRET = re.compile(r".*(_KEY|_TOKEN|_SECRET|PASSWORD)")
+_SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET)|.*PASSWORD")
 _TUNING = """
     OMNIMEM_LOG OMNIMEM_USER INGEST_MODE ENRICHMENT_BATCH_MODE RECALL_EXPAND_QUERIES RECALL_EXPAND_COUNT
     FACT_EXTRACTION_MODEL QUERY_EXPANSION_MODEL CONTRADICTION_MODEL RSS_SUMMARY_MODEL MEMORY_RECALL_TOP_K
@@ -38,14 +39,16 @@ _TUNING = """
     SKILL_KNOWLEDGE_WATCH_THRESHOLD SKILL_SUGGEST_MIN_SIMILARITY SKILL_SCAN_MIN_POOL SKILL_SCAN_CROSS_PROJECT
     SKILL_SCAN_MAX_PROPOSALS EMBEDDING_MODEL EMBEDDING_MODEL_REVISION EMBEDDING_ONNX_FILE
     EMBEDDING_MAX_SEQ_LENGTH EMBEDDING_THREADS EMBEDDING_QUERY_PREFIX EMBEDDING_PASSAGE_PREFIX
+    DASHBOARD_STATS_TTL TELEMETRY_COLD_DAYS
 """.split()  # noqa: SIM905
 
 
 def check(config: Mapping[str, str]) -> None:
     for name in config:
-        if _SECRET.fullmatch(name):
+        upper = name.upper()  # some libraries read their settings in any letter case
+        if _SECRET.fullmatch(upper):
             raise UsageError(f"--config {name}: a secret would end up in the run folder. Leave it out.")
-        if name in _FIXED or _ISOLATING.fullmatch(name):
+        if upper in _FIXED or _ISOLATING.fullmatch(upper):
             raise UsageError(
                 f"--config {name}: the harness sets this to isolate the instance or to run its suites. Leave it out."
             )
@@ -53,7 +56,7 @@ def check(config: Mapping[str, str]) -> None:
             log.warning(
                 "%s is not a setting of OmniMem 7.0.10, which ignores unknown names silently.%s",
                 name,
-                suggestion(name.upper(), _TUNING),
+                suggestion(upper, _TUNING),
             )
 
 

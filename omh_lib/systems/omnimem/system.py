@@ -5,10 +5,13 @@ import re
 from functools import cached_property
 from subprocess import CompletedProcess
 
+from packaging.version import Version
+
 from ...common import files, versions
 from ...common.places import pin
 from ...errors import RunError, UsageError
 from ..mcp_http import TIMING
+from ..model import model_cache
 from ..processes import TimedOut
 from ..sandbox import Sandbox, call_timeout
 from ..system import Build, Profile, Request, System
@@ -37,14 +40,21 @@ class OmniMem(System):
                 raise UsageError(f"--binary {binary}: there is no such file. Give the path of the omnimem program.")
             if not os.access(binary, os.X_OK):
                 raise UsageError(f"--binary {binary} is not executable. Run `chmod +x` on it.")
-            self.command = [str(binary)]
+            self.command = [str(binary.absolute())]  # an instance works in a folder of its own
 
     @cached_property
     def version(self) -> str:
         if not self.request.binary:
-            return self.request.version or pin("omnimem", release.ReleasePin).version
+            wanted = self.request.version or pin("omnimem", release.ReleasePin).version
+            if (number := versions.order(wanted)) and number.major < 7:
+                raise UsageError(
+                    f"OmniMem {wanted} has no release to download: they begin with 7. "
+                    "For 6.x, give --binary a launcher script, as docs/omnimem.md describes."
+                )
+            return wanted
         reported = self._printed_version() or self._served_version()
-        _require(self.request.version or reported, reported)
+        if self.request.version:
+            _require(self.request.version, reported)
         return reported
 
     def profile(self) -> Profile:
@@ -84,15 +94,19 @@ class OmniMem(System):
             done = self._run("--version", timeout=min(_VERSION_SECONDS, call_timeout()))
         except TimedOut:
             return None
-        if needed := re.search(r"GLIBC_([\d.]+)' not found", done.stderr):
-            raise RunError(
-                f"This OmniMem needs glibc {needed[1]} or newer, and this system's is older. Use Debian 13, "
-                "Ubuntu 24.04, Fedora 39 or later, or the image in ci/Dockerfile."
+        error = UsageError if self.request.binary else RunError
+        # The loader names every version that it lacks, in no particular order.
+        if lacking := re.findall(r"GLIBC_(\d+(?:\.\d+)+)' not found", done.stderr):
+            raise error(
+                f"This OmniMem needs glibc {max(lacking, key=Version)} or newer, and this system's is older. "
+                "Use Debian 13, Ubuntu 24.04, Fedora 39 or later, or a container of one."
             )
         if done.returncode in _CANNOT_EXECUTE:
-            error = UsageError if self.request.binary else RunError
-            raise error(f"{self.command[0]} can't be run: {done.stderr.strip()}. Use a build for this platform.")
-        match = re.fullmatch(r"omnimem v?(\S+).*", done.stdout.strip())
+            raise error(
+                f"{self.command[0]} can't be run: {clip(done.stderr.strip())}. Use a build for this platform. "
+                "The Linux releases need glibc, which Alpine lacks."
+            )
+        match = re.search(r"^omnimem v?(\d\S*)", done.stdout, re.MULTILINE)
         return match[1] if match and done.returncode == 0 else None
 
     def _served_version(self) -> str:
@@ -111,8 +125,8 @@ class OmniMem(System):
         if done.returncode not in (0, _NO_SUCH_SUBCOMMAND):
             raise RunError(
                 "OmniMem could not load its embedding model. It downloads it once, so check the network, "
-                f"HF_ENDPOINT and HF_HUB_OFFLINE. `omnimem embed` exited with {done.returncode} and said:\n"
-                f"{clip(done.stderr.strip())}"
+                f"HF_ENDPOINT and HF_HUB_OFFLINE. After a bad mirror, delete the .no_exist folders in {model_cache()}. "
+                f"`omnimem embed` exited with {done.returncode} and said:\n{clip(done.stderr.strip())}"
             )
 
 
