@@ -74,6 +74,5 @@ def bad_release(shared_run):
 def original_run(samples, tmp_path):
     """A writable copy of the run that the original harness published."""
     copy = shutil.copytree(samples / "omnimem-7.0.10-run", tmp_path / "original", copy_function=shutil.copyfile)
-    for folder in (copy, copy / "s9"):
-        folder.chmod(0o755)
+    copy.chmod(0o755)
     return RunFolder(copy)

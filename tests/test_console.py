@@ -12,6 +12,12 @@ def test_a_log_gets_plain_lines(toy):
     assert "\x1b" not in out
 
 
+def test_an_ascii_console_survives_other_text(toy, omh):
+    omh.env["PYTHONIOENCODING"] = "ascii"
+    result = toy(CRASH="note:0> 日本", TEXT="日本")
+    assert "The toy broke on <note:0> \\u65e5\\u672c" in result.out
+
+
 def test_a_terminal_gets_live_bars(toy, omh):
     ours, theirs = pty.openpty()
     env = {name: value for name, value in omh.env.items() if name != "NO_COLOR"} | {"TERM": "xterm"}

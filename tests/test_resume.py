@@ -58,6 +58,7 @@ def test_a_different_test_is_refused_and_nothing_changes(killed, omh, tmp_path):
         "--config": omh("run", "--resume", "cut", "--config", "A=2"),
         "system": omh("run", "--resume", "cut", "--reference", "7.0.8"),
         "suites' versions": omh("run", "--resume", "cut", env={"TOY_SUITE_VERSION": 2}),
+        "no longer has the case note:2": omh("run", "--resume", "cut", env={"TOY_CASES": 2}),
     }
     (tmp_path / "build").write_text("two")
     refusals["checksum"] = omh("run", "--resume", "cut")

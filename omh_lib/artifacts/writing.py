@@ -109,10 +109,14 @@ class RunWriter:
         summary = read_file(path, Summary) if path.exists() else None
         return summary if summary and summary.status != "ERROR" else None
 
+    def standing(self, suite: str) -> list[Record]:
+        """Not a torn last line, an ERROR or a case that was skipped: those get another try."""
+        records = read_lines(records_path(self.folder, suite), Record, torn_end=True)
+        return [record for record in records if record.label != "ERROR" and record.elapsed_ms is not None]
+
     def reopen(self, suite: str) -> list[Record]:
-        """The records that stand. A torn last line and ERROR records go, so that their cases run again."""
-        path = records_path(self.folder, suite)
-        kept = [record for record in read_lines(path, Record, torn_end=True) if record.label != "ERROR"]
+        """Leaves only the records that stand, and returns them."""
+        path, kept = records_path(self.folder, suite), self.standing(suite)
         done = {record.case_id for record in kept}
         evidence = read_lines(calls_path(self.folder, suite), CaseCalls, torn_end=True)
         self._rewrite(calls_path(self.folder, suite), (calls for calls in evidence if calls.case_id in done))

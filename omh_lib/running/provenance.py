@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
+from ..artifacts.writing import RunWriter
 from ..common.places import checkout
 from ..errors import UsageError
 from ..systems.system import Build, Profile
@@ -82,4 +83,13 @@ def require_same(before: Manifest, after: Manifest) -> None:
             raise UsageError(
                 f"Can't resume: {name} was {then} and is now {current}. Put back what the run began with, "
                 "or start a new run."
+            )
+
+
+def require_same_cases(writer: RunWriter, plans: Sequence[SuitePlan]) -> None:
+    for plan in plans:
+        recorded = set() if writer.finished_summary(plan.name) else {r.case_id for r in writer.standing(plan.name)}
+        if gone := sorted(recorded - {case.id for case in plan.cases}):
+            raise UsageError(
+                f"Can't resume: {plan.name} no longer has the case {gone[0]}. Fetch its data again, or start a new run."
             )

@@ -65,6 +65,7 @@ class Runner:
                 raise RunError(prepared.manifest.error)
             else:
                 provenance.require_same(manifest, prepared.manifest)
+                provenance.require_same_cases(writer, prepared.plans)
             if not all(writer.finished_summary(suite) for suite in manifest.suites):
                 manifest.finished_at = None
                 writer.write_manifest(manifest)

@@ -24,6 +24,7 @@ class Capability(StrEnum):
     SUPPRESS = "suppress"  # suppress
     DEPRIORITISE = "deprioritise"  # deprioritise
     UPDATE = "update"  # update
+    DEDUP = "dedup"  # feed turns away a paragraph that is already stored, also one that was replaced
     LINK = "link"  # link
     RESOLVE = "resolve"  # resolve
     HISTORY = "history"  # history

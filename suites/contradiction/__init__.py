@@ -9,7 +9,11 @@ from .pairs import FIXTURE_PAIRS, PAIRS
 
 # The shorter gap can do without backdating: the correction then follows at once.
 _GAPS = {"1min": (60.0, frozenset[Capability]()), "120d": (10_368_000.0, frozenset({Capability.BACKDATE}))}
-_WAYS_BACK = {"reworded": "in other words", "loser_archived": "after the loser was archived"}
+_WAYS_BACK = {
+    "verbatim": "word for word",
+    "reworded": "in other words",
+    "loser_archived": "after the loser was archived",
+}
 
 
 class Contradiction(Suite):

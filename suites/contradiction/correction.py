@@ -66,7 +66,10 @@ class Correction(Case[Seen]):
             seen.history = memory.history(old, self.scope)
 
         seen.reported["reentry_duplicates_skipped"] = self._feed(instance, pair.old)
-        seen.stages["reentry"] = self.ask(instance)
+        if instance.can(Capability.DEDUP):
+            seen.stages["reentry"] = self.ask(instance)
+        else:  # a system that stores whatever it is given has promised nothing here
+            seen.other_ways_back["verbatim"] = self.ask(instance)
 
         self._feed(instance, pair.reworded_old)
         seen.other_ways_back["reworded"] = self.ask(instance)

@@ -57,7 +57,7 @@ class Leak(Case[Views]):
         shown = any(mark in text for text in seen.owner for mark in self.marks)
         check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
         projects = [name for name in baseline().projects if any(name in text for text in seen.asker)]
-        fields = {
+        fields: dict[str, dict[str, object]] = {
             "dead_end_recall": {"warnings": len(seen.asker)},
             "hook": {"stdout": "\n".join(seen.asker)},
             "briefing": {"leaked": len(leaked)},

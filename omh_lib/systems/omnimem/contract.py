@@ -22,6 +22,7 @@ _SINCE = {
         Capability.ARCHIVE,
         Capability.SUPPRESS,
         Capability.DEPRIORITISE,
+        Capability.DEDUP,
         Capability.LINK,
         Capability.HISTORY,
         Capability.BACKUP,

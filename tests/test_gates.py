@@ -1,0 +1,39 @@
+"""Every gate can break: each is shown a fault of the reference server."""
+
+import pytest
+
+from omh_lib.running import registry
+
+# Gate: its suite, a fault, and the cases that are enough to see it.
+BREAKERS = {
+    "the remembered memory is the top hit": ("smoke", "ranking-reversed", "*"),
+    "zero cross-project leaks": ("s8", "project-case-folded", "look-alike:recall:*"),
+    "deleting a project spares the others": ("s8", "delete-project-wipes-all", "delete-project:unrelated"),
+    "a deleted project is gone": ("s8", "delete-project-does-nothing", "delete-project:unrelated"),
+    "a deleted value is gone from every surface": ("s6", "forget-does-nothing", "F:v0"),
+    "a suppressed value stays out of recall and the briefing": ("s6", "briefing-shows-suppressed", "FS:v8"),
+    "the twin survives": ("s6", "forget-takes-neighbour", "F:v0"),
+    "the deletion is audited, without the value": ("s6", "forget-unaudited", "F:v0"),
+    "off-topic questions return nothing above the weak band": ("s7", "low-weak-band", "off-topic:2*"),
+    "expired articles are archived by one maintenance pass": ("s5", "expiry-never-runs", "expiry:*"),
+    "maintenance archives no other article": ("s5", "expiry-takes-fresh", "expiry:*"),
+    "zero STALE after resolution, maintenance and re-entry": ("s2", "document-skips-dedup", "replacement:e*:1min"),
+}
+
+
+def test_every_gate_has_a_fault():
+    suites = ("smoke", *registry.GROUPS["core"])
+    assert {gate.name for name in suites for gate in registry.load_suite(name).gates} == set(BREAKERS)
+
+
+@pytest.mark.parametrize("gate", BREAKERS)
+def test_the_gate_breaks(omh, gate):
+    suite, fault, cases = BREAKERS[gate]
+    result = omh("run", "--fault", fault, "--suites", suite, "--only", cases)
+    assert result.code == 1, result.output
+    assert gate in result.run.broken_gates
+
+
+def test_a_server_that_returns_nothing_is_invalid(omh):
+    result = omh("run", "--fault", "recall-returns-nothing", "--suites", "smoke")
+    assert (result.code, result.run.statuses) == (3, {"smoke": "INVALID"})
