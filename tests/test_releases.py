@@ -180,7 +180,9 @@ def test_a_suspect_archive_is_refused(omh, mirror, extra, problem):
 
 
 @pytest.mark.parametrize(
-    "content", [b"no tarball", tarball([member("LICENSE")]), tarball([member("omnimem", "x")])[:40]]
+    "content",
+    [b"no tarball", tarball([member("LICENSE")]), tarball([member("omnimem", "x")])[:40]],
+    ids=["not an archive", "no program", "cut short"],
 )
 def test_an_archive_without_a_whole_program_is_refused(omh, mirror, content):
     mirror.upload("7.0.8", content)
