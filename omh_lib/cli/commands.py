@@ -67,6 +67,12 @@ COMMANDS = (
         "folders:validate",
         (_RUN, _RESULTS),
     ),
+    Command(
+        "publish",
+        "Commit a run to the results branch of a git repository",
+        "publish:publish",
+        (_RUN, Option("remote", "a URL, a path or a remote's name (default: origin)", "URL"), _RESULTS),
+    ),
     Command("suites", "List the suites", "listing:suites"),
     Command("systems", "List the systems and their capabilities", "listing:systems"),
 )

@@ -1,0 +1,138 @@
+"""Adds a run folder to the results branch, as results/<name>/<YYYY-MM-DD>/<HHMMSS>/."""
+
+import logging
+import os
+import random
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from ..artifacts import validating
+from ..artifacts.locating import check_name
+from ..artifacts.models import moment
+from ..artifacts.reading import Damaged, Run, open_run
+from ..errors import UsageError
+from .branch import BRANCH, REMOVED, Branch, Entry, GitFailed, results_branch
+from .remote import TOKEN_VARIABLES, Remote
+
+ROOT = "results"
+_SLOT = "%Y-%m-%d/%H%M%S"
+_IN_SLOT = re.compile(r"(\d{4}-\d\d-\d\d/\d{6})/")
+# What a run observed. The other files are made from these, and may be made again.
+_EVIDENCE = re.compile(r"(?!compare-)(manifest\.json|gates\.json|[^/]+\.summary\.json|[^/]+\.jsonl)")
+_MOST_PUSHES = 50
+_MOST_REFUSALS = 3
+_SHORTEST_SECRET = 8
+
+log = logging.getLogger("omh")
+
+
+@dataclass(frozen=True)
+class Published:
+    place: str  # on the branch
+    url: str
+    commit: str | None  # None if the branch already held it all
+
+    def __str__(self) -> str:
+        if self.commit is None:
+            return f"{self.place} is already on the branch {BRANCH} of {self.url}."
+        return f"Published {self.place} to the branch {BRANCH} of {self.url} ({self.commit[:10]})."
+
+
+def publish(folder: Path, remote: Remote) -> Published:
+    run = _checked_run(folder)
+    paths = _checked_files(folder, remote)
+    with results_branch(remote) as branch:
+        names = [path.relative_to(folder).as_posix() for path in paths]
+        files = dict(zip(names, branch.store_files(paths), strict=True))
+        branch.fetch()
+        pushes = refusals = 0
+        while True:
+            try:
+                return _add(branch, run, files)
+            except GitFailed:
+                # A rival's push moves the tip. If it stays put, ours was refused or met a lock that is still held.
+                pushes, before = pushes + 1, branch.tip
+                time.sleep(random.uniform(0.02, 0.1) * min(pushes, 5) ** 2)
+                branch.fetch()
+                refusals = refusals + 1 if branch.tip == before else 0
+                if refusals == _MOST_REFUSALS or pushes == _MOST_PUSHES:
+                    raise
+
+
+def _checked_run(folder: Path) -> Run:
+    run = open_run(folder)
+    try:
+        check_name(run.manifest.name)
+    except UsageError:
+        raise Damaged(folder / "manifest.json", f"{run.manifest.name!r} is not an instance name") from None
+    if problems := validating.problems(run):
+        log.warning("%s was changed after the run: %s. `omh validate` lists it all.", folder, problems[0])
+    return run
+
+
+def _checked_files(folder: Path, remote: Remote) -> list[Path]:
+    """Hidden files are drafts or a file manager's. A branch never forgets, so a doubtful file stops the push."""
+    values = {name: os.environ.get(name, "").strip() for name in (*TOKEN_VARIABLES, "ANTHROPIC_API_KEY")}
+    values.setdefault("the remote's password", remote.password)
+    secrets = {name: os.fsencode(value) for name, value in values.items() if len(value) >= _SHORTEST_SECRET}
+    found = []
+    for path in sorted(folder.rglob("*")):
+        if any(part.startswith(".") for part in path.relative_to(folder).parts):
+            continue
+        if path.is_symlink() or not (path.is_file() or path.is_dir()):
+            raise UsageError(f"{path} is a link or a device, which no run writes. Remove it and publish again.")
+        if path.is_file():
+            content = path.read_bytes()
+            for name, secret in secrets.items():
+                if secret in content:
+                    raise UsageError(f"{path} holds the value of {name}. Remove it from the file and publish again.")
+            found.append(path)
+    return found
+
+
+def _add(branch: Branch, run: Run, files: Mapping[str, Entry]) -> Published:
+    """Made afresh on each tip, so that there is never a merge and `latest` can't conflict."""
+    home = f"{ROOT}/{run.manifest.name}/"
+    there = _under(home, branch.files(home))
+    slot = _slot(run, files, there)
+    wanted = {f"{slot}/{name}": entry for name, entry in files.items()}
+    if not _under("latest/", there):  # a copy turned the link into a folder, which isn't ours to delete
+        slots = {match[1] for path in there if (match := _IN_SLOT.match(path))}
+        wanted["latest"] = branch.store_link(max({slot, *slots}))
+    changes = {path: entry for path, entry in wanted.items() if there.get(path) != entry}
+    for pdf in [path.removesuffix(".html") + ".pdf" for path in changes if path.endswith(".html")]:
+        if pdf in there and pdf not in wanted:  # printed from the page that is being replaced
+            changes[pdf] = REMOVED
+    if not changes:
+        return Published(home + slot, branch.remote.url, None)
+    verb = "Update" if f"{slot}/manifest.json" in there else "Add"
+    message = f"{verb} {run.manifest.name}/{slot}: {run.verdict.status}\n"
+    commit = branch.commit({home + path: entry for path, entry in changes.items()}, message)
+    branch.push(commit)
+    return Published(home + slot, branch.remote.url, commit)
+
+
+def _slot(run: Run, files: Mapping[str, Entry], there: Mapping[str, Entry]) -> str:
+    """The run's own date and time, or the next second if another run has those: evidence is never overwritten."""
+    try:
+        started = datetime.strptime("/".join(run.folder.parts[-2:]), _SLOT)
+    except ValueError:  # the folder was moved
+        started = moment(run.manifest.started_at).astimezone(UTC)
+    while True:
+        slot = started.strftime(_SLOT)
+        taken = _under(f"{slot}/", there)
+        if not taken or _evidence(taken) == _evidence(files):
+            return slot
+        started += timedelta(seconds=1)
+
+
+def _under(prefix: str, files: Mapping[str, Entry]) -> dict[str, Entry]:
+    return {path.removeprefix(prefix): entry for path, entry in files.items() if path.startswith(prefix)}
+
+
+def _evidence(files: Mapping[str, Entry]) -> dict[str, str]:
+    return {name: entry.blob for name, entry in files.items() if _EVIDENCE.fullmatch(name)}
