@@ -31,7 +31,7 @@ def _words(option: Option, value: Any) -> list[str]:
 
 
 def _task(command: Command) -> "Task[Any]":
-    options = {option.name.replace("-", "_"): option for option in command.options}
+    options = {option.name.replace("-", "_"): option for option in command.options if option.kind != "words"}
 
     def body(context: Context, **values: Any) -> None:
         words = [word for name, value in values.items() for word in _words(options[name], value)]

@@ -3,6 +3,7 @@
 import json
 
 from ..common.places import shipped
+from .comparison import Comparison
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary
 
 _MODELS: dict[str, type[Model]] = {
@@ -11,6 +12,7 @@ _MODELS: dict[str, type[Model]] = {
     "calls": CaseCalls,
     "summary": Summary,
     "gates": Gates,
+    "comparison": Comparison,
 }
 
 

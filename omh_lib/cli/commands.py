@@ -7,7 +7,8 @@ class Option(NamedTuple):
     name: str
     help: str
     metavar: str | None = None  # None for a switch
-    kind: Literal["option", "repeated", "positional"] = "option"
+    # "words" are optional positionals. Invoke has none, so a command that takes them has flags for them too.
+    kind: Literal["option", "repeated", "positional", "words"] = "option"
 
 
 class Command(NamedTuple):
@@ -19,6 +20,7 @@ class Command(NamedTuple):
 
 _RESULTS = Option("results", "where runs live (default: results)", "DIR")
 _RUN = Option("run", "a run folder, an instance name (its latest run) or name/date/time", "RUN", "positional")
+_NO_PDF = Option("no-pdf", "write the comparison without its PDF")
 _OMNIMEM = Option("omnimem", "an OmniMem release", "VERSION")
 _SYSTEM = Option("system", "another memory system; `omh systems` lists them", "NAME[==VERSION]")
 
@@ -38,6 +40,8 @@ COMMANDS = (
             Option("only", "run only the cases whose id matches", "GLOB"),
             Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
             Option("resume", "carry on with a run that was cut off or ended in ERROR", "RUN"),
+            Option("compare", "afterwards, compare with this run or with the last version's", "auto|RUN"),
+            _NO_PDF,
             Option("jobs", "how many suites run at once (default: the cores, at most 4)", "N"),
             Option("strict", "make missing data an ERROR instead of N/A"),
             Option("dry-run", "show what would run, and write nothing"),
@@ -58,6 +62,18 @@ COMMANDS = (
             _RUN,
             Option("detailed", "list every case"),
             Option("max-examples", "failed cases shown in full for each suite (default: 10)", "N"),
+            _RESULTS,
+        ),
+    ),
+    Command(
+        "compare",
+        "Show what got worse between two runs",
+        "compare:compare",
+        (
+            Option("runs", "the baseline, then the candidate", "RUN", "words"),
+            Option("baseline", "the earlier run (default: auto, the last version's)", "auto|RUN"),
+            Option("candidate", "the later run (default: the newest)", "RUN"),
+            _NO_PDF,
             _RESULTS,
         ),
     ),

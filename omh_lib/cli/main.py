@@ -28,8 +28,9 @@ def _parser() -> _Parser:
     for command in COMMANDS:
         sub = commands.add_parser(command.name, help=command.help, description=command.help, allow_abbrev=False)
         for option in command.options:
-            if option.kind == "positional":
-                sub.add_argument(option.name, metavar=option.metavar, help=option.help)
+            if option.kind in ("positional", "words"):
+                count = "*" if option.kind == "words" else None
+                sub.add_argument(option.name, nargs=count, metavar=option.metavar, help=option.help)
             elif option.metavar is None:
                 sub.add_argument(f"--{option.name}", action="store_true", help=option.help)
             else:
@@ -47,6 +48,9 @@ def _dispatch(argv: Sequence[str]) -> int:
         parser.print_help()
         return UsageError.exit_code if extra else 0
     command = commands[arguments.command]
+    for option in command.options:
+        while option.kind == "words" and extra and not extra[0].startswith("-"):  # argparse stops at the first flag
+            getattr(arguments, option.name).append(extra.pop(0))
     if extra:
         raise _unexpected(command, extra[0])
     module, function = command.handler.split(":")

@@ -12,6 +12,7 @@ from ..running.planning import Order, plan_suites
 from ..running.runner import Runner, order_of
 from . import orders
 from .arguments import jobs, results_folder
+from .compare import named_baseline, show_comparison
 from .console import say, shown, table
 from .progress import RunProgress, show_verdict
 
@@ -22,6 +23,8 @@ def run(arguments: Namespace) -> int:
     order = order_of(read_manifest(folder)) if folder else orders.new_order(arguments)
     if folder:
         orders.require_agreement(arguments, order)
+    # Before the run, which may move the `latest` that the name points at.
+    baseline = None if arguments.compare is None else named_baseline(arguments.compare, results)
     if arguments.dry_run:
         return _show_plan(order)
     with RunProgress() as progress:
@@ -34,6 +37,9 @@ def run(arguments: Namespace) -> int:
             command = shlex.join(["omh", "run", "--resume", str(shown(progress.folder))])
             raise KeyboardInterrupt(f"To carry on: {command}") from None
     show_verdict(finished)
+    if arguments.compare is not None:
+        say()
+        show_comparison(baseline, finished, results, pdf=not arguments.no_pdf)
     return EXIT_CODES[finished.verdict.status]
 
 

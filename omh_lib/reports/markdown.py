@@ -13,6 +13,7 @@ from .examples import Example, examples
 
 # An underscore inside a word is no markup, so names such as recall_index stay readable.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_CODE_SPAN = re.compile(r"(?<!`)((`+)(?!`).+?(?<!`)\2)(?!`)")
 _MOST_IDS = 200
 _EMPTY = "–"
 
@@ -24,7 +25,8 @@ def text(value: object) -> str:
 
 def note(value: str) -> str:
     """A suite's remark: its code spans are kept, and the rest is text."""
-    parts = re.split(r"(`[^`\n]+`)", printable(value))
+    parts = _CODE_SPAN.split(printable(value))
+    del parts[2::3]  # each span's fence
     return "".join(
         part if index % 2 else " " * part.startswith(" ") + text(part) + " " * part.endswith(" ")
         for index, part in enumerate(parts)
@@ -97,8 +99,7 @@ def _gate_table(run: Run) -> str:
 
 
 def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int) -> Iterator[str]:
-    remarks = [f"N/A: {summary.not_applicable}"] if summary.not_applicable else []
-    bullets = [note(remark) for remark in remarks + summary.notes]
+    bullets = [note(remark) for remark in wording.remarks(summary)]
     if ids := summary.failing_ids:
         more = f", and {len(ids) - _MOST_IDS} more" if len(ids) > _MOST_IDS else ""
         bullets.append(f"Failing cases: {text(', '.join(ids[:_MOST_IDS]))}{more}")

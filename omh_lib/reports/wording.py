@@ -2,16 +2,77 @@
 
 import shlex
 
-from ..artifacts.models import Manifest, Summary
+from ..artifacts.models import Manifest, Summary, moment
+from ..artifacts.reading import Run
+from ..common.text import listed, plural
 
 REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
 _NOT_JUDGED = ("N/A", "ERROR")
+# The original harness's summaries have no title.
+_ORIGINAL_TITLES = {
+    "s2": "Contradictions",
+    "s4": "Forgetting",
+    "s5": "Ranking",
+    "s6": "Deletion",
+    "s7": "Abstention",
+    "s8": "Isolation",
+    "s9": "Coding agent",
+}
+
+
+def system_name(manifest: Manifest) -> str:
+    system = manifest.subject
+    return "Reference server" if system.is_reference else "OmniMem" if system.name == "omnimem" else system.name
+
+
+def version(manifest: Manifest) -> str:
+    return (manifest.subject.version or "of unknown version").removesuffix("+reference")
 
 
 def subject(manifest: Manifest) -> str:
-    system = manifest.subject
-    name = "Reference server" if system.is_reference else "OmniMem" if system.name == "omnimem" else system.name
-    return f"{name} {(system.version or 'of unknown version').removesuffix('+reference')}"
+    return f"{system_name(manifest)} {version(manifest)}"
+
+
+def title(summary: Summary) -> str | None:
+    return summary.title or _ORIGINAL_TITLES.get(summary.suite)
+
+
+def remarks(summary: Summary) -> list[str]:
+    return ([f"N/A: {summary.not_applicable}"] if summary.not_applicable else []) + summary.notes
+
+
+def outcome(run: Run) -> str:
+    held = [gate.held for gate in run.verdict.gates if gate.held is not None]
+    untested = len(run.verdict.gates) - len(held)
+    sentence = f"{sum(held)} of {plural(len(held), 'gate')} held" if held else "No gate was tested"
+    sentence += f", and {untested} could not be tested." if held and untested else "."
+    for status, meaning in (("ERROR", "ended in an error"), ("INVALID", "could not show that the checks work")):
+        if suites := [suite for suite, each in run.verdict.suites.items() if each == status]:
+            sentence += f" {listed(suites)} {meaning}."
+    return sentence
+
+
+def run_reference(run: Run) -> str:
+    return "/".join(run.folder.parts[-3:]) if run.folder.match("????-??-??/??????") else run.folder.name
+
+
+def provenance(run: Run) -> dict[str, str]:
+    manifest, harness = run.manifest, run.manifest.harness
+    source = [manifest.subject.source or "not installed", manifest.subject.details.get("asset")]
+    made_by = f"omh {harness.version}" if manifest.format_version else "the original harness"
+    return {
+        "Run": run_reference(run),
+        "System": subject(manifest) + (f" with {', '.join(manifest.faults)}" if manifest.faults else ""),
+        "Source": ", ".join(str(part) for part in source if part),
+        "SHA-256": manifest.subject.sha256 or "none",
+        "Enrichment": "on" if manifest.enrichment else "off",
+        "Settings": config(manifest),
+        "Started": moment(manifest.started_at).strftime("%Y-%m-%d %H:%M:%S %Z"),
+        "Suites": ", ".join(manifest.suites) + (" (partial)" if manifest.partial else ""),
+        "Harness": f"{made_by}, commit {harness.commit[:12]}{' with local changes' if harness.dirty else ''}",
+        "Timing": timing(manifest),
+        "Host": ", ".join(f"{name} {value}" for name, value in sorted(manifest.host.items())),
+    }
 
 
 def notices(manifest: Manifest) -> list[str]:

@@ -6,6 +6,7 @@ from ..artifacts.reading import Run
 from ..common import files
 from ..common.secrets import redact
 from . import junit, markdown
+from .html import run_page
 
 DEFAULT_EXAMPLES = 10
 
@@ -13,6 +14,7 @@ DEFAULT_EXAMPLES = 10
 def write_reports(run: Run, *, detailed: bool = False, max_examples: int = DEFAULT_EXAMPLES) -> list[Path]:
     reports = {
         "report.md": markdown.render(run, detailed=detailed, max_examples=max_examples),
+        "report.html": run_page.render(run, detailed=detailed, max_examples=max_examples),
         "junit.xml": junit.render(run),
     }
     _keep_original_report(run)

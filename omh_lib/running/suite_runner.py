@@ -6,6 +6,7 @@ from typing import Any
 
 from ..artifacts.models import CaseCalls, Record, Summary
 from ..artifacts.writing import RunWriter
+from ..common.text import code
 from ..errors import RunError
 from ..systems.instance import Instance
 from ..systems.processes import supervisor
@@ -118,7 +119,9 @@ class SuiteRunner:
 
 
 def _fixture_note(kind: str, record: Record) -> str:
-    details = "; ".join(f"{each.check}: expected {each.expected}, saw {each.seen}" for each in record.evidence[:3])
+    details = "; ".join(
+        f"{each.check}: expected {code(each.expected)}, saw {code(each.seen)}" for each in record.evidence[:3]
+    )
     duty = "pass" if kind == "positive" else "fail"
     return f"The {kind} fixture {record.case_id} has to {duty}, but was {record.label}, so no case ran. {details}"
 

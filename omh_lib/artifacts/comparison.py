@@ -1,0 +1,112 @@
+"""The model of compare-<baseline>.json: every fact that the comparison's page shows."""
+
+from typing import Literal
+
+from .models import Evidence, Model, Status
+
+Direction = Literal["worse", "better", "same", "changed"]
+
+
+class Side(Model):
+    """One of the two runs."""
+
+    name: str
+    run: str
+    """name/date/time."""
+    subject: str
+    label: str
+    """The shortest words that tell it from the other run."""
+    status: Status
+    enrichment: bool
+    gates_held: int
+    gates_tested: int
+    notices: list[str]
+    provenance: dict[str, str]
+
+
+class CaseChange(Model):
+    case_id: str
+    baseline: str | None
+    """The label, or null where the run has no such case."""
+    candidate: str
+    checks: list[str]
+    """The checks that began, or ceased, to fail."""
+    evidence: list[Evidence]
+    """From the run in which the case failed."""
+    reason: str | None
+
+
+class Share(Model):
+    passed: int
+    total: int
+
+
+class SuiteChange(Model):
+    suite: str
+    title: str | None
+    measure: str
+    baseline: Status | None
+    """Null where the run doesn't have the suite."""
+    candidate: Status | None
+    direction: Direction
+    baseline_headline: Share | None
+    candidate_headline: Share | None
+    test_changes: list[str]
+    """Why a difference in this suite may not be the system's doing."""
+    newly_failing: list[CaseChange]
+    newly_fixed: list[CaseChange]
+    new_and_failing: list[CaseChange]
+    """Failing cases that the baseline didn't run."""
+    not_repeated: int
+    """Cases that the baseline ran and the candidate has no result for."""
+    notes: list[str]
+    """The candidate's."""
+
+
+class GateChange(Model):
+    suite: str
+    name: str
+    baseline: Literal["held", "broken", "N/A"] | None
+    candidate: Literal["held", "broken", "N/A"] | None
+    direction: Direction
+    detail: str
+
+
+class FamilyChange(Model):
+    suite: str
+    family: str
+    baseline: Share | None
+    candidate: Share | None
+
+
+class Measure(Model):
+    suite: str
+    name: str
+    baseline: float | None
+    candidate: float | None
+    direction: Direction
+    remark: str = ""
+
+
+class Comparison(Model):
+    """compare-<baseline>.json, in the candidate's folder."""
+
+    title: str
+    verdict: Literal["worse", "not worse", "nothing shared"]
+    lede: str
+    attribution: str
+    """Whether the system changed, the test, or both."""
+    baseline: Side
+    candidate: Side
+    suites: list[SuiteChange]
+    gates: list[GateChange]
+    families: list[FamilyChange]
+    measures: list[Measure]
+    slower: list[Measure]
+    """Times that are worse beyond the noise."""
+
+    @property
+    def headline(self) -> str:
+        return {"worse": "Something got worse", "not worse": "Nothing got worse"}.get(
+            self.verdict, "Nothing to compare"
+        )

@@ -1,0 +1,86 @@
+"""`omh compare`, and `omh run --compare`."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..artifacts.comparison import Comparison
+from ..artifacts.locating import find_run
+from ..artifacts.reading import Run, open_run
+from ..common.files import is_writable
+from ..errors import UsageError
+from ..reports import wording
+from ..reports.compare import choosing, facts
+from ..reports.compare.writing import write_comparison
+from .arguments import results_folder
+from .console import say, shown
+
+_MOST_IDS = 20
+
+
+def compare(arguments: Namespace) -> int:
+    if len(arguments.runs) > 2:
+        raise UsageError(f"`omh compare` takes two runs, not {len(arguments.runs)}. Give BASELINE CANDIDATE.")
+    asked = {"baseline": arguments.baseline, "candidate": arguments.candidate}
+    for role, word in zip(asked, arguments.runs, strict=False):
+        if asked[role] is not None:
+            raise UsageError(f"The {role} is given twice, as {word!r} and with --{role}. Keep one.")
+        asked[role] = word
+    results = results_folder(arguments)
+    baseline = named_baseline("auto" if asked["baseline"] is None else asked["baseline"], results)
+    if asked["candidate"] is not None:
+        candidate = open_run(find_run(asked["candidate"], results))
+    elif newest := choosing.newest(results):
+        candidate = newest
+    else:
+        say(f"Nothing to compare: {results} has no finished run.")
+        return 0
+    if baseline and baseline.folder == candidate.folder:
+        raise UsageError(f"{shown(candidate.folder)} is both the baseline and the candidate. Name two different runs.")
+    show_comparison(baseline, candidate, results, pdf=not arguments.no_pdf)
+    return 0
+
+
+def named_baseline(reference: str, results: Path) -> Run | None:
+    """None for `auto`, which depends on the candidate."""
+    return None if reference.strip().lower() == "auto" else open_run(find_run(reference, results))
+
+
+def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf: bool) -> None:
+    baseline = baseline or choosing.auto_baseline(candidate, results)
+    if baseline is None:
+        say(
+            f"Nothing to compare: {results} has no sound run of a version before {wording.subject(candidate.manifest)} "
+            "with the same settings and enrichment. Name a baseline to compare with another run."
+        )
+        return
+    found = facts.compare(baseline, candidate)
+    say(found.title, "bold")
+    say(f"{shown(baseline.folder)}, then {shown(candidate.folder)}")
+    say(f"{found.headline}. {found.lede}", "red" if found.verdict == "worse" else "green")
+    for line in filter(None, (found.attribution, *_worse(found))):
+        say(line)
+    folder = candidate.folder
+    if not is_writable(folder):
+        logging.getLogger("omh").warning("%s is read-only, so the files go into the current folder.", folder)
+        folder = Path.cwd()
+    for path in write_comparison(found, baseline, candidate, folder, pdf=pdf):
+        say(f"Wrote {shown(path)}")
+
+
+def _worse(found: Comparison) -> Iterator[str]:
+    for suite in found.suites:
+        lines = [f"was {suite.baseline} and is {suite.candidate}"] if suite.direction == "worse" else []
+        lines += [
+            f"gate {gate.name!r} is {gate.detail}"
+            for gate in found.gates
+            if gate.suite == suite.suite and gate.direction == "worse"
+        ]
+        if ids := [change.case_id for change in suite.newly_failing]:
+            more = f", and {len(ids) - _MOST_IDS} more" if ids[_MOST_IDS:] else ""
+            lines.append(f"newly failing: {', '.join(ids[:_MOST_IDS])}{more}")
+        lines += [measure.remark for measure in found.slower if measure.suite == suite.suite]
+        if lines and suite.test_changes:
+            lines.append(f"the test changed: {'; '.join(suite.test_changes)}")
+        yield from (f"  {suite.suite}: {line}" for line in lines)

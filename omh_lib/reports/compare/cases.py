@@ -1,0 +1,134 @@
+"""What became of each case of a suite between two runs."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from ...artifacts.comparison import CaseChange
+from ...artifacts.models import Record
+from ...artifacts.reading import Run
+
+_UNLISTED = "not failing"
+
+
+class State(IntEnum):
+    SKIPPED = 0
+    CLEAN = 1
+    GAP = 2
+    FAILING = 3
+
+
+class Result(NamedTuple):
+    """The little that has to be kept of each record."""
+
+    state: State
+    label: str
+    bad_checks: tuple[str, ...] = ()
+    ms: float | None = None
+    family: str | None = None
+
+
+@dataclass
+class CaseChanges:
+    newly_failing: list[CaseChange] = field(default_factory=list)
+    newly_fixed: list[CaseChange] = field(default_factory=list)
+    new_and_failing: list[CaseChange] = field(default_factory=list)
+    not_repeated: int = 0
+    paired_ms: list[tuple[float, float]] = field(default_factory=list)
+
+
+def _result(record: Record) -> Result:
+    # The original harness's BY_DESIGN is a miss that we label FAIL.
+    if record.failed or record.label == "BY_DESIGN":
+        state = State.FAILING
+    else:
+        state = {"N/A": State.SKIPPED, "EXPECTED_GAP": State.GAP}.get(record.label, State.CLEAN)
+    bad = tuple(name for name, each in (record.checks or {}).items() if each != "held")
+    family = f"{record.fields.get('layer')}/{record.fields['family']}" if "family" in record.fields else None
+    return Result(state, record.label, bad, record.elapsed_ms, family)
+
+
+def _results(run: Run, suite: str) -> dict[str, Result]:
+    """The original harness repeats some ids; the worst result stands for them."""
+    if _has_only_failing_ids(run, suite):
+        return dict.fromkeys(run.summaries[suite].failing_ids, Result(State.FAILING, "FAIL"))
+    results: dict[str, Result] = {}
+    for record in run.records(suite):
+        result = _result(record)
+        if record.case_id not in results or result.state > results[record.case_id].state:
+            results[record.case_id] = result
+    return results
+
+
+def _has_only_failing_ids(run: Run, suite: str) -> bool:
+    return run.manifest.format_version == 0 and not run.has_records(suite)
+
+
+def _infer(run: Run, suite: str, results: dict[str, Result], others: dict[str, Result]) -> None:
+    """Where only failing ids were published, adds the cases that can't have done anything but pass."""
+    families = run.summaries[suite].extra.get("by_family")
+    for case_id, other in others.items():
+        group = families.get(other.family) if isinstance(families, dict) else None
+        no_hidden_miss = isinstance(group, dict) and not group.get("by_design")
+        if no_hidden_miss or (other.family is None and other.label == "FAIL"):
+            results.setdefault(case_id, Result(State.CLEAN, _UNLISTED))
+
+
+def case_changes(baseline: Run, candidate: Run, suite: str) -> CaseChanges:
+    before, after = _results(baseline, suite), _results(candidate, suite)
+    for run, results, others in ((baseline, before, after), (candidate, after, before)):
+        if _has_only_failing_ids(run, suite):
+            _infer(run, suite, results, others)
+    changes = CaseChanges()
+    failing_now: dict[str, CaseChange] = {}
+    failing_then: dict[str, CaseChange] = {}
+    for case_id, new in after.items():
+        old = before.get(case_id)
+        if old is None or old.state == State.SKIPPED:
+            if new.state == State.FAILING:
+                changes.new_and_failing.append(failing_now.setdefault(case_id, _change(case_id, old, new, new, old)))
+        elif _worse(old, new):
+            changes.newly_failing.append(failing_now.setdefault(case_id, _change(case_id, old, new, new, old)))
+        elif _fixed(old, new):
+            changes.newly_fixed.append(failing_then.setdefault(case_id, _change(case_id, old, new, old, new)))
+        elif new.state == State.SKIPPED:
+            changes.not_repeated += 1
+        elif old.label == new.label and old.ms and new.ms:
+            changes.paired_ms.append((old.ms, new.ms))
+    changes.not_repeated += sum(case_id not in after and old.state != State.SKIPPED for case_id, old in before.items())
+    _add_evidence(candidate, suite, failing_now)
+    _add_evidence(baseline, suite, failing_then)
+    return changes
+
+
+def _worse(old: Result, new: Result) -> bool:
+    if new.state == State.SKIPPED:
+        return old.state == State.CLEAN
+    # A case that already failed one check can still break another.
+    broke_more = bool(old.bad_checks) and (new.label == "ERROR" or not set(new.bad_checks) <= set(old.bad_checks))
+    return new.state > old.state or broke_more
+
+
+def _fixed(old: Result, new: Result) -> bool:
+    """A failure that has merely been listed as a known gap is not fixed."""
+    if new.state == State.GAP:
+        return old.state == State.FAILING and set(new.bad_checks) < set(old.bad_checks)
+    return new.state == State.CLEAN and old.state > State.CLEAN
+
+
+def _change(case_id: str, old: Result | None, new: Result, failing: Result, other: Result | None) -> CaseChange:
+    return CaseChange(
+        case_id=case_id,
+        baseline=old.label if old else None,
+        candidate=new.label,
+        checks=[name for name in failing.bad_checks if other is None or name not in other.bad_checks],
+        evidence=[],
+        reason=None,
+    )
+
+
+def _add_evidence(run: Run, suite: str, changes: dict[str, CaseChange]) -> None:
+    for record in run.records(suite) if changes else ():
+        if change := changes.get(record.case_id):
+            change.evidence = [each for each in record.evidence if each.check in change.checks] or record.evidence
+            change.reason = record.reason

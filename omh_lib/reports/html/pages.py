@@ -1,0 +1,60 @@
+"""The Jinja environment that every page shares."""
+
+import base64
+import json
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from ...common.text import plural, printable
+from .. import wording
+
+_HERE = Path(__file__).parent
+_FONTS = {
+    "space-grotesk-latin-600-normal.woff2": ("Space Grotesk", 600),
+    "ibm-plex-sans-latin-400-normal.woff2": ("IBM Plex Sans", 400),
+    "ibm-plex-sans-latin-600-normal.woff2": ("IBM Plex Sans", 600),
+    "jetbrains-mono-latin-400-normal.woff2": ("JetBrains Mono", 400),
+}
+# An image would need the network.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
+
+
+@cache
+def stylesheet() -> Markup:
+    """With the fonts inside it."""
+    faces = [
+        f'@font-face {{ font-family: "{family}"; font-weight: {weight}; '
+        f"src: url(data:font/woff2;base64,{base64.b64encode((_HERE / 'fonts' / name).read_bytes()).decode()}); }}\n"
+        for name, (family, weight) in _FONTS.items()
+    ]
+    return Markup("".join(faces) + (_HERE / "templates" / "style.css").read_text("utf-8"))
+
+
+def _figure(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.4f}".rstrip("0").rstrip(".")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"stylesheet": stylesheet, "wording": wording, "plural": plural}
+    environment.filters |= {
+        "note": lambda text: Markup(_MARKDOWN.render(text)),
+        "figure": _figure,
+        "as_json": lambda value: json.dumps(value, ensure_ascii=False),
+    }
+    return environment
+
+
+def render(template: str, **context: object) -> str:
+    return printable(_environment().get_template(template).render(context))
