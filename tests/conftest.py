@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from harness import ROOT, Omh, RunFolder
+from playwright.sync_api import sync_playwright
 
+from omh_lib.errors import RunError
+from omh_lib.reports.html.pdf import find_chromium
 from omh_lib.systems.model import fetch_model, model_cache
 
 
@@ -76,3 +79,13 @@ def original_run(samples, tmp_path):
     copy = shutil.copytree(samples / "omnimem-7.0.10-run", tmp_path / "original", copy_function=shutil.copyfile)
     copy.chmod(0o755)
     return RunFolder(copy)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    try:
+        program = find_chromium()
+    except RunError as error:
+        pytest.skip(str(error))
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as chromium:
+        yield chromium
