@@ -11,6 +11,8 @@ from omh_lib.errors import RunError
 from omh_lib.reports.html.pdf import find_chromium
 from omh_lib.systems.model import fetch_model, model_cache
 
+TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _model():
@@ -27,7 +29,7 @@ def omh(tmp_path):
 @pytest.fixture
 def toy(omh):
     """`toy(*options, KEEP="note:2")` runs the toy plugin's notes suite, with TOY_ variables that steer it."""
-    omh.env["PYTHONPATH"] = str(ROOT / "tests" / "stand_ins" / "plugin")
+    omh.env |= TOY_PLUGIN
 
     def run(*options, **steering):
         env = {f"TOY_{name}": value for name, value in steering.items()}
@@ -56,10 +58,15 @@ def shared_run(tmp_path_factory):
             if not (home / name).exists():
                 (home / name).mkdir()
                 # Without a cache of its own, the result would depend on what this machine has fetched.
-                Omh(home / name)("run", "--name", name, *options, env={"OMH_DATA": home / "data"})
+                Omh(home / name)("run", "--name", name, *options, env={"OMH_DATA": home / "data", **TOY_PLUGIN})
         return RunFolder(home / name / "results" / name / "latest")
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_run(shared_run):
+    return shared_run("toy", "--system", "toy", "--suites", "notes")
 
 
 @pytest.fixture(scope="session")

@@ -91,6 +91,13 @@ class Run:
     def records(self, suite: str) -> Iterator[Record]:
         return read_lines(records_path(self.folder, suite), Record)
 
+    def require_records(self) -> None:
+        """A records file that was cut short or lost would otherwise read as cases that never ran."""
+        for suite, summary in self.summaries.items() if self.manifest.format_version else ():
+            path, counted = records_path(self.folder, suite), sum(summary.counts.values())
+            if (found := sum(1 for _ in self.records(suite))) != counted:
+                raise Damaged(path, f"it has {found} records, but {suite}.summary.json counts {counted}")
+
     def calls(self, suite: str) -> Iterator[CaseCalls]:
         return read_lines(calls_path(self.folder, suite), CaseCalls)
 

@@ -17,6 +17,9 @@ def ensure_installed(environment: Path, requirements: str, pip_install: Callable
     if not stamp.exists() or stamp.read_text() != wanted:
         pip_install("--quiet", "--require-hashes", "--no-deps", "-r", str(pins))
         pip_install("--quiet", "--no-deps", "--no-build-isolation", "-e", str(ROOT))
+        # Container images often set PYTHONDONTWRITEBYTECODE, and every command would then compile omh anew.
+        sources = [ROOT / name for name in ("omh_lib", "suites", "fixtures")]
+        subprocess.run([environment / "bin" / "python", "-m", "compileall", "-qq", *sources], check=False)
         stamp.write_text(wanted)
 
 

@@ -17,6 +17,7 @@ from .console import say, shown
 def report(arguments: Namespace) -> int:
     most = number(arguments.max_examples, "--max-examples", default=DEFAULT_EXAMPLES, least=0)
     run = open_run(find_run(arguments.run, results_folder(arguments)))
+    run.require_records()
     if not is_writable(run.folder):
         logging.getLogger("omh").warning("%s is read-only, so the report is printed instead.", run.folder)
         say(markdown.render(run, detailed=arguments.detailed, max_examples=most))

@@ -14,6 +14,8 @@ from .measures import CASE_TIME, measures, time_verdict
 
 
 def compare(baseline: Run, candidate: Run) -> Comparison:
+    baseline.require_records()
+    candidate.require_records()
     suites: list[SuiteChange] = []
     numbers: list[Measure] = []
     for name in {**candidate.summaries, **baseline.summaries}:

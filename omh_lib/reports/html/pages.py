@@ -34,6 +34,10 @@ def stylesheet() -> Markup:
     return Markup("".join(faces) + (_HERE / "templates" / "style.css").read_text("utf-8"))
 
 
+def render_note(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(text))
+
+
 def _figure(value: float | None) -> str:
     return "–" if value is None else f"{value:,.4f}".rstrip("0").rstrip(".")
 
@@ -49,7 +53,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {"stylesheet": stylesheet, "wording": wording, "plural": plural}
     environment.filters |= {
-        "note": lambda text: Markup(_MARKDOWN.render(text)),
+        "note": render_note,
         "figure": _figure,
         "as_json": lambda value: json.dumps(value, ensure_ascii=False),
     }

@@ -1,0 +1,210 @@
+"""Which runs are compared, and what is found."""
+
+import json
+import random
+import shutil
+
+import pytest
+from harness import RunFolder
+
+from omh_lib.artifacts.reading import open_run
+from omh_lib.reports.compare import choosing, facts
+from omh_lib.reports.compare.measures import time_verdict
+
+
+def compared(baseline, candidate):
+    return facts.compare(open_run(baseline.path), open_run(candidate.path))
+
+
+def moves(changes):
+    return {change.case_id: (change.baseline, change.candidate) for change in changes}
+
+
+@pytest.fixture
+def variant(toy_run, tmp_path):
+    """`variant(name, version, ...)` copies a passing toy run into results/, and changes what its files say."""
+    made = []
+
+    def make(name, version="1.0", *, labels=None, status="PASSED", suites=("notes",), system=None, **manifest):
+        made.append(name)
+        run = RunFolder(shutil.copytree(toy_run.path, tmp_path / "results" / name / "2026-01-01" / f"{len(made):06}"))
+        old = run.json("manifest.json")
+        old["system"] |= {"version": version, **(system or {})}
+        old["invocation"] |= {"faults": manifest.pop("faults", [])}
+        started = f"2026-01-01T00:00:{len(made):02}+0000"
+        documents = {
+            "manifest.json": old | {"name": name, "started_at": started, "suites": list(suites), **manifest},
+            "gates.json": run.json("gates.json") | {"status": status},
+            **{f"{suite}.summary.json": run.summary("notes") | {"suite": suite} for suite in suites},
+        }
+        for file, document in documents.items():
+            (run.path / file).write_text(json.dumps(document))
+        records = [record | (labels or {}).get(record["case_id"], {}) for record in run.records("notes")]
+        (run.path / "notes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        return run
+
+    return make
+
+
+def auto(candidate, tmp_path):
+    found = choosing.auto_baseline(open_run(candidate.path), tmp_path / "results")
+    return found and found.manifest.name
+
+
+@pytest.mark.parametrize(
+    ("version", "baseline"),
+    [("7.0.9", None), ("7.0.10", "7.0.9"), ("7.1.1-dev", "7.0.10"), ("7.1.1", "7.1.1-dev"), ("8.0", "7.1.1")],
+)
+def test_auto_is_the_highest_earlier_version(variant, tmp_path, version, baseline):
+    for each in ("7.1.1", "7.0.10", "7.1.1-dev", "7.0.9"):
+        variant(each, each)
+    assert auto(variant("candidate", version), tmp_path) == baseline
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        {"status": "ERROR"},
+        {"partial": True},
+        {"faults": ["hook-silent"]},
+        {"config": {"A": "1"}},
+        {"enrichment": True},
+        {"finished_at": None},
+        {"host": "damaged"},
+        {"system": {"name": "other"}},
+        {"system": {"source": "reference"}},
+        {"suites": ["unrelated"]},
+    ],
+    ids=str,
+)
+def test_auto_passes_over(variant, tmp_path, flaw):
+    variant("sound", "1.0", status="FAILED")
+    variant("flawed", "1.1", **flaw)
+    assert auto(variant("candidate", "2.0"), tmp_path) == "sound"
+
+
+def test_within_a_version_auto_prefers_shared_suites_and_then_the_latest(variant, tmp_path):
+    both = ["notes", "more"]
+    for name, suites in (("first", both), ("second", both), ("third", ["notes"])):
+        variant(name, suites=suites)
+    assert auto(variant("candidate", "2.0", suites=both), tmp_path) == "second"
+
+
+def outcome(label, **checks):
+    return {"label": label, "checks": checks}
+
+
+PASS, SKIPPED = outcome("PASS", a="held"), outcome("N/A")
+FAIL, GAP = outcome("FAIL", a="failed"), outcome("EXPECTED_GAP", a="gap")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "listed_as"),
+    [
+        (PASS, FAIL, "newly_failing"),
+        (PASS, SKIPPED, "newly_failing"),
+        (PASS, GAP, "newly_failing"),
+        (PASS, outcome("ERROR"), "newly_failing"),
+        (FAIL, outcome("FAIL", a="failed", b="failed"), "newly_failing"),
+        (FAIL, PASS, "newly_fixed"),
+        (GAP, PASS, "newly_fixed"),
+        (outcome("FAIL", a="gap", b="failed"), GAP, "newly_fixed"),
+        (SKIPPED, FAIL, "new_and_failing"),
+        (FAIL, GAP, None),
+        (FAIL, SKIPPED, None),
+        ({"label": "BY_DESIGN", "checks": None}, FAIL, None),
+        (FAIL, {"label": "BY_DESIGN", "checks": None}, None),
+    ],
+)
+def test_what_became_of_a_case(variant, before, after, listed_as):
+    found = compared(variant("old", labels={"note:1": before}), variant("new", "2.0", labels={"note:1": after}))
+    lists = {
+        name: moves(getattr(found.suites[0], name)) for name in ("newly_failing", "newly_fixed", "new_and_failing")
+    }
+    wanted = {listed_as: {"note:1": (before["label"], after["label"])}} if listed_as else {}
+    assert {name: changes for name, changes in lists.items() if changes} == wanted
+    assert (found.verdict == "worse") == (listed_as == "newly_failing")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({}, "the differences are the system's"),
+        ({"suite_versions": {"notes": 2}}, "The test changed too, in notes"),
+        ({"config": {"A": "1"}}, "The test changed too, in notes"),
+        ({"timing": {"method": "by post", "jobs": 1}}, "Times are not compared, because the timing method changed"),
+    ],
+)
+def test_a_changed_test_is_told_from_a_changed_system(variant, change, said):
+    assert said in compared(variant("old"), variant("new", "2.0", **change)).attribution
+
+
+def test_enrichment_is_in_the_title_the_lede_and_the_provenance(variant):
+    found = compared(variant("plain"), variant("rich", enrichment=True))
+    assert found.title == "toy 1.0: not enriched vs enriched"
+    assert "Only the candidate was enriched." in found.lede
+    assert (found.baseline.provenance["Enrichment"], found.candidate.provenance["Enrichment"]) == ("off", "on")
+
+
+def test_a_time_is_worse_only_beyond_the_noise():
+    draw = random.Random(1)
+
+    def verdict(factor, *, ms=50, cases=30, shared_cores=False):
+        pairs = [(ms * draw.uniform(0.7, 1.3), factor * ms * draw.uniform(0.7, 1.3)) for _ in range(cases)]
+        return time_verdict(pairs, shared_cores=shared_cores)[0]
+
+    assert {verdict(factor) for factor in (0.9, 1, 1.2) for _ in range(100)} == {"same"}
+    assert (verdict(1.8), verdict(0.3)) == ("worse", "better")
+    assert {verdict(3, ms=1), verdict(3, cases=3), verdict(1.7, shared_cores=True)} == {"same"}
+
+
+def test_releases_compare_in_both_directions(good_release, bad_release):
+    forward, back = compared(bad_release, good_release), compared(good_release, bad_release)
+    assert forward.title == "Reference server 7.0.8 vs 7.0.10, not enriched"
+    assert "3 gates now hold and 25 cases are fixed" in forward.lede
+    assert "3 gates broke" in back.lede and "25 cases newly fail" in back.lede
+    assert not any(suite.newly_failing for suite in forward.suites)
+    assert [suite.suite for suite in forward.suites if suite.baseline is None] == ["s8", "s5", "s4"]
+
+
+def test_the_original_s_run_works_on_either_side(original_run, good_release, omh):
+    forward, back = compared(original_run, good_release), compared(good_release, original_run)
+    [s6] = [suite for suite in forward.suites if suite.suite == "s6"]
+    assert set(moves(s6.newly_failing).values()) == {("PASS", "EXPECTED_GAP")}
+    assert "the harness (the original, then omh)" in s6.test_changes
+    [purge] = [each for each in back.families if each.family == "adversarial/purge"]
+    assert (purge.baseline, purge.candidate.passed, purge.candidate.total) == (None, 53, 125)
+    assert omh("compare", good_release.path, original_run.path, "--no-pdf").code == 0
+    assert "Coding agent" in original_run.text("compare-reference-7.0.10.html")
+
+
+def test_a_run_compares_itself_and_keeps_its_exit_code(toy, omh):
+    first = toy("--system", "toy==1.0", "--compare", "auto")
+    assert first.code == 0 and "Nothing to compare" in first.out
+    second = toy("--system", "toy==1.1", "--compare", "auto", "--no-pdf", KEEP="note:2")
+    assert second.code == 1
+    assert "notes: newly failing: note:2\n" in second.out
+    [change] = second.run.json("compare-toy-1.0.json")["suites"][0]["newly_failing"]
+    assert change["evidence"][0]["seen"] == "<note:2> secret"
+
+    for words in (["auto", "--no-pdf", "toy-1.1"], ["--no-pdf"], ["--no-pdf", "--baseline", "toy-1.0"]):
+        again = omh("compare", *words)
+        assert again.code == 0 and "Something got worse" in again.out
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("manifest.json", '{"name": "a web app"}', "manifest.json: started_at: Field required"),
+        ("notes.summary.json", "", "notes.summary.json: Invalid JSON"),
+        ("notes.jsonl", '{"case_id": "note:0", "lab', "notes.jsonl, line 1: Invalid JSON"),
+        ("notes.jsonl", None, "notes.jsonl: it has 0 records, but notes.summary.json counts 5"),
+        ("gates.json", None, "gates.json: No such file"),
+    ],
+)
+def test_a_damaged_folder_is_named_with_the_cause(variant, omh, file, content, message):
+    old, new = variant("old"), variant("new", "2.0")
+    (old.path / file).unlink() if content is None else (old.path / file).write_text(content)
+    result = omh("compare", "old", "new")
+    assert result.code == 2 and message in result.err
+    assert not list(new.path.glob("compare-*"))

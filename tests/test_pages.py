@@ -1,0 +1,139 @@
+"""The HTML reports and the PDF, in a real Chromium."""
+
+import shutil
+
+import pytest
+from harness import RunFolder, script
+from pypdf import PdfReader
+
+from omh_lib.artifacts.reading import open_run
+from omh_lib.reports.compare import facts
+from omh_lib.reports.compare.writing import write_comparison
+from omh_lib.reports.html import pages, pdf
+
+HOSTILE = "<script>document.title='owned'</script> | `x` *y* =1+1 ![i](http://127.0.0.1:9/i.png)"
+SECTIONS = [
+    "Run status",
+    "Gates held",
+    "What got worse",
+    "Each suite’s headline measure",
+    "S4 by family",
+    "Every gate",
+    "Every measure",
+    "The candidate’s notes",
+    "Where each run came from",
+]
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, and holds that it asks for nothing else and logs no error."""
+    with browser.new_context(offline=True) as context:
+        page, noise = context.new_page(), []
+        page.on("request", lambda request: request.is_navigation_request() or noise.append(request.url))
+        page.on("console", lambda message: noise.append(message.text))
+
+        def visit(path, width=1200):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.goto(path.as_uri())
+            return page
+
+        yield visit
+        assert [each for each in noise if not each.startswith("data:")] == []
+
+
+@pytest.fixture
+def comparison(good_release, bad_release, tmp_path):
+    runs = open_run(good_release.path), open_run(bad_release.path)
+    return write_comparison(facts.compare(*runs), *runs, tmp_path, pdf=False)[0]
+
+
+def test_the_first_screen_tells_what_happened_and_evidence_is_one_click_away(visit, comparison):
+    page = visit(comparison)
+    assert page.locator("h2").all_inner_texts() == SECTIONS
+    for text in ("Something got worse", "Broke:", "not OmniMem", "only in 7.0.10"):
+        assert page.get_by_text(text).first.bounding_box()["y"] < 800
+
+    case = page.locator("details", has_text="F:v0").first
+    seen = case.locator(".evidence").get_by_text("The access code for the boiler room").first
+    assert not seen.is_visible()
+    case.locator("summary").click()
+    assert seen.is_visible()
+    assert "omh run --reference 7.0.8 --suites s6 --only F:v0" in case.inner_text()
+
+    fonts = "document.fonts.ready.then(all => [...all].filter(f => f.status === 'loaded').map(f => f.family))"
+    assert {name.strip('"') for name in page.evaluate(fonts)} == {"Space Grotesk", "IBM Plex Sans", "JetBrains Mono"}
+
+
+def test_the_pages_fit_a_phone(visit, comparison, good_release, bad_release):
+    for path in (comparison, good_release.path / "report.html", bad_release.path / "report.html"):
+        page = visit(path, width=360)
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_report_draws_the_matrices(visit, bad_release):
+    page = visit(bad_release.path / "report.html")
+
+    def row(suite, name):
+        return page.locator(f"#suite-{suite} .matrix tr", has=page.get_by_text(name, exact=True)).locator("td")
+
+    assert row("s6", "briefing").all_inner_texts() == [
+        "absent",
+        "found 8/8",
+        "found 8/8",
+        "absent",
+        "gap 8/8",
+        "gap 8/8",
+    ]
+    assert [cell.get_attribute("class") for cell in row("s6", "backup_logs").all()] == ["bad", "noted", "noted"] * 2
+    assert row("s2", "polarity:personal:1min").all_inner_texts() == ["yes"] * 6
+    assert row("s2", "replacement:personal:1min").first.inner_text() == "no"
+
+
+def test_a_memory_s_text_stays_text(visit, toy, toy_run):
+    failed = toy("--compare", toy_run.path, "--no-pdf", KEEP="note:2", TEXT=HOSTILE).run
+    for name in ("report.html", "compare-toy.html"):
+        page = visit(failed.path / name)
+        page.locator("summary").click()
+        assert f"<note:2> {HOSTILE}" in page.locator(".evidence").inner_text()
+        assert page.locator("script, img").count() == 0
+
+
+def test_notes_are_markdown_without_html_or_images():
+    note = pages.render_note(f"**Bold** {HOSTILE}")
+    assert "<strong>Bold</strong> &lt;script&gt;" in note and "<img" not in note
+
+
+def test_the_pdf_is_a4_with_its_text_and_fonts(browser, good_release, bad_release, omh, tmp_path):
+    candidate = RunFolder(shutil.copytree(bad_release.path, tmp_path / "candidate"))
+    assert omh("compare", good_release.path, candidate.path).code == 0
+    sheets = PdfReader(candidate.path / "compare-reference-7.0.10.pdf").pages
+    assert {(round(sheet.mediabox.width), round(sheet.mediabox.height)) for sheet in sheets} == {(595, 842)}
+    assert "Something got worse" in sheets[0].extract_text()
+    assert "Where each run came from" in sheets[-1].extract_text()
+    assert b"IBMPlexSans" in (candidate.path / "compare-reference-7.0.10.pdf").read_bytes()
+
+
+def test_without_a_working_chromium_the_html_is_still_written(toy, toy_run, omh, tmp_path):
+    for program, message in ((tmp_path / "none", "not a program"), (script(tmp_path / "bad", "exit 1"), "apt install")):
+        omh.env["OMH_CHROMIUM"] = str(program)
+        result = toy("--compare", toy_run.path)
+        assert result.code == 0 and "No PDF was written" in result.err and message in result.err
+        assert {path.suffix for path in result.run.path.glob("compare-*")} == {".html", ".json"}
+
+
+def test_chromium_is_looked_for_in_order(tmp_path, monkeypatch):
+    cached = tmp_path / "chromium-1200" / "chrome-linux64" / "chrome"
+    cached.parent.mkdir(parents=True)
+    monkeypatch.delenv("OMH_CHROMIUM", raising=False)
+    monkeypatch.setattr(pdf, "_APPLICATIONS", ())
+    for name in ("PATH", "PLAYWRIGHT_BROWSERS_PATH"):
+        monkeypatch.setenv(name, str(tmp_path))
+    with pytest.raises(pdf.RunError, match="No Chromium was found"):
+        pdf.find_chromium()
+    for program in (cached, tmp_path / "chromium"):
+        script(program, "")
+        assert pdf.find_chromium() == str(program)
+    monkeypatch.setenv("OMH_CHROMIUM", str(cached))
+    assert pdf.find_chromium() == str(cached)
