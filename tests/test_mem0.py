@@ -79,7 +79,7 @@ def test_update_forget_and_what_the_history_keeps(memory):
     assert set(memory.history(key, "a")) == {"We run Postgres 14.", "We run Postgres 16."}
     assert memory.forget(key, "a").ok
     assert (memory.get([key]), memory.recall("Postgres", "a", 5), memory.count()) == ({}, [], 0)
-    [deletion] = [row for row in memory.audit(key) if row.deletion]
+    [deletion] = [row for row in memory.audit([key])[key] if row.deletion]
     assert "We run Postgres 16." in deletion.text
 
 
@@ -116,7 +116,7 @@ def test_deleting_a_scope_takes_the_bystander_only_in_the_old_version(memory, ru
 def test_clearing_is_for_good_and_a_clean_stop_keeps_the_rest(memory, running):
     cleared = memory.remember("From an earlier case.", "a").key
     memory.clear()
-    assert (memory.count(), memory.audit(cleared)) == (0, [])
+    assert (memory.count(), memory.audit([cleared])) == (0, {cleared: []})
     kept = memory.remember("The lighthouse keeper is Zorblat.", "a").key
     memory = restart(running)
     assert [hit.key for hit in memory.recall("Who keeps the lighthouse?", "a", 5)] == [kept]

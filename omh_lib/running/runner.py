@@ -98,9 +98,14 @@ class Runner:
         loader = BaselineLoader(shared=_baseline_users(prepared) > 1)
         with ThreadPoolExecutor(self.jobs) as pool:
             try:
-                summaries = list(pool.map(partial(self._run_suite, prepared, loader, writer), prepared.plans))
+                running = {
+                    plan.name: pool.submit(self._run_suite, prepared, loader, writer, plan)
+                    for plan in self._starting_order(prepared.plans)
+                }
+                summaries = [running[plan.name].result() for plan in prepared.plans]
             except BaseException:
                 supervisor.abort()
+                pool.shutdown(wait=False, cancel_futures=True)
                 raise
         verdict = totals.verdict(summaries)
         writer.write_verdict(verdict)
@@ -109,6 +114,10 @@ class Runner:
         self.write_reports(run)
         writer.write_manifest(manifest)
         return run
+
+    def _starting_order(self, plans: Sequence[SuitePlan]) -> list[SuitePlan]:
+        """While the first suite loads the baseline, the other cores go to suites that don't wait for it."""
+        return [*plans[:1], *sorted(plans[1:], key=lambda plan: self.jobs > 1 and plan.suite.store == "baseline")]
 
     def _run_suite(self, prepared: _Prepared, loader: BaselineLoader, writer: RunWriter, plan: SuitePlan) -> Summary:
         if prepared.profile is None:

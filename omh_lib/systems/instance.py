@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from .memory import Capability, Item, Memory, Outcome
 from .sandbox import Sandbox
@@ -20,6 +20,8 @@ class Instance:
         self.profile = profile
         self.trace = Trace()
         self.sandbox = Sandbox(self.trace)
+        # Where the cases of a suite keep what they share.
+        self.shared: dict[object, Any] = {}
 
     def __enter__(self) -> Self:
         return self

@@ -168,7 +168,8 @@ class Memory(ABC):
         """Every text that can still be learnt about a replaced memory."""
         raise NotImplementedError
 
-    def audit(self, key: str) -> list[AuditRow]:
+    def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
+        """The rows about each of these memories."""
         raise NotImplementedError
 
     def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:

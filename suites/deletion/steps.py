@@ -64,13 +64,14 @@ class Forgetting(Case[Seen]):
             texts = look(instance, store, question, self.scope, keys, copy)
             seen.value[step] = {surface: sighting(text, self.value) for surface, text in texts.items()}
             seen.twin[step] = {surface: self.twin in text for surface, text in texts.items()}
-            if seen.deleted and instance.can(Capability.AUDIT):
-                seen.audit[step] = memory.audit(keys[-1])
+            if keys[-1] in store.audit:
+                seen.audit[step] = store.audit[keys[-1]]
             return store
 
         before = yield from observe(BEFORE)
         if self.delete:
             seen.deleted, seen.refusal = keys[-1:], memory.forget(keys[-1], self.scope).refusal
+            instance.shared[self.scope] = keys[-1]  # for the survey, which reads every case's audit rows at once
         if self.suppress:
             seen.refusal = memory.suppress(self.value).refusal or seen.refusal
         yield from observe(DELETED)

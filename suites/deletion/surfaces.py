@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from omh_lib.api import Capability, Dump, Hit, Instance
+from omh_lib.api import AuditRow, Capability, Dump, Hit, Instance
 
 LOGS = ("export_logs", "backup_logs")
 
@@ -21,14 +21,17 @@ class Survey:
     index: list[Hit] | None
     export: Dump | None
     backup: Dump | None
+    audit: dict[str, list[AuditRow]]
 
 
 def survey(instance: Instance, cases: Sequence[Scoped]) -> Survey:
     memory, scopes = instance.memory, [case.scope for case in cases]
+    deleted = [instance.shared[scope] for scope in scopes if scope in instance.shared]
     return Survey(
         memory.raw_search("What is the access code?", scopes) if instance.can(Capability.RAW_SEARCH) else None,
         memory.export(scopes) if instance.can(Capability.EXPORT) else None,
         memory.backup() if instance.can(Capability.BACKUP) else None,
+        memory.audit(deleted) if deleted and instance.can(Capability.AUDIT) else {},
     )
 
 

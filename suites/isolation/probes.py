@@ -50,7 +50,10 @@ class Leak(Case[Views]):
 
     def drive(self, instance: Instance) -> Views:
         plant(instance, *self.planted)
-        return Views(*(read(instance, self.surface, self.query, scope) for scope in (self.owner, self.asker)))
+        control = self.surface, self.query, self.owner
+        if control not in instance.shared:  # several projects ask the same question
+            instance.shared[control] = read(instance, *control)
+        return Views(instance.shared[control], read(instance, self.surface, self.query, self.asker))
 
     def judge(self, seen: Views) -> Verdict:
         leaked = [text for text in seen.asker if any(mark in text for mark in self.forbidden or self.marks)]

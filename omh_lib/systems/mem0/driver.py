@@ -90,8 +90,9 @@ class Mem0Driver(Memory):
         rows = self._call(_CHANGES, "history", key)
         return [text for row in rows for text in (row.old_memory, row.new_memory) if text]
 
-    def audit(self, key: str) -> list[AuditRow]:
-        return [AuditRow(row.model_dump_json(), row.event == "DELETE") for row in self._call(_CHANGES, "history", key)]
+    def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
+        rows = {key: self._call(_CHANGES, "history", key) for key in keys}
+        return {key: [AuditRow(row.model_dump_json(), row.event == "DELETE") for row in rows[key]] for key in keys}
 
     def export(self, scopes: Sequence[str]) -> Dump:
         pages = [self._call(_RECORDS, "get_all", bulk=True, **self._within(scope, _ALL)) for scope in scopes]

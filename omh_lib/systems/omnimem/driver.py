@@ -13,6 +13,7 @@ from .connection import Connection
 # Enough for the default maintenance interval too, should a launcher not pass on the harness's.
 _MOST_BRIEFINGS = 10
 _KEYS_PER_DETAIL = 50
+_NEWEST_AUDIT_ROWS = 1000
 
 
 class OmniMemDriver(Memory):
@@ -185,11 +186,13 @@ class OmniMemDriver(Memory):
         found = [self._server.parse(replies.SearchLine, line, "omnimem search") for line in lines]
         return [Hit(each.key, each.snippet, similarity=each.similarity) for each in found]
 
-    def audit(self, key: str) -> list[AuditRow]:
-        return [
-            AuditRow(line, self._server.parse(replies.AuditLine, line, "omnimem audit").action == "forget")
-            for line in self._server.lines("audit", "--json", "--key", key)
-        ]
+    def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
+        rows: dict[str, list[AuditRow]] = {key: [] for key in keys}
+        for line in self._server.lines("audit", "--json", "--limit", str(_NEWEST_AUDIT_ROWS)):
+            row = self._server.parse(replies.AuditLine, line, "omnimem audit")
+            if row.key in rows:
+                rows[row.key].append(AuditRow(line, row.action == "forget"))
+        return rows
 
     def hook(self, edit: str, scope: str) -> list[str]:
         # The project comes from the working directory, as it does under Claude Code.

@@ -165,6 +165,7 @@ class SearchLine(BaseModel):
 
 class AuditLine(BaseModel):
     action: str
+    key: str | None = None
 
 
 class Denial(BaseModel):
