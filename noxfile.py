@@ -1,5 +1,6 @@
 """One pinned environment for each group. `nox -s GROUP -- ARGS` is `omh run --suites GROUP ARGS`."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -42,6 +43,18 @@ def core(session: nox.Session) -> None:
 
 
 @nox.session
+def deep(session: nox.Session) -> None:
+    """Durability, residue on disk, fidelity and scale."""
+    omh(session, "run", "--suites", "deep")
+
+
+@nox.session
+def mutate(session: nox.Session) -> None:
+    """Show that the suites catch every fault of the reference server."""
+    omh(session, "mutate")
+
+
+@nox.session
 def selftest(session: nox.Session) -> None:
     """The harness's own tests. Arguments go to pytest."""
     install(session, "dev.txt")
@@ -50,12 +63,17 @@ def selftest(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Style, types and the direction of imports."""
+    """Style, types, the direction of imports and the workflows."""
     install(session, "dev.txt")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy", "--strict")
     session.run("lint-imports")
+    if shutil.which("actionlint"):
+        workflows = sorted(Path(".forgejo/workflows").glob("*.yml"))
+        session.run("actionlint", "-config-file", ".forgejo/actionlint.yaml", *workflows, external=True)
+    else:
+        session.warn("actionlint is not on the PATH, so the workflows were not linted. docs/ci.md says how to get it.")
 
 
 @nox.session

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import RunError, UsageError
-from .remote import TOKEN_VARIABLES, Remote, Settings
+from .remote import Remote, Settings, without_tokens
 
 BRANCH = "results"
 _REF = f"refs/heads/{BRANCH}"
@@ -52,9 +52,8 @@ class Branch:
         self.remote = remote
         self.tip: str | None = None  # None while the branch doesn't exist
         self._scratch = scratch
-        hidden = (*_REPOSITORY_VARIABLES, *TOKEN_VARIABLES)
-        self._env = {name: value for name, value in os.environ.items() if name not in hidden} | remote.environment
-        self._env["GIT_DIR"] = str(scratch)
+        self._env = {name: value for name, value in without_tokens().items() if name not in _REPOSITORY_VARIABLES}
+        self._env |= remote.environment | {"GIT_DIR": str(scratch)}
         if not (sys.stdin and sys.stdin.isatty()):
             self._env["GIT_TERMINAL_PROMPT"] = "0"
         self._configure([*_SETTINGS, *remote.settings])

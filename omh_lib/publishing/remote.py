@@ -50,6 +50,10 @@ def job_server() -> str:
     return (os.environ.get("FORGEJO_SERVER_URL") or os.environ.get("GITHUB_SERVER_URL") or "").rstrip("/")
 
 
+def without_tokens() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in TOKEN_VARIABLES}
+
+
 def _ask_checkout(*arguments: str) -> str:
     try:
         return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
