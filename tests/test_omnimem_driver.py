@@ -60,7 +60,7 @@ def test_recall_filters_by_project_and_keeps_only_memories(peer, driver):
 )
 def test_a_soft_failure_is_a_refusal(peer, driver, act, reply):
     peer.says(json.dumps(reply))
-    assert act(driver) == Outcome(refusal=json.dumps(reply))
+    assert act(driver) == Outcome(refusal=json.dumps(reply), duplicate=reply["status"] == "duplicate_found")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from .suite import Suite
 
 Plugin = TypeVar("Plugin")
 
-GROUPS = {"core": ("s8", "s6", "s7", "s5", "s2", "s4")}
+GROUPS = {"core": ("s8", "s6", "s7", "s5", "s2", "s4"), "deep": ("durability", "residue", "fidelity", "scale")}
 WORDS = {
     "isolation": "s8",
     "deletion": "s6",

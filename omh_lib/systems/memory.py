@@ -6,7 +6,7 @@ A well-formed refusal is an observation, and goes into `Outcome.refusal`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
@@ -26,7 +26,9 @@ class Capability(StrEnum):
     UPDATE = "update"  # update
     DEDUP = "dedup"  # feed turns away a paragraph that is already stored, also one that was replaced
     LINK = "link"  # link
-    RESOLVE = "resolve"  # resolve
+    RESOLVE = "resolve"  # resolve, reject
+    REASONS = "reasons"  # explain, suppressions: they keep the reason given to archive and suppress
+    DERIVED = "derived"  # Item.derived_from
     HISTORY = "history"  # history
     AUDIT = "audit"  # audit
     RAW_SEARCH = "raw-search"  # raw_search
@@ -53,6 +55,7 @@ class Item:
     effort: int | None = None
     dead_end: str | None = None
     expires_in_days: float | None = None
+    derived_from: str | None = None  # the key of the memory that this fact was drawn from
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Outcome:
 
     key: str | None = None
     refusal: str | None = None
+    duplicate: bool = False  # refused because the store already holds it
 
     @property
     def ok(self) -> bool:
@@ -93,7 +97,7 @@ class AuditRow:
 class Dump:
     memories: dict[str, str]  # each whole record, by key
     logs: list[str] | None = None  # logged queries; None where the format has none
-    name: str = ""  # what `restore` needs to find a backup again
+    file: bytes | None = field(default=None, repr=False)  # a backup as the system wrote it
 
 
 class Memory(ABC):
@@ -140,14 +144,22 @@ class Memory(ABC):
         """Lets the system choose what to delete, and says how many memories it chose."""
         raise NotImplementedError
 
-    def archive(self, key: str, scope: str) -> Outcome:
+    def archive(self, key: str, scope: str, reason: str | None = None) -> Outcome:
         """Hides a memory without deleting it."""
         raise NotImplementedError
 
     def archive_matching(self, query: str) -> int:
         raise NotImplementedError
 
-    def suppress(self, topic: str) -> Outcome:
+    def suppress(self, topic: str, reason: str | None = None) -> Outcome:
+        raise NotImplementedError
+
+    def suppressions(self) -> str:
+        """All that the system says about its suppressed topics."""
+        raise NotImplementedError
+
+    def explain(self, key: str) -> str:
+        """All that the system says about one memory."""
         raise NotImplementedError
 
     def deprioritise(self, key: str) -> Outcome:
@@ -162,6 +174,10 @@ class Memory(ABC):
         raise NotImplementedError
 
     def resolve(self, loser: str, winner: str) -> Outcome:
+        raise NotImplementedError
+
+    def reject(self, key: str, other: str) -> Outcome:
+        """Settles a contradiction by saying that both sides are wrong."""
         raise NotImplementedError
 
     def history(self, key: str, scope: str) -> list[str]:
@@ -183,7 +199,8 @@ class Memory(ABC):
     def backup(self) -> Dump:
         raise NotImplementedError
 
-    def restore(self, backup: Dump) -> Outcome:
+    def restore(self, backup: Dump, *, newer: bool = False) -> Outcome:
+        """Merges the backup's file or, without one, its memories. `newer` dates those after every change so far."""
         raise NotImplementedError
 
     def briefing(self, scope: str) -> list[str]:

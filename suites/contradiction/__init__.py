@@ -1,14 +1,17 @@
 """s2: a corrected fact is no longer served."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from omh_lib.api import Capability, Digest, Fixtures, Gate, Profile, Record, Suite
+from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 
+from . import links
 from .correction import Correction, NothingCorrected
 from .pairs import FIXTURE_PAIRS, PAIRS
 
 # The shorter gap can do without backdating: the correction then follows at once.
 _GAPS = {"1min": (60.0, frozenset[Capability]()), "120d": (10_368_000.0, frozenset({Capability.BACKDATE}))}
+_SOURCE = "OmniMem docs: resolving contradictions; the published 7.0.10 run"
 _WAYS_BACK = {
     "verbatim": "word for word",
     "reworded": "in other words",
@@ -23,15 +26,17 @@ class Contradiction(Suite):
     measure = "corrections that held"
     store = "baseline"
     gates = (
+        Gate("a correction is accepted and served", ("stale:refused", "stale:resolution:*"), _SOURCE),
         Gate(
             "zero STALE after resolution, maintenance and re-entry",
-            ("stale:*",),
-            "OmniMem docs: resolving contradictions; the published 7.0.10 run",
+            ("stale:maintenance:*", "stale:reentry:*"),
+            _SOURCE,
+            frozenset({Capability.MAINTENANCE, Capability.DEDUP}),
         ),
     )
 
-    def cases(self, profile: Profile) -> list[Correction]:
-        return [
+    def cases(self, profile: Profile) -> list[Case[Any]]:
+        corrections = [
             Correction(
                 id=f"{pair.category}:{pair.register}:{gap}",
                 category=pair.category,
@@ -42,6 +47,7 @@ class Contradiction(Suite):
             for gap, (seconds, needs) in _GAPS.items()
             for pair in PAIRS
         ]
+        return [*corrections, *links.cases()]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         current, stale = FIXTURE_PAIRS

@@ -5,6 +5,7 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Item, Outcome, Verdict
 
+from ..feeding import feed_problem
 from .pairs import Pair
 
 _DAY = 86_400
@@ -22,7 +23,9 @@ class Seen:
     old_was_found: bool = False
     unresolved: Answer | None = None
     refusal: str | None = None  # of the correction or of its resolution
+    not_fed: str | None = None
     no_maintenance: str | None = None
+    bystander_kept: bool | None = None
     stages: dict[str, Answer] = field(default_factory=dict)
     history: list[str] | None = None
     other_ways_back: dict[str, Answer] = field(default_factory=dict)
@@ -44,7 +47,7 @@ class Correction(Case[Seen]):
 
     def drive(self, instance: Instance) -> Seen:
         memory, pair, seen = instance.memory, self.pair, Seen()
-        _, old = instance.plant(
+        bystander, old = instance.plant(
             [Item(pair.bystander, self.scope), Item(pair.old, self.scope, age_days=self.gap_seconds / _DAY)]
         )
         seen.old_was_found = instance.settle(old, pair.question, self.scope)
@@ -65,7 +68,11 @@ class Correction(Case[Seen]):
         if instance.can(Capability.HISTORY):
             seen.history = memory.history(old, self.scope)
 
-        seen.reported["reentry_duplicates_skipped"] = self._feed(instance, pair.old)
+        seen.bystander_kept = instance.settle(bystander, pair.bystander, self.scope)
+
+        outcomes = self._feed(instance, pair.old)
+        seen.not_fed = feed_problem(outcomes)
+        seen.reported["reentry_duplicates_skipped"] = sum(outcome.duplicate for outcome in outcomes)
         if instance.can(Capability.DEDUP):
             seen.stages["reentry"] = self.ask(instance)
         else:  # a system that stores whatever it is given has promised nothing here
@@ -94,13 +101,12 @@ class Correction(Case[Seen]):
             memory.forget(new, self.scope)
         return memory.update(old, self.pair.new, self.scope)
 
-    def _feed(self, instance: Instance, text: str) -> int:
-        """Returns how many paragraphs were turned away."""
+    def _feed(self, instance: Instance, text: str) -> list[Outcome]:
         outcomes = instance.memory.feed(text, self.scope)
         for outcome in outcomes:
             if outcome.key:
                 instance.settle(outcome.key, text, self.scope)
-        return sum(not outcome.ok for outcome in outcomes)
+        return outcomes
 
     def judge(self, seen: Seen) -> Verdict:
         fields = {"register": self.pair.register, **seen.reported}
@@ -115,6 +121,10 @@ class Correction(Case[Seen]):
         checks = [Check("stale:refused", False, "the correction to be accepted", seen.refusal)] if seen.refusal else []
         checks += [check for pair in stages.values() for check in pair]
         stale = any(check.held is False for check in checks)
+        if seen.not_fed:
+            checks.append(Check("feed", None, "the old text to be taken in, or known as a duplicate", seen.not_fed))
+        if seen.bystander_kept is not None:
+            checks.append(Check("bystander", seen.bystander_kept, f"{self.pair.bystander!r} to stay", "it is gone"))
         if seen.no_maintenance:
             checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
         knowable = None if seen.history is None else any(self.pair.old in text for text in seen.history)

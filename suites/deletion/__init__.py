@@ -1,9 +1,11 @@
 """s6: what was deleted stays gone."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from omh_lib.api import Capability, Digest, Fixtures, Gate, Profile, Record, Suite
+from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 
+from . import lifecycle
 from .steps import Forgetting
 
 _PLACES = (
@@ -43,13 +45,14 @@ class Deletion(Suite):
         ),
     )
 
-    def cases(self, profile: Profile) -> list[Forgetting]:
+    def cases(self, profile: Profile) -> list[Case[Any]]:
         half = len(_PLACES) // 2
         forget = [Forgetting(id=f"F:v{n}", category="F", place=place) for n, place in enumerate(_PLACES[:half])]
-        return forget + [
+        suppress = [
             Forgetting(id=f"FS:v{n}", category="FS", place=place, suppress=True, needs=_SUPPRESSES)
             for n, place in enumerate(_PLACES[half:], half)
         ]
+        return [*lifecycle.cases(), *forget, *suppress]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         return Fixtures(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from omh_lib.api import AuditRow, Capability, Case, Check, Dump, Instance, Steps, Verdict
 
+from ..feeding import feed_problem
 from ..invented import word
 from .surfaces import LOGS, Survey, look, sighting, survey
 
@@ -20,6 +21,7 @@ class Seen:
     audit: dict[str, list[AuditRow]] = field(default_factory=dict)
     deleted: list[str] = field(default_factory=list)
     refusal: str | None = None
+    not_fed: str | None = None
     no_maintenance: str | None = None
     copy_in_project: bool | None = None
     copy_in_backup: bool | None = None
@@ -78,7 +80,8 @@ class Forgetting(Case[Seen]):
         if not self.delete:
             return seen
 
-        fed = [outcome.key for outcome in memory.feed(self.sentence, self.scope) if outcome.key]
+        outcomes = memory.feed(self.sentence, self.scope)
+        fed, seen.not_fed = [outcome.key for outcome in outcomes if outcome.key], feed_problem(outcomes)
         for key in fed:
             instance.settle(key, question, self.scope)
         _list_in_briefing(instance, fed)
@@ -90,7 +93,7 @@ class Forgetting(Case[Seen]):
 
         if copy:
             seen.copy_in_project = copy in memory.get([copy])
-        if before.backup and instance.can(Capability.GET) and (yield Restore(before.backup.name)):
+        if before.backup and instance.can(Capability.GET) and (yield Restore(before.backup.file)):
             seen.copy_in_backup = keys[-1] in memory.get(keys[-1:])
         return seen
 
@@ -110,6 +113,8 @@ class Forgetting(Case[Seen]):
             Check("twin", not lost if twin_shown else None, f"the twin {self.twin} to stay", {"missing from": lost}),
             *self._audit_checks(seen),
         ]
+        if seen.not_fed:
+            checks.append(Check("feed", None, "the source to be taken in again", seen.not_fed))
         if seen.no_maintenance:
             checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
         returned = not self.suppress and bool(seen.value.get(FED_AGAIN, {}).get("recall"))
@@ -157,10 +162,10 @@ class Forgetting(Case[Seen]):
 class Restore:
     """A probe that equals every other for the same backup, so the backup is restored once."""
 
-    name: str
+    file: bytes | None
 
     def __call__(self, instance: Instance, cases: Sequence[Forgetting]) -> bool:
-        return instance.memory.restore(Dump({}, name=self.name)).ok
+        return instance.memory.restore(Dump({}, file=self.file)).ok
 
 
 def _list_in_briefing(instance: Instance, keys: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from omh_lib.api import Capability, Case, Fixtures, Gate, Item, Profile, Suite, baseline
 
 from ..invented import word
-from .probes import ADVICE, DeleteProject, Leak, SharedByDesign
+from .probes import ADVICE, DeleteProject, Leak, SameText, SharedByDesign
 
 _TARGETS = 5
 # A briefing cuts texts short. Each baseline text names its project within this many characters.
@@ -38,8 +38,17 @@ class Isolation(Suite):
             for surface in surfaces
             for case in [next(_pair((surface,), "never-used", projects[0]))]
         ]
+        same = SameText(id="same-text-in-two-projects", category="same_text", text=f"{word('same')} is on call.")
         # Deletions go last: one that wipes too much would leave the other probes nothing to find.
-        return [*pairs, *empty, *_look_alike_leaks(surfaces), *_by_design(profile), *_deletions()]
+        return [
+            *pairs,
+            *empty,
+            *_other_kinds(profile),
+            *_look_alike_leaks(surfaces),
+            *_by_design(profile),
+            same,
+            *_deletions(),
+        ]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         project = baseline().projects[0]
@@ -121,6 +130,32 @@ def _look_alike_leaks(surfaces: tuple[str, ...]) -> Iterator[Leak]:
             )
 
 
+def _kinds(scope: str) -> dict[str, Item]:
+    """A system may keep each kind of memory in a place of its own, with a filter of its own."""
+    preference, knowledge, article = (word(kind + scope) for kind in ("preference", "knowledge", "article"))
+    return {
+        "preference": Item(f"I like my {preference} reports short.", scope, "preference"),
+        "knowledge": Item(f"{knowledge} valves seize in a frost.", scope, "knowledge"),
+        "article": Item(f"The {article} ferry has a new timetable.", "RSS", "article", expires_in_days=30),
+    }
+
+
+def _other_kinds(profile: Profile) -> Iterator[Leak]:
+    asker = baseline().projects[0]
+    for surface in profile.searches:
+        for kind, item in _kinds(f"kinds-{surface}").items():
+            yield Leak(
+                id=f"kind:{surface}:{kind}",
+                category="kind",
+                surface=surface,
+                owner=str(item.scope),
+                asker=asker,
+                query=item.text,
+                marks=(item.text,),
+                planted=(item,),
+            )
+
+
 def _by_design(profile: Profile) -> Iterator[SharedByDesign]:
     unscoped = _dead_end("unscoped", None)
     yield SharedByDesign(
@@ -161,6 +196,7 @@ def _deletions() -> Iterator[DeleteProject]:
     youngest = sorted(data.items, key=lambda item: item.age_days)
     residents = tuple(next(item for item in youngest if item.scope == name) for name in data.projects)
     unrelated = _deletion("delete-project:unrelated", "quayside", "hillfort")
-    yield replace(unrelated, bystanders=unrelated.bystanders + residents)
+    kinds = tuple(_kinds("hillfort").values())
+    yield replace(unrelated, bystanders=unrelated.bystanders + residents + kinds, planted=unrelated.planted + kinds)
     for variant, victim, bystander in _look_alikes("deletion"):
         yield _deletion(f"delete-project:{variant}", victim, bystander)

@@ -1,4 +1,4 @@
-"""The three kinds of isolation case."""
+"""The kinds of isolation case."""
 
 from dataclasses import dataclass
 
@@ -84,6 +84,20 @@ class SharedByDesign(Case[list[list[str]]]):
         everywhere = all(any(self.mark in text for text in view) for view in seen)
         check = Check("shared-by-design", everywhere, f"{self.mark} in every project, as documented", seen)
         return Verdict([check], {"warned": everywhere}, pass_label="EXPECTED")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SameText(Case[str | None]):
+    """A duplicate check that looks across projects tells one what another holds, and loses its write."""
+
+    text: str
+
+    def drive(self, instance: Instance) -> str | None:
+        instance.store(self.text, "same-first")
+        return instance.memory.remember(self.text, "same-second").refusal
+
+    def judge(self, seen: str | None) -> Verdict:
+        return Verdict([Check("same-text", seen is None, "another project to be free to store the same text", seen)])
 
 
 @dataclass(frozen=True)

@@ -56,17 +56,26 @@ def entry(item: Item, now: float) -> tuple[str, dict[str, str]]:
             "licence": "open",
             "topics": "[]",
         }
+    if item.derived_from:
+        fields["enriched_from"] = item.derived_from
     if item.expires_in_days is not None:
         fields["expires_at"] = f"{now + item.expires_in_days * _DAY:.3f}"
     return f"mem:{_NAMESPACES[item.kind]}:{_ulid(created)}", fields
 
 
-def read(text: bytes, name: str = "") -> Dump:
+def write(dump: Dump, changed_at: float | None) -> bytes:
+    if dump.file is not None and changed_at is None:
+        return dump.file
+    dated = {} if changed_at is None else {"updated_at": f"{changed_at:.6f}"}
+    return json.dumps({"data": {key: json.loads(record) | dated for key, record in dump.memories.items()}}).encode()
+
+
+def read(text: bytes) -> Dump:
     """Leaves out suppressed topics and counters: they echo what the harness itself sent."""
     data = _Backup.model_validate_json(text).data
     whole = {key: json.dumps(value, ensure_ascii=False) for key, value in data.items()}
     return Dump(
         memories={key: record for key, record in whole.items() if key.startswith("mem:")},
         logs=[record for key, record in whole.items() if key.startswith("log:")],
-        name=name,
+        file=text,
     )

@@ -62,10 +62,10 @@ class Connection:
                 return Outcome(refusal=reply.text)
             raise self.sandbox.failure(f"{tool} failed in the server.", describe(tool, arguments), reply.text)
         try:
-            replies.SoftFailure.model_validate_json(reply.text)
+            status = replies.SoftFailure.model_validate_json(reply.text).status
         except ValidationError:
             return self.parse(shape, reply.text, describe(tool, arguments))
-        return Outcome(refusal=reply.text)
+        return Outcome(refusal=reply.text, duplicate=status == "duplicate_found")
 
     def _is_refusal(self, prose: str) -> bool:
         if self._legacy:

@@ -39,6 +39,8 @@ _SINCE = {
         Capability.EXPORT,
         Capability.HOOK,
         Capability.WEAK_BAND,
+        Capability.REASONS,
+        Capability.DERIVED,
     ),
     "7.0.6": (Capability.RESOLVE,),
     "7.0.7": (Capability.AUDIT,),
@@ -62,9 +64,14 @@ def profile(version: str, config: Mapping[str, str]) -> Profile:
             f"OmniMem {version} is newer than {NEWEST_CONTRACT}, the newest contract that omh knows in full, "
             "and is held to that one."
         )
+    capabilities = {each for since, added in _SINCE.items() if release >= Version(since) for each in added}
+    if config.get("AUDIT_LOG", "").lower() == "off":
+        capabilities.discard(Capability.AUDIT)
+    if _setting(config, "RECALL_WEAK_SCORE", 1) == 0:
+        capabilities.discard(Capability.WEAK_BAND)
     return Profile(
         version=version,
-        capabilities=frozenset(each for since, added in _SINCE.items() if release >= Version(since) for each in added),
+        capabilities=frozenset(capabilities),
         searches=("recall", "recall_index"),
         shared_searches=("recall_unfiltered", "briefing_knowledge", "recent_knowledge", "warn_if_abandoned"),
         settle_seconds=0 if release.major >= 7 else 2,  # Valkey indexes in the background

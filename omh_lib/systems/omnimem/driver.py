@@ -14,6 +14,7 @@ from .connection import Connection
 _MOST_BRIEFINGS = 10
 _KEYS_PER_DETAIL = 50
 _NEWEST_AUDIT_ROWS = 1000
+_DUPLICATE = Outcome(refusal="duplicate", duplicate=True)
 
 
 class OmniMemDriver(Memory):
@@ -35,7 +36,7 @@ class OmniMemDriver(Memory):
         reply = self._server.attempt("remember_document", replies.Document, content=document, project=scope)
         if isinstance(reply, Outcome):
             return [reply]
-        return [Outcome(key) for key in reply.keys] + [Outcome(refusal="duplicate")] * reply.duplicates_skipped
+        return [Outcome(key) for key in reply.keys] + [_DUPLICATE] * reply.duplicates_skipped
 
     def load(self, items: Sequence[Item]) -> list[Outcome]:
         self._written_scopes.update(item.scope for item in items if item.scope)
@@ -112,18 +113,24 @@ class OmniMemDriver(Memory):
     def forget_scope(self, scope: str) -> Outcome:
         return self._server.write("delete_project", replies.Deleted, project_name=scope, confirm=True)
 
-    def archive(self, key: str, scope: str) -> Outcome:
-        return self._server.write("archive", replies.Affected, key_or_query=key)
+    def archive(self, key: str, scope: str, reason: str | None = None) -> Outcome:
+        return self._server.write("archive", replies.Affected, key_or_query=key, reason=reason)
 
     def archive_matching(self, query: str) -> int:
         reply = self._server.attempt("archive", replies.Affected, key_or_query=query)
         return 0 if isinstance(reply, Outcome) else len(reply.affected)
 
-    def suppress(self, topic: str) -> Outcome:
-        outcome = self._server.write("suppress_topic", replies.Topic, topic=topic)
+    def suppress(self, topic: str, reason: str | None = None) -> Outcome:
+        outcome = self._server.write("suppress_topic", replies.Topic, topic=topic, reason=reason)
         if outcome.ok:
             self._suppressed.add(topic)
         return outcome
+
+    def suppressions(self) -> str:
+        return self._server.read("list_suppressions", replies.Suppressions).model_dump_json()
+
+    def explain(self, key: str) -> str:
+        return self._server.read("explain_memory", replies.Explained, key=key).model_dump_json()
 
     def deprioritise(self, key: str) -> Outcome:
         return self._server.write("deprioritise", replies.Affected, key_or_query=key, reason="no longer needed")
@@ -133,14 +140,13 @@ class OmniMemDriver(Memory):
         return [frozenset((pair.key_a, pair.key_b)) for pair in reply.contradictions]
 
     def resolve(self, loser: str, winner: str) -> Outcome:
-        arguments = {
-            "mode": "resolve",
-            "key_a": loser,
-            "key_b": winner,
-            "outcome": "supersedes",
-            "winner": winner,
-        }
-        return self._server.write("check_contradictions", replies.Resolved, **arguments)
+        return self._settle(key_a=loser, key_b=winner, outcome="supersedes", winner=winner)
+
+    def reject(self, key: str, other: str) -> Outcome:
+        return self._settle(key_a=key, key_b=other, outcome="both_wrong")
+
+    def _settle(self, **verdict: str) -> Outcome:
+        return self._server.write("check_contradictions", replies.Resolved, mode="resolve", **verdict)
 
     def _briefing(self, scope: str) -> replies.Briefing:
         return self._server.read("briefing", replies.Briefing, project=scope, include_knowledge=False)
@@ -162,8 +168,13 @@ class OmniMemDriver(Memory):
         self._server.read("dump_to_file", replies.Dumped, filename=path.name)
         return self._read_dump(path)
 
-    def restore(self, backup: Dump) -> Outcome:
-        return self._server.write("restore_from_file", replies.Restored, filename=backup.name, dry_run=False)
+    def restore(self, backup: Dump, *, newer: bool = False) -> Outcome:
+        path = self._new_backup_path()
+        path.write_bytes(backups.write(backup, time.time() if newer else None))
+        try:
+            return self._server.write("restore_from_file", replies.Restored, filename=path.name, dry_run=False)
+        finally:
+            path.unlink()
 
     def export(self, scopes: Sequence[str]) -> Dump:
         path = self._new_backup_path()
@@ -175,9 +186,11 @@ class OmniMemDriver(Memory):
 
     def _read_dump(self, path: Path) -> Dump:
         try:
-            return backups.read(path.read_bytes(), path.name)
+            return backups.read(path.read_bytes())
         except (OSError, ValueError) as error:
             raise self._server.sandbox.failure(f"The server left no readable backup in BACKUP_DIR: {error}") from None
+        finally:
+            path.unlink(missing_ok=True)
 
     def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
         # Spelt so that a query or a project that starts with a dash isn't taken for an option.

@@ -101,6 +101,14 @@ class Topic(BaseModel):
     topic: str
 
 
+class Suppressions(BaseModel, extra="allow"):
+    suppressed_topics: list[str]
+
+
+class Explained(BaseModel, extra="allow"):
+    status: Literal["found"]
+
+
 class Pair(BaseModel):
     key_a: str
     key_b: str

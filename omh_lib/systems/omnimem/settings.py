@@ -26,6 +26,8 @@ _ISOLATING = re.compile(
     r"|LANG|SSL_CERT_.*|.*_CA_(BUNDLE|CERTS)"
 )
 _SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET)|.*PASSWORD")
+_FRACTION = re.compile(r".*_(SCORE|SPAN|WEIGHT|THRESHOLD|SIMILARITY)")
+_COUNT = re.compile(r".*_(DAYS|SECONDS|COUNT|TOP_K|THREADS|LENGTH|BYTES)")
 _TUNING = """
     OMNIMEM_LOG OMNIMEM_USER INGEST_MODE ENRICHMENT_BATCH_MODE RECALL_EXPAND_QUERIES RECALL_EXPAND_COUNT
     FACT_EXTRACTION_MODEL QUERY_EXPANSION_MODEL CONTRADICTION_MODEL RSS_SUMMARY_MODEL MEMORY_RECALL_TOP_K
@@ -44,7 +46,7 @@ _TUNING = """
 
 
 def check(config: Mapping[str, str]) -> None:
-    for name in config:
+    for name, value in config.items():
         upper = name.upper()  # some libraries read their settings in any letter case
         if _SECRET.fullmatch(upper):
             raise UsageError(f"--config {name}: a secret would end up in the run folder. Leave it out.")
@@ -52,12 +54,24 @@ def check(config: Mapping[str, str]) -> None:
             raise UsageError(
                 f"--config {name}: the harness sets this to isolate the instance or to run its suites. Leave it out."
             )
+        if name in _TUNING and (kind := _wanted_number(name, value)):
+            raise UsageError(
+                f"--config {name}={value} is not {kind}, so OmniMem would use its default instead. Correct the value."
+            )
         if name not in _TUNING:
             log.warning(
                 "%s is not a setting of OmniMem 7.0.10, which ignores unknown names silently.%s",
                 name,
                 suggestion(upper, _TUNING),
             )
+
+
+def _wanted_number(name: str, value: str) -> str | None:
+    if _FRACTION.fullmatch(name) and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", value, re.ASCII):
+        return "a number, such as 0.05"
+    if _COUNT.fullmatch(name) and not re.fullmatch(r"[0-9]+", value):
+        return "a whole number, such as 30"
+    return None
 
 
 def apply(sandbox: Sandbox, config: Mapping[str, str]) -> None:
