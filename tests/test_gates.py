@@ -2,7 +2,13 @@
 
 import pytest
 
+from omh_lib.api import Request
+from omh_lib.artifacts.models import Invocation
 from omh_lib.running import registry
+from omh_lib.running.baseline import BaselineLoader
+from omh_lib.running.planning import Order
+from omh_lib.running.runner import Runner
+from omh_lib.systems.omnimem.reference import Reference
 
 # Gate: its suite, a fault, and the cases that are enough to see it.
 BREAKERS = {
@@ -17,6 +23,7 @@ BREAKERS = {
     "off-topic questions return nothing above the weak band": ("s7", "low-weak-band", "off-topic:2*"),
     "expired articles are archived by one maintenance pass": ("s5", "expiry-never-runs", "expiry:*"),
     "maintenance archives no other article": ("s5", "expiry-takes-fresh", "expiry:*"),
+    "a correction is accepted and served": ("s2", "correction-refused", "replacement:e*:1min"),
     "zero STALE after resolution, maintenance and re-entry": ("s2", "document-skips-dedup", "replacement:e*:1min"),
 }
 
@@ -26,12 +33,18 @@ def test_every_gate_has_a_fault():
     assert {gate.name for name in suites for gate in registry.load_suite(name).gates} == set(BREAKERS)
 
 
+@pytest.fixture(scope="module")
+def runner():
+    """In this process, so that the baseline is loaded once for all the faults."""
+    return Runner(1, lambda run: None, loader=BaselineLoader(shared=True, builder=Reference(Request())))
+
+
 @pytest.mark.parametrize("gate", BREAKERS)
-def test_the_gate_breaks(omh, gate):
+def test_the_gate_breaks(runner, tmp_path, gate):
     suite, fault, cases = BREAKERS[gate]
-    result = omh("run", "--fault", fault, "--suites", suite, "--only", cases)
-    assert result.code == 1, result.output
-    assert gate in result.run.broken_gates
+    run = runner.start(Order(fault, [suite], Invocation(system="reference", faults=[fault], only=cases)), tmp_path)
+    assert run.verdict.status == "FAILED"
+    assert gate in [each.name for each in run.verdict.gates if each.held is False]
 
 
 def test_a_server_that_returns_nothing_is_invalid(omh):

@@ -54,7 +54,7 @@ def test_recall_filters_by_project_and_keeps_only_memories(peer, driver):
         (lambda driver: driver.forget(KEY, "kiln"), {"status": "not_found"}),
         (lambda driver: driver.forget(KEY, "kiln"), {"status": "preview", "targets": []}),
         (lambda driver: driver.resolve(KEY, KEY), {"status": "awaiting_approval"}),
-        (lambda driver: driver.restore(Dump({}, name="a.json")), {"status": "dry_run"}),
+        (lambda driver: driver.restore(Dump({})), {"status": "dry_run"}),
         (lambda driver: driver.restore(Dump({}, name="a.json")), {"status": "error", "message": "no such file"}),
     ],
 )

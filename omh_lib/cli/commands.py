@@ -89,6 +89,16 @@ COMMANDS = (
         "publish:publish",
         (_RUN, Option("remote", "a URL, a path or a remote's name (default: origin)", "URL"), _RESULTS),
     ),
+    Command(
+        "mutate",
+        "Show that the suites catch each fault of the reference server",
+        "mutate:mutate",
+        (
+            Option("fault", "only this fault; repeats (default: all)", "NAME", "repeated"),
+            Option("jobs", "how many faults run at once (default: the cores, at most 4)", "N"),
+            _RESULTS,
+        ),
+    ),
     Command("suites", "List the suites", "listing:suites"),
     Command("systems", "List the systems and their capabilities", "listing:systems"),
 )

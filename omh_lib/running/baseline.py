@@ -13,6 +13,7 @@ from ..errors import RunError
 from ..systems.instance import Instance
 from ..systems.memory import Capability, Item
 from ..systems.processes import supervisor
+from ..systems.system import Profile, System
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class BaselineLoader:
     The copy is made anew for each run: its dates are fixed when it is loaded, so a kept one would age.
     """
 
-    def __init__(self, *, shared: bool) -> None:
+    def __init__(self, *, shared: bool, builder: System | None = None) -> None:
+        """`builder` loads the store, if that isn't to be the system of the first instance that asks."""
+        self._builder = builder
         self._shared = shared
         self._lock = threading.Lock()
         self._template: _Template | RunError | None = None
@@ -52,7 +55,9 @@ class BaselineLoader:
         if not (self._shared and instance.can(Capability.PERSISTENT)):
             return _load(instance)
         with self._lock:
-            self._template = template = self._template or _build_template(instance)
+            self._template = template = self._template or _build_template(
+                self._builder or instance.system, instance.profile
+            )
         if isinstance(template, RunError):
             raise RunError(str(template))
         instance.start_from(template.store, template.count)
@@ -72,9 +77,9 @@ def _load(instance: Instance) -> dict[str, Any]:
     }
 
 
-def _build_template(like: Instance) -> _Template | RunError:
+def _build_template(system: System, profile: Profile) -> _Template | RunError:
     try:
-        with Instance(like.system, like.profile) as instance:
+        with Instance(system, profile) as instance:
             facts = _load(instance)
             count = instance.memory.count()
             instance.sandbox.stop()

@@ -49,6 +49,8 @@ class Runner:
     # Called before the manifest is finished, so that a finished run always has its reports.
     write_reports: Callable[[Run], object]
     listener: Listener = field(default_factory=Listener)
+    # For several runs that start from one loaded baseline.
+    loader: BaselineLoader | None = None
 
     def start(self, order: Order, results: Path) -> Run:
         prepared = self._prepare(order)
@@ -95,7 +97,7 @@ class Runner:
 
     def _finish(self, prepared: _Prepared, manifest: Manifest, writer: RunWriter) -> Run:
         self.listener.opened(writer.folder, manifest, prepared.plans)
-        loader = BaselineLoader(shared=_baseline_users(prepared) > 1)
+        loader = self.loader or BaselineLoader(shared=_baseline_users(prepared) > 1)
         with ThreadPoolExecutor(self.jobs) as pool:
             try:
                 running = {

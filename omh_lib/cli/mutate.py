@@ -1,0 +1,79 @@
+"""`omh mutate`."""
+
+from argparse import Namespace
+
+from ..artifacts.reading import Run
+from ..common import files
+from ..common.text import plural
+from ..reports import markdown
+from ..reports.writing import write_reports
+from ..running import mutating
+from ..running.mutating import Finding, Outcome
+from ..running.mutations import mutations
+from ..running.runner import Runner
+from .arguments import jobs, results_folder
+from .console import say, shown
+
+
+def mutate(arguments: Namespace) -> int:
+    chosen, runner = mutations(arguments.fault or ()), Runner(jobs(arguments), write_reports)
+    # A level below the ordinary runs, so that `compare` doesn't come across these.
+    results = results_folder(arguments) / "mutate"
+    say(f"Testing the suites on the correct reference server, and then on {plural(len(chosen), 'fault')}", "bold")
+    outcome = mutating.mutate(
+        chosen, runner, results, whole=not arguments.fault, on_control=_show_control, on_finding=_show_finding
+    )
+    files.replace(results / "faults.md", table(outcome))
+    say(f"Wrote {shown(results / 'faults.md')}")
+    unsound = [run for run in outcome.controls if run.verdict.status != "PASSED"]
+    if unsound:
+        say(f"The correct server did not pass {', '.join(run.manifest.suites[0] for run in unsound)}.", "red")
+    sound = not unsound and all(finding.witnesses for finding in outcome.findings)
+    say(_score(outcome), "green" if sound else "red")
+    return 0 if sound else 1
+
+
+def _show_control(run: Run) -> None:
+    where = "" if run.verdict.status == "PASSED" else f"  {shown(run.folder)}"
+    say(f"correct server, {run.manifest.suites[0]}: {run.verdict.status}{where}")
+
+
+def _show_finding(finding: Finding) -> None:
+    if finding.witnesses:
+        gates = f"{plural(len(finding.broken_gates), 'gate')} broke" if finding.broken_gates else "no gate broke"
+        say(f"{finding.mutation.name}: caught by {_witnesses(finding)}; {gates}")
+    else:
+        say(
+            f"{finding.mutation.name}: SURVIVED, with the run {finding.run.verdict.status}  {finding.run.folder}", "red"
+        )
+
+
+def _witnesses(finding: Finding) -> str:
+    first, *more = finding.witnesses or ["SURVIVED"]
+    return f"{first} and {len(more)} more" if more else first
+
+
+def _score(outcome: Outcome) -> str:
+    return f"{sum(bool(each.witnesses) for each in outcome.findings)} of {len(outcome.findings)} faults caught"
+
+
+def table(outcome: Outcome) -> str:
+    gates = list(dict.fromkeys((gate.suite, gate.name) for run in outcome.controls for gate in run.verdict.gates))
+    numbers = [str(number) for number, _ in enumerate(gates, 1)]
+    rows = [
+        [each.mutation.name, _witnesses(each), each.run.verdict.status]
+        + ["X" if gate in each.broken_gates else "" for gate in gates]
+        for each in outcome.findings
+    ]
+    faults = [[each.mutation.name, each.mutation.description, each.mutation.source] for each in outcome.findings]
+    sections = [
+        "## Faults by gates",
+        f"{_score(outcome)}. An X is a gate that broke, among the cases that were run for that fault.",
+        markdown.table(["Fault", "Caught by", "Status", *numbers], rows),
+        markdown.table(
+            ["Gate", "Suite", "Name"], [[number, *gate] for number, gate in zip(numbers, gates, strict=True)]
+        ),
+        "## The faults",
+        markdown.table(["Fault", "What it does", "Source"], faults),
+    ]
+    return "\n\n".join(sections) + "\n"

@@ -1,0 +1,109 @@
+"""Runs the suites against each fault and against the correct server, and says which faults they catch."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..artifacts.models import Invocation, Record
+from ..artifacts.reading import Run
+from ..artifacts.totals import Tally
+from ..systems.omnimem.reference import Reference
+from ..systems.processes import supervisor
+from ..systems.system import Request
+from . import registry
+from .baseline import BaselineLoader
+from .mutations import Hunt, Mutation
+from .planning import Order, plan_suites
+from .runner import Runner
+
+
+@dataclass(frozen=True)
+class Finding:
+    mutation: Mutation
+    run: Run
+    witnesses: list[str]  # the cases and fixtures that hold on the correct server, and not with this fault
+    broken_gates: list[tuple[str, str]]  # suite and name
+
+
+@dataclass(frozen=True)
+class Outcome:
+    controls: list[Run]
+    findings: list[Finding]
+
+
+def _order(name: str, hunt: Hunt, faults: Sequence[str] = ()) -> Order:
+    invocation = Invocation(system="reference", faults=list(faults), only=hunt.only)
+    if hunt.upgrade_from:
+        invocation = invocation.model_copy(update={"upgrade_from": hunt.upgrade_from})
+    return Order(name, registry.expand(hunt.suites), invocation, hunt.config)
+
+
+def _controls(hunt: Hunt, *, whole: bool) -> dict[str, Hunt]:
+    """For each suite, the run of the correct server that a fault's run is held against."""
+    only = None if whole and not hunt.config else hunt.only
+    return {suite: hunt.model_copy(update={"suites": suite, "only": only}) for suite in registry.expand(hunt.suites)}
+
+
+def mutate(
+    mutations: Sequence[Mutation],
+    runner: Runner,
+    results: Path,
+    *,
+    whole: bool,
+    on_control: Callable[[Run], object],
+    on_finding: Callable[[Finding], object],
+) -> Outcome:
+    """With `whole`, the correct server meets every case of every suite."""
+    hunts = [Hunt()] * whole + [mutation.hunt for mutation in mutations]
+    wanted = {repr(control): control for hunt in hunts for control in _controls(hunt, whole=whole).values()}
+    orders = {key: _order(f"correct-{control.suites}", control) for key, control in wanted.items()}
+    orders |= {each.name: _order(each.name, each.hunt, [each.name]) for each in mutations}
+    correct = Reference(Request())
+    profile = correct.profile()
+    for order in orders.values():  # refuses a mistake in the list before anything runs
+        plan_suites(order, profile)
+    alone = replace(runner, jobs=1, loader=BaselineLoader(shared=True, builder=correct))
+
+    findings = []
+    with ThreadPoolExecutor(runner.jobs) as pool:
+        try:
+            runs = {key: pool.submit(alone.start, order, results) for key, order in orders.items()}
+            controls = {key: runs[key].result() for key in wanted}
+            for control in controls.values():
+                on_control(control)
+            for mutation in mutations:
+                against = {suite: controls[repr(each)] for suite, each in _controls(mutation.hunt, whole=whole).items()}
+                findings.append(finding_of(mutation, runs[mutation.name].result(), against))
+                on_finding(findings[-1])
+        except BaseException:
+            supervisor.abort()
+            pool.shutdown(wait=False, cancel_futures=True)
+            raise
+    return Outcome(list(controls.values()), findings)
+
+
+def finding_of(mutation: Mutation, run: Run, controls: Mapping[str, Run]) -> Finding:
+    witnesses = [name for suite in run.summaries for name in _witnesses(suite, controls[suite], run)]
+    tallies = {suite: Tally(run.records(suite)) for suite in run.summaries}
+    broken = [
+        (gate.suite, gate.name)
+        for gate in run.verdict.gates
+        if {"failed", "gap"} & tallies[gate.suite].gate(gate.checks).states.keys()
+    ]
+    return Finding(mutation, run, witnesses, broken)
+
+
+def _witnesses(suite: str, control: Run, faulty: Run) -> Iterator[str]:
+    for kind, right in faulty.summaries[suite].fixtures.items():
+        if not right and control.summaries[suite].fixtures.get(kind):
+            yield f"{suite} {kind} fixture"
+    held = {record.case_id for record in control.records(suite) if _states(record) == {"held"}}
+    for record in faulty.records(suite):
+        # An ERROR has no checks, so a crash or a timeout is no catch. A known gap excuses nothing here.
+        if record.case_id in held and _states(record) - {"held"}:
+            yield f"{suite} {record.case_id}"
+
+
+def _states(record: Record) -> set[str]:
+    return set((record.checks or {}).values())

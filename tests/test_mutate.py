@@ -1,0 +1,38 @@
+import pytest
+from harness import ROOT
+
+from omh_lib.artifacts.reading import open_run
+from omh_lib.running import registry
+from omh_lib.running.mutating import finding_of
+from omh_lib.running.mutations import Hunt, mutations
+
+
+def test_every_fault_has_a_sentence_a_source_a_place_to_look_and_a_row_in_the_docs():
+    catalogue, page = mutations(), (ROOT / "docs" / "faults.md").read_text()
+    assert len(catalogue) >= 30
+    for fault in catalogue:
+        assert fault.description.endswith(".") and fault.source
+        assert fault.hunt != Hunt() and registry.expand(fault.hunt.suites)
+        assert page.count(f"| {fault.name} |") == 2, "run `omh mutate`, and copy its table"
+
+
+def test_a_caught_fault_is_tabled_with_its_gate(omh, tmp_path):
+    result = omh("mutate", "--fault", "ranking-reversed")
+    assert (result.code, result.out.splitlines()[-1]) == (0, "1 of 1 faults caught")
+    row = "| ranking-reversed | smoke remember-and-recall | FAILED | X |"
+    assert row in (tmp_path / "results" / "mutate" / "faults.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("on_control", "on_fault", "witnesses"),
+    [
+        ({}, {"KEEP": "note:2"}, ["notes note:2"]),
+        ({}, {"BLIND": ""}, ["notes positive fixture", "notes negative fixture"]),
+        ({}, {"CRASH": "note:2"}, []),
+        ({"KEEP": "note:2"}, {"KEEP": "note:2"}, []),
+    ],
+)
+def test_a_catch_is_a_check_that_held_and_no_longer_does(toy, toy_run, on_control, on_fault, witnesses):
+    control = toy(**on_control).run if on_control else toy_run
+    found = finding_of(None, open_run(toy(**on_fault).run.path), {"notes": open_run(control.path)})
+    assert found.witnesses == witnesses
