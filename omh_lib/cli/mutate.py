@@ -35,7 +35,8 @@ def mutate(arguments: Namespace) -> int:
 
 def _show_control(run: Run) -> None:
     where = "" if run.verdict.status == "PASSED" else f"  {shown(run.folder)}"
-    say(f"correct server, {run.manifest.suites[0]}: {run.verdict.status}{where}")
+    part = f" {run.manifest.invocation.only}" if run.manifest.invocation and run.manifest.partial else ""
+    say(f"correct server, {run.manifest.suites[0]}{part}: {run.verdict.status}{where}")
 
 
 def _show_finding(finding: Finding) -> None:

@@ -66,8 +66,13 @@ def entry(item: Item, now: float) -> tuple[str, dict[str, str]]:
 def write(dump: Dump, changed_at: float | None) -> bytes:
     if dump.file is not None and changed_at is None:
         return dump.file
-    dated = {} if changed_at is None else {"updated_at": f"{changed_at:.6f}"}
-    return json.dumps({"data": {key: json.loads(record) | dated for key, record in dump.memories.items()}}).encode()
+    data = {key: json.loads(record) for key, record in dump.memories.items()}
+    if changed_at is not None:
+        for fields in data.values():
+            fields["updated_at"] = f"{changed_at:.6f}"
+            # A restore lays fields over the stored ones, so a default has to be spelt out to take effect.
+            fields.setdefault("trust", "candidate" if fields.get("enriched_from") else "accepted")
+    return json.dumps({"data": data}).encode()
 
 
 def read(text: bytes) -> Dump:
