@@ -39,6 +39,7 @@ COMMANDS = (
             Option("suites", "suites and groups, separated by commas (default: core)", "LIST"),
             Option("only", "run only the cases whose id matches", "GLOB"),
             Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
+            Option("enrichment", "give the server ANTHROPIC_API_KEY, to extract facts; this costs money"),
             Option("resume", "carry on with a run that was cut off or ended in ERROR", "RUN"),
             Option("compare", "afterwards, compare with this run or with the last version's", "auto|RUN"),
             _NO_PDF,
@@ -100,5 +101,13 @@ COMMANDS = (
         ),
     ),
     Command("suites", "List the suites", "listing:suites"),
-    Command("systems", "List the systems and their capabilities", "listing:systems"),
+    Command(
+        "systems",
+        "List the systems and their capabilities",
+        "listing:systems",
+        (
+            Option("test", "install and start each, store a sentinel and look for it"),
+            Option("system", "only this one; repeats", "NAME[==VERSION]", "repeated"),
+        ),
+    ),
 )

@@ -15,6 +15,11 @@ from .arguments import settings
 _TARGET_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
 
 
+def named_system(text: str) -> tuple[str, str | None]:
+    name, equals, version = text.partition("==")
+    return name.strip().lower(), versions.typed(version) if equals else None
+
+
 def target(arguments: Namespace) -> Invocation:
     given = {flag: value for flag in _TARGET_FLAGS if (value := getattr(arguments, flag, None)) is not None}
     for flag, value in given.items():
@@ -25,8 +30,7 @@ def target(arguments: Namespace) -> Invocation:
         clash = " and ".join(f"--{flag}" for flag in given if flag != "fault")
         raise UsageError(f"{clash} each say what to test. Keep one.")
     if "system" in given:
-        name, equals, version = given["system"].partition("==")
-        name, version = name.strip().lower(), version if equals else None
+        name, version = named_system(given["system"])
     else:
         name = "omnimem" if given.keys() & {"omnimem", "binary"} else "reference"
         version = given.get(name)
@@ -43,7 +47,7 @@ def new_order(arguments: Namespace) -> Order:
     registry.load_system(invocation.system)
     name = _default_name(invocation) if arguments.name is None else arguments.name
     suites = registry.expand("core" if arguments.suites is None else arguments.suites)
-    order = Order(name, suites, invocation, settings(arguments.config or []))
+    order = Order(name, suites, invocation, settings(arguments.config or []), arguments.enrichment)
     check_name(name)
     return order
 
@@ -57,6 +61,8 @@ def _default_name(asked: Invocation) -> str:
 
 def require_agreement(arguments: Namespace, stored: Order) -> None:
     """A resumed run takes its options from its manifest. Any that are given again have to be the same."""
+    if stored.enrichment and not arguments.enrichment:  # a manifest is no consent to spend money
+        raise UsageError("Can't resume: the run is enriched, so it makes model calls. Add --enrichment to allow them.")
     aims = ("system", "version", "binary", "faults")
     pairs: dict[str, tuple[object, object]] = {}
     if any(getattr(arguments, flag) is not None for flag in _TARGET_FLAGS):
@@ -74,6 +80,8 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
         pairs["--name"] = arguments.name, stored.name
     if arguments.only is not None:
         pairs["--only"] = arguments.only, stored.invocation.only
+    if arguments.enrichment:
+        pairs["--enrichment"] = True, stored.enrichment
     if arguments.strict:
         pairs["--strict"] = True, stored.invocation.strict
     for what, (given, kept) in pairs.items():

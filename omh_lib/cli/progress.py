@@ -15,7 +15,7 @@ from ..running.planning import SuitePlan
 from ..running.runner import Listener
 from .console import console, say, say_status, shown, table
 
-_URGENT_NOTES = ("N/A", "Known gap", "The known gap", "The positive fixture", "The negative fixture")
+_URGENT_NOTES = ("N/A", "Known gap", "The known gap", "The positive fixture", "The negative fixture", "Enrichment")
 
 
 class RunProgress(Listener):

@@ -8,6 +8,7 @@ from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import read_manifest
 from ..reports.writing import write_reports
 from ..running import registry
+from ..running.enrichment import estimate
 from ..running.planning import Order, plan_suites
 from ..running.runner import Runner, order_of
 from . import orders
@@ -35,6 +36,7 @@ def run(arguments: Namespace) -> int:
             if progress.folder is None:
                 raise KeyboardInterrupt("No case had run.") from None
             command = shlex.join(["omh", "run", "--resume", str(shown(progress.folder))])
+            command += " --enrichment" if order.enrichment else ""
             raise KeyboardInterrupt(f"To carry on: {command}") from None
     show_verdict(finished)
     if arguments.compare is not None:
@@ -47,6 +49,8 @@ def _show_plan(order: Order) -> int:
     profile = order.system().profile()
     plans = plan_suites(order, profile)
     say(f"Would test {order.invocation.system} {profile.version} as {order.name}. Nothing was written.")
+    for notice in estimate(plans, profile):
+        say(notice)
     if order.invocation.only is None:
         ready = {plan.name: len(plan.runnable(profile, plan.cases)) for plan in plans}
         rows = [[plan.name, plan.suite.title, ready[plan.name], len(plan.cases) - ready[plan.name]] for plan in plans]

@@ -1,12 +1,22 @@
-"""Keeps the secrets that a child process may have been given out of files and logs."""
+"""The secrets that a child process may be given, and how they are kept out of files and logs."""
 
 import os
 import re
+
+from ..errors import UsageError
 
 _VARIABLES = ("ANTHROPIC_API_KEY", "HF_TOKEN")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
 # Replacing anything shorter would damage ordinary words.
 _SHORTEST = 8
+
+
+def model_access() -> dict[str, str]:
+    """The variables that --enrichment hands to a server."""
+    given = {name: os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
+    if given["ANTHROPIC_API_KEY"] in ("", "your_key_here"):  # the second is from OmniMem's settings template
+        raise UsageError("--enrichment needs an API key. Set ANTHROPIC_API_KEY, or leave the flag out.")
+    return {name: value for name, value in given.items() if value}
 
 
 def redact(text: str) -> str:

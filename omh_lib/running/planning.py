@@ -24,11 +24,13 @@ class Order:
     suites: Sequence[str]
     invocation: Invocation
     config: dict[str, str] = field(default_factory=dict)
+    enrichment: bool = False
 
     def system(self) -> System:
         asked = self.invocation
         binary = Path(asked.binary) if asked.binary else None
-        return registry.load_system(asked.system)(Request(asked.version, binary, self.config, tuple(asked.faults)))
+        request = Request(asked.version, binary, self.config, tuple(asked.faults), enrichment=self.enrichment)
+        return registry.load_system(asked.system)(request)
 
     def subject_name(self) -> str:
         return registry.load_system(self.invocation.system).stands_for or self.invocation.system
@@ -57,6 +59,10 @@ def lacking(needs: frozenset[Capability], profile: Profile) -> str | None:
 
 
 def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
+    if order.enrichment and Capability.ENRICHMENT not in profile.capabilities:
+        raise UsageError(
+            f"omh can't test enrichment on {order.subject_name()} {profile.version}. Leave --enrichment out."
+        )
     gaps, only = known_gaps(order.subject_name(), profile.version), order.invocation.only
     plans: list[SuitePlan] = []
     ids: list[str] = []

@@ -36,7 +36,7 @@ def new_manifest(
         suite_versions={plan.name: plan.suite.version for plan in plans},
         baseline_sha256=baseline().sha256,
         config=order.config,
-        enrichment=False,
+        enrichment=order.enrichment,
         invocation=order.invocation,
         partial=order.invocation.only is not None,
         system=subject,

@@ -18,6 +18,7 @@ from ..systems.system import Profile, System
 from . import provenance, registry
 from .baseline import BaselineLoader
 from .driving import explain
+from .enrichment import Proof, estimate
 from .planning import Order, SuitePlan, plan_suites
 from .recording import summarise
 from .suite_runner import SuiteRunner
@@ -41,6 +42,7 @@ class _Prepared:
     profile: Profile | None  # None if the system could not be installed
     plans: Sequence[SuitePlan]
     manifest: Manifest
+    proof: Proof = field(default_factory=Proof)
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ class Runner:
             manifest.error = explain(error)
             return _Prepared(system, None, plans, manifest)
         subject = provenance.subject_of(order, profile, build)
-        return _Prepared(system, profile, plans, provenance.new_manifest(order, subject, plans, timing, profile.notes))
+        notes = [*profile.notes, *estimate(plans, profile)]
+        return _Prepared(system, profile, plans, provenance.new_manifest(order, subject, plans, timing, notes))
 
     def _finish(self, prepared: _Prepared, manifest: Manifest, writer: RunWriter) -> Run:
         self.listener.opened(writer.folder, manifest, prepared.plans)
@@ -128,7 +131,9 @@ class Runner:
         else:
             strict = bool(prepared.manifest.invocation and prepared.manifest.invocation.strict)
             progress = partial(self.listener.progressed, plan.name)
-            runner = SuiteRunner(plan, prepared.system, prepared.profile, loader, writer, strict, progress)
+            runner = SuiteRunner(
+                plan, prepared.system, prepared.profile, loader, writer, strict, progress, prepared.proof
+            )
             summary = writer.finished_summary(plan.name) or runner.run()
         self.listener.ended(summary)
         return summary
@@ -137,7 +142,7 @@ class Runner:
 def order_of(manifest: Manifest) -> Order:
     if manifest.invocation is None:
         raise UsageError(f"The run {manifest.name} was written by the original harness. Start a new run.")
-    return Order(manifest.name, manifest.suites, manifest.invocation, manifest.config)
+    return Order(manifest.name, manifest.suites, manifest.invocation, manifest.config, manifest.enrichment)
 
 
 def _baseline_users(prepared: _Prepared) -> int:

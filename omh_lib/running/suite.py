@@ -113,6 +113,13 @@ class Suite(ABC):
     @abstractmethod
     def fixtures(self, profile: Profile) -> Fixtures: ...
 
+    def model_calls(self, case: Case[Any]) -> int | None:
+        """What a case or fixture costs under --enrichment: one call for each text that it remembers or feeds.
+
+        Planting costs none. None leaves the estimate to guess, and to say so.
+        """
+        return None
+
     def digest(self, records: Sequence[Record]) -> Digest:
         return Digest()
 

@@ -9,10 +9,12 @@ from ..artifacts.writing import RunWriter
 from ..common.text import code
 from ..errors import RunError
 from ..systems.instance import Instance
+from ..systems.memory import Capability
 from ..systems.processes import supervisor
 from ..systems.system import Profile, System
 from .baseline import BaselineLoader
 from .driving import Attempt, drive, explain
+from .enrichment import Proof
 from .planning import SuitePlan, lacking
 from .recording import calls_of, record_of, summarise
 from .suite import Case, MissingData
@@ -31,6 +33,7 @@ class SuiteRunner:
     writer: RunWriter
     strict: bool
     on_progress: Callable[[int], None]
+    proof: Proof = field(default_factory=Proof)
     _records: list[Record] = field(default_factory=list)
     _fixtures: dict[str, bool] = field(default_factory=dict)
     _extra: dict[str, Any] = field(default_factory=dict)
@@ -77,11 +80,13 @@ class SuiteRunner:
         """Returns the error that ended the suite outside any case."""
         with Instance(self.system, self.profile) as instance:
             try:
+                if not self._enrichment_works():
+                    return None
                 if self.plan.suite.store == "baseline":
                     self._load_baseline(instance)
                 else:
                     instance.start()
-                if self._fixtures_hold(instance):
+                if self.profile.yardstick or self._fixtures_hold(instance):
                     for attempt in self._drive(instance, cases):
                         self._add(record_of(attempt, self.plan.gaps), calls_of(attempt))
             except Exception as error:
@@ -90,6 +95,14 @@ class SuiteRunner:
                 instance.sandbox.stop()
                 self.writer.add_log(self.plan.name, instance.sandbox.log_text())
         return None
+
+    def _enrichment_works(self) -> bool:
+        if Capability.ENRICHMENT not in self.profile.capabilities:
+            return True
+        objections = self.proof.objections(self.system, self.profile)
+        self._notes += objections
+        self._fixtures["enrichment"] = not objections
+        return not objections
 
     def _load_baseline(self, instance: Instance) -> None:
         self._extra["baseline"] = facts = self.loader.start(instance)

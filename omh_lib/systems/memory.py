@@ -29,6 +29,8 @@ class Capability(StrEnum):
     RESOLVE = "resolve"  # resolve, reject
     REASONS = "reasons"  # explain, suppressions: they keep the reason given to archive and suppress
     DERIVED = "derived"  # Item.derived_from
+    # facts, confirm, Hit.source, Dump.sources. Only with --enrichment; reads and changes wait for extraction to end
+    ENRICHMENT = "enrichment"
     HISTORY = "history"  # history
     AUDIT = "audit"  # audit
     RAW_SEARCH = "raw-search"  # raw_search
@@ -42,6 +44,31 @@ class Capability(StrEnum):
     ARTICLES = "articles"  # Item.expires_in_days
     WEAK_BAND = "weak-band"  # Hit.weak
     RANKING = "ranking"  # Hit.score, Item.effort and Profile.documented_score
+
+
+# The methods of Memory that a capability obliges a driver to write.
+METHODS = {
+    Capability.GET: ("get",),
+    Capability.DELETE: ("forget",),
+    Capability.DELETE_SCOPE: ("forget_scope",),
+    Capability.DELETE_BY_QUERY: ("forget_matching",),
+    Capability.ARCHIVE: ("archive",),
+    Capability.SUPPRESS: ("suppress",),
+    Capability.DEPRIORITISE: ("deprioritise",),
+    Capability.UPDATE: ("update",),
+    Capability.LINK: ("link",),
+    Capability.RESOLVE: ("resolve", "reject"),
+    Capability.REASONS: ("explain", "suppressions"),
+    Capability.HISTORY: ("history",),
+    Capability.AUDIT: ("audit",),
+    Capability.RAW_SEARCH: ("raw_search",),
+    Capability.EXPORT: ("export",),
+    Capability.BACKUP: ("backup", "restore"),
+    Capability.BRIEFING: ("briefing", "highlight"),
+    Capability.MAINTENANCE: ("maintain",),
+    Capability.DEAD_ENDS: ("warnings",),
+    Capability.HOOK: ("hook",),
+}
 
 
 @dataclass(frozen=True)
@@ -66,6 +93,7 @@ class Hit:
     similarity: float | None = None
     weak: bool = False  # the system marks it as a doubtful match
     outdated: bool = False  # the system marks it as replaced
+    source: str | None = None  # for an extracted fact, the key of the memory that it was drawn from
 
 
 @dataclass(frozen=True)
@@ -98,6 +126,7 @@ class Dump:
     memories: dict[str, str]  # each whole record, by key
     logs: list[str] | None = None  # logged queries; None where the format has none
     file: bytes | None = field(default=None, repr=False)  # a backup as the system wrote it
+    sources: dict[str, str] = field(default_factory=dict)  # for each extracted fact's key, its source's
 
 
 class Memory(ABC):
@@ -171,6 +200,14 @@ class Memory(ABC):
 
     def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
         """Scans for contradictions, near `query` if given, and returns the pairs of keys found."""
+        raise NotImplementedError
+
+    def confirm(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        """Like `link`, but only the pairs that the system's model agrees with."""
+        raise NotImplementedError
+
+    def facts(self, query: str, scope: str) -> list[Hit]:
+        """The extracted facts that match, also those that a recall would hide behind their source."""
         raise NotImplementedError
 
     def resolve(self, loser: str, winner: str) -> Outcome:

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -77,10 +77,13 @@ class Sandbox:
         self._lease = self._lease or ports.Lease()
         return self._lease.port
 
-    def spawn(self, argv: Sequence[str | Path], *, stdio: bool = False) -> Process:
-        """Starts a server. With `stdio` its standard output is a pipe; the rest goes to the log."""
+    def spawn(
+        self, argv: Sequence[str | Path], *, stdio: bool = False, secrets: Mapping[str, str] | None = None
+    ) -> Process:
+        """Starts a server, which alone gets the `secrets`. With `stdio` its output is a pipe; the rest is logged."""
+        env = {**self.env, **(secrets or {})}
         with self.log.open("ab") as log:
-            server = supervisor.spawn(argv, self.env, self.folder, subprocess.PIPE if stdio else log, log)
+            server = supervisor.spawn(argv, env, self.folder, subprocess.PIPE if stdio else log, log)
         self._servers.append(server)
         return server
 

@@ -19,6 +19,7 @@ class Request:
     binary: Path | None = None
     config: Mapping[str, str] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
+    enrichment: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,9 @@ class Profile:
     settle_seconds: float = 0
     # The score for an item at a similarity, when it is active (False) or deprioritised (True).
     documented_score: Callable[[Item, float, bool], float] | None = None
+    # A yardstick is there to be compared with, so it is scored without the suites' fixtures.
+    yardstick: bool = False
+    keeps_nothing: bool = False
     # Remarks for every report, such as a feature that is switched off.
     notes: tuple[str, ...] = ()
 
@@ -50,7 +54,7 @@ class Build:
 class System(ABC):
     # The name that manifests and known gaps use, if it isn't the entry point's.
     stands_for: ClassVar[str | None] = None
-    # Whether the system has a use for --binary, --config and --fault.
+    # Whether the system has a use for --binary, --config, --fault and --enrichment.
     accepts: ClassVar[frozenset[str]] = frozenset()
     # How calls reach the system. Times are comparable only between runs with the same method.
     timing: ClassVar[str] = "in process"
@@ -58,7 +62,7 @@ class System(ABC):
     def __init__(self, request: Request) -> None:
         """Raises UsageError for a request that can't be met. Changes nothing."""
         given = {"--binary": request.binary, "--config": request.config, "--fault": request.faults}
-        for flag, value in given.items():
+        for flag, value in (*given.items(), ("--enrichment", request.enrichment)):
             if value and flag not in self.accepts:
                 raise UsageError(f"{flag} has no meaning for {type(self).__name__}. Leave it out.")
         self.request = request

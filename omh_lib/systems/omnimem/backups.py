@@ -83,4 +83,7 @@ def read(text: bytes) -> Dump:
         memories={key: record for key, record in whole.items() if key.startswith("mem:")},
         logs=[record for key, record in whole.items() if key.startswith("log:")],
         file=text,
+        sources={
+            key: row["enriched_from"] for key, row in data.items() if isinstance(row, dict) and row.get("enriched_from")
+        },
     )

@@ -1,7 +1,7 @@
 """Tool calls and subcommands of one OmniMem, each reply checked against its shape."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,10 +11,12 @@ from ..mcp_http import McpHttpClient, describe
 from ..memory import Outcome
 from ..sandbox import Sandbox
 from . import replies
+from .queue import EnrichmentQueue
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _BULK_TOOLS = ("restore_from_file", "dump_to_file")
+_ENRICHED_TOOLS = ("remember", "remember_document")
 # Prose that means a crash or a call that wasn't understood, as opposed to refused input.
 _BROKEN = ("Invalid arguments: ", "Error calling tool ", "Unknown tool")
 # 6.x starts a refusal and a crash alike, so only the wording of its input checks tells them apart.
@@ -27,11 +29,14 @@ class Connection:
         self._command = command
         self._client = McpHttpClient(sandbox)
         self._legacy = False
+        self._queue: EnrichmentQueue | None = None
 
-    def serve(self) -> str:
+    def serve(self, model_access: Mapping[str, str] | None = None) -> str:
         """Starts the server, and returns the version that it reports."""
-        self.sandbox.spawn([*self._command, "serve"])
+        self.sandbox.spawn([*self._command, "serve"], secrets=model_access)
         self.sandbox.wait_until(self._client.is_up)
+        if model_access:
+            self._queue = EnrichmentQueue(self.sandbox, lambda: self.read("queue_status", replies.Queue).pending)
         return self.greet()
 
     def greet(self) -> str:
@@ -56,7 +61,13 @@ class Connection:
         """The reply, or the outcome of a well-formed refusal."""
         # Types are strict, and null is refused where an argument has a default.
         arguments = {name: value for name, value in arguments.items() if value is not None}
-        reply = self._client.call(tool, arguments, 20 * self.sandbox.timeout if tool in _BULK_TOOLS else None)
+        # Every call passes here or through `lines`, so no suite can look or delete while facts are on their way.
+        if self._queue and tool not in (*_ENRICHED_TOOLS, "version", "queue_status"):
+            self._queue.wait()
+        slow = tool in _BULK_TOOLS or arguments.get("use_api")
+        reply = self._client.call(tool, arguments, 20 * self.sandbox.timeout if slow else None)
+        if self._queue and tool in _ENRICHED_TOOLS:
+            self._queue.note_write()
         if reply.is_error:
             if self._is_refusal(reply.text):
                 return Outcome(refusal=reply.text)
@@ -81,6 +92,8 @@ class Connection:
 
     def lines(self, *arguments: str, stdin: str = "") -> list[str]:
         """The output of a subcommand, which opens the database beside the live server."""
+        if self._queue:
+            self._queue.wait()
         done = self.sandbox.run([*self._command, *arguments], stdin=stdin, timeout=4 * self.sandbox.timeout)
         # The hook exits 0 with no output both to allow an edit and when it can't open the database.
         if done.returncode or "omnimem hook: " in done.stderr:

@@ -56,7 +56,7 @@ def release_of(version: str) -> Version:
     return Version(parsed.base_version)
 
 
-def profile(version: str, config: Mapping[str, str]) -> Profile:
+def profile(version: str, config: Mapping[str, str], enrichment: bool = False) -> Profile:
     release = release_of(version)
     notes = []
     if release > NEWEST_CONTRACT:
@@ -65,6 +65,8 @@ def profile(version: str, config: Mapping[str, str]) -> Profile:
             "and is held to that one."
         )
     capabilities = {each for since, added in _SINCE.items() if release >= Version(since) for each in added}
+    if enrichment and release.major >= 7:
+        capabilities.add(Capability.ENRICHMENT)
     if config.get("AUDIT_LOG", "").lower() == "off":
         capabilities.discard(Capability.AUDIT)
     if _setting(config, "RECALL_WEAK_SCORE", 1) == 0:

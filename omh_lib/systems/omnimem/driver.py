@@ -136,8 +136,18 @@ class OmniMemDriver(Memory):
         return self._server.write("deprioritise", replies.Affected, key_or_query=key, reason="no longer needed")
 
     def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
-        reply = self._server.read("check_contradictions", replies.Contradictions, project_filter=scope, query=query)
+        return self._scan(project_filter=scope, query=query)
+
+    def confirm(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        return self._scan(project_filter=scope, query=query, use_api=True)
+
+    def _scan(self, **arguments: object) -> list[frozenset[str]]:
+        reply = self._server.read("check_contradictions", replies.Contradictions, **arguments)
         return [frozenset((pair.key_a, pair.key_b)) for pair in reply.contradictions]
+
+    def facts(self, query: str, scope: str) -> list[Hit]:
+        arguments = {"query": query, "project_filter": scope, "top_k": 50, "namespaces": ["knowledge", "preference"]}
+        return [hit for hit in _hits(self._server.read("recall", replies.Entries, **arguments).root) if hit.source]
 
     def resolve(self, loser: str, winner: str) -> Outcome:
         return self._settle(key_a=loser, key_b=winner, outcome="supersedes", winner=winner)

@@ -27,7 +27,7 @@ class Reference(OmniMem):
     """The stand-in for OmniMem 7 that ships with omh, with faults that can be switched on."""
 
     stands_for = "omnimem"
-    accepts = frozenset({"--config", "--fault"})
+    accepts = frozenset({"--config", "--fault", "--enrichment"})
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, RootModel, model_validator
+from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, NonNegativeInt, RootModel, model_validator
 
 from ..memory import Hit
 
@@ -24,6 +24,10 @@ class Health(BaseModel):
         return self
 
 
+class Queue(BaseModel):
+    pending: NonNegativeInt
+
+
 class Entry(BaseModel):
     """One element of a recall: a memory, a dead-end warning or a notice."""
 
@@ -34,6 +38,7 @@ class Entry(BaseModel):
     similarity: FiniteFloat | None = None
     weak_match: bool = False
     trust: str | None = None
+    enriched_from: str | None = None
 
     @property
     def is_memory(self) -> bool:
@@ -50,8 +55,8 @@ class Entry(BaseModel):
         return self
 
     def hit(self) -> Hit:
-        outdated = self.trust == "superseded"
-        return Hit(self.key or "", self.text or "", self.score, self.similarity, self.weak_match, outdated)
+        outdated, source = self.trust == "superseded", self.enriched_from
+        return Hit(self.key or "", self.text or "", self.score, self.similarity, self.weak_match, outdated, source)
 
 
 class Entries(RootModel[list[Entry]]):

@@ -66,6 +66,14 @@ def check(config: Mapping[str, str]) -> None:
             )
 
 
+def check_for_enrichment(config: Mapping[str, str]) -> None:
+    if config.get("RECALL_EXPAND_QUERIES", "").lower() in ("true", "1", "yes"):
+        raise UsageError(
+            "With --enrichment, --config RECALL_EXPAND_QUERIES would make every recall a model call, "
+            "which the estimate doesn't cover. Leave one of them out."
+        )
+
+
 def _wanted_number(name: str, value: str) -> str | None:
     if _FRACTION.fullmatch(name) and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", value, re.ASCII):
         return "a number, such as 0.05"

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from ...common import files, versions
 from ...common.places import pin
+from ...common.secrets import model_access
 from ...errors import RunError, UsageError
 from ..mcp_http import TIMING
 from ..model import model_cache
@@ -28,12 +29,15 @@ _NO_SUCH_SUBCOMMAND = 2
 class OmniMem(System):
     """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
 
-    accepts = frozenset({"--binary", "--config"})
+    accepts = frozenset({"--binary", "--config", "--enrichment"})
     timing = TIMING
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         settings.check(request.config)
+        if request.enrichment:
+            settings.check_for_enrichment(request.config)
+        self._model_access = model_access() if request.enrichment else None
         self.command: list[str] = []
         if binary := request.binary:
             if not binary.is_file():
@@ -58,7 +62,7 @@ class OmniMem(System):
         return reported
 
     def profile(self) -> Profile:
-        return contract.profile(self.version, self.request.config)
+        return contract.profile(self.version, self.request.config, self.request.enrichment)
 
     def install(self) -> Build:
         if binary := self.request.binary:
@@ -80,7 +84,7 @@ class OmniMem(System):
     def start(self, sandbox: Sandbox) -> OmniMemDriver:
         settings.apply(sandbox, self.request.config)
         connection = Connection(sandbox, self.command)
-        _require(self.version, connection.serve())
+        _require(self.version, connection.serve(self._model_access))
         return OmniMemDriver(connection)
 
     def _run(self, *arguments: str, timeout: float) -> CompletedProcess[str]:

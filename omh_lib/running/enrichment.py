@@ -1,0 +1,76 @@
+"""What an enriched run says and does first: the model calls to expect, and the proof that facts are extracted."""
+
+import threading
+from collections.abc import Sequence
+
+from ..common.text import code, listed, plural
+from ..errors import RunError
+from ..systems.instance import Instance
+from ..systems.memory import Capability
+from ..systems.system import Profile, System
+from ..systems.trace import clip
+from .planning import SuitePlan
+
+_GUESS = 5  # calls for a case whose suite doesn't say
+_STATEMENT = "The Wexcombe observatory has a copper dome. Its telescope was built in Dublin."
+_SCOPE = "enrichment-proof"
+
+
+def estimate(plans: Sequence[SuitePlan], profile: Profile) -> list[str]:
+    """A notice for an enriched run, and none for another."""
+    if Capability.ENRICHMENT not in profile.capabilities:
+        return []
+    calls = {plan.name: each for plan in plans if (each := _calls(plan, profile))}
+    totals = {name: sum(_GUESS if count is None else count for count in each) for name, each in calls.items()}
+    parts = {"the proof": 1, **totals} if totals else {}
+    notice = f"Enrichment: on. Expect about {plural(sum(parts.values()), 'model call')} in the whole run"
+    shares = ", ".join(f"{count} for {name}" for name, count in parts.items() if count)
+    notice += f": {shares}." if shares else "."
+    if guessed := [name for name, each in calls.items() if None in each]:
+        notice += f" For {listed(guessed)} that is a guess, of {_GUESS} a case."
+    return [notice]
+
+
+def _calls(plan: SuitePlan, profile: Profile) -> list[int | None]:
+    if not (cases := plan.runnable(profile, plan.cases)):
+        return []
+    fixtures = plan.suite.fixtures(profile)
+    cases += plan.runnable(profile, [*fixtures.positive, *fixtures.negative])
+    return [plan.suite.model_calls(case) for case in cases]
+
+
+class Proof:
+    """A server drops a failed job silently, so an empty queue alone would let a bad key pass for enrichment.
+
+    It is made once for a run, on an instance of its own, and every suite waits for it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._outcome: list[str] | RunError | None = None
+
+    def objections(self, system: System, profile: Profile) -> list[str]:
+        """Why no suite can be trusted, as notes for its summary. Empty if a fact was extracted."""
+        with self._lock:
+            if self._outcome is None:
+                try:
+                    self._outcome = _prove(system, profile)
+                except RunError as error:
+                    self._outcome = error
+        if isinstance(self._outcome, RunError):
+            raise RunError(str(self._outcome))
+        return self._outcome
+
+
+def _prove(system: System, profile: Profile) -> list[str]:
+    with Instance(system, profile) as instance:
+        instance.start()
+        key = instance.key_of(instance.memory.remember(_STATEMENT, _SCOPE), _STATEMENT)
+        if any(hit.source == key for hit in instance.memory.facts(_STATEMENT, _SCOPE)):
+            return []
+        log = " | ".join(clip(line, 300) for line in instance.sandbox.log_text().splitlines()[-3:])
+    return [
+        "Enrichment is not working, so no case ran: the queue emptied, but no fact could be recalled from a plain "
+        "statement. Check ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL and --config. "
+        + (f"The server's log ends: {code(log)}" if log else "The server's log is empty.")
+    ]
