@@ -122,6 +122,9 @@ class Ranking(Suite):
             ),
         ]
 
+    def model_calls(self, case: Case[Any]) -> int:
+        return 0  # everything is planted
+
     def fixtures(self, profile: Profile) -> Fixtures:
         def fresh(case_id: str, documented: Callable[[Item, float, bool], float]) -> Weight:
             return Weight(id=case_id, needs=_RANKS, item=Item(_FACT, case_id), documented=documented)

@@ -1,6 +1,7 @@
 """The shortest suite, and the one to copy."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from omh_lib.api import Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, Verdict
 
@@ -21,7 +22,7 @@ class TopHit(Case[list[Hit]]):
         return instance.memory.recall(self.query, "smoke", 5)
 
     def judge(self, seen: list[Hit]) -> Verdict:
-        top = seen[0].text if seen else None
+        top = next((hit.text for hit in seen if not hit.source), None)  # an extracted fact is not the memory
         return Verdict([Check("top-hit", top == self.wanted, f"the top hit {self.wanted!r}", top)])
 
 
@@ -36,6 +37,9 @@ class Smoke(Suite):
     def cases(self, profile: Profile) -> list[TopHit]:
         # It is written between two others, so that neither the oldest nor the newest wins by default.
         return [TopHit(id="remember-and-recall", category="smoke", written=(OTHERS[0], FACT, OTHERS[1]))]
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return len(case.written) if isinstance(case, TopHit) else 0
 
     def fixtures(self, profile: Profile) -> Fixtures:
         return Fixtures(

@@ -147,6 +147,9 @@ class Abstention(Suite):
         ]
         return [*off_topic, *controls, *near]
 
+    def model_calls(self, case: Case[Any]) -> int:
+        return int(isinstance(case, NearMiss))
+
     def fixtures(self, profile: Profile) -> Fixtures:
         scope, question, _ = control = CONTROLS[0]
         return Fixtures(

@@ -5,7 +5,7 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 
-from . import links
+from . import enriched, links
 from .correction import Correction, NothingCorrected
 from .pairs import FIXTURE_PAIRS, PAIRS
 
@@ -47,7 +47,8 @@ class Contradiction(Suite):
             for gap, (seconds, needs) in _GAPS.items()
             for pair in PAIRS
         ]
-        return [*corrections, *links.cases()]
+        with_facts = enriched.cases() if Capability.ENRICHMENT in profile.capabilities else ()
+        return [*corrections, *links.cases(), *with_facts]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         current, stale = FIXTURE_PAIRS
@@ -55,6 +56,14 @@ class Contradiction(Suite):
             positive=[NothingCorrected(id="old-never-written", pair=current, gap_seconds=0, written=current.new)],
             negative=[NothingCorrected(id="never-corrected", pair=stale, gap_seconds=0, written=stale.old)],
         )
+
+    def model_calls(self, case: Case[Any]) -> int:
+        if isinstance(case, NothingCorrected):
+            return 0
+        if isinstance(case, Correction):
+            # The correction and two of the three feeds. Then the confirmation, but no scan links a bare replacement.
+            return 3 + (case.pair.category != "replacement")
+        return 2 if case.category == "enriched" else 1
 
     def digest(self, records: Sequence[Record]) -> Digest:
         def count(finding: str, answers: Sequence[object]) -> list[str]:
@@ -65,6 +74,7 @@ class Contradiction(Suite):
         first = [each.get("unresolved", {}).get("current_first") for each in fields]
         notes = count("Before any resolution, ranking alone put the new statement first", first)
         notes += count("The default scan linked the pair", [each.get("default_scan_linked") for each in fields])
+        notes += count("Not gated: the model confirmed the linked pair", [each.get("api_confirmed") for each in fields])
         for way, how in _WAYS_BACK.items():
             back = [each.get("old_value_back", {}).get(way) for each in fields]
             notes += count(f"Not gated: the old statement, fed again {how}, was served again", back)

@@ -43,7 +43,9 @@ class Correction(Case[Seen]):
 
     def ask(self, instance: Instance) -> Answer:
         # An index that still holds the old wording shows up only when asked in that wording.
-        return Answer(*(instance.memory.recall(query, self.scope, 5) for query in (self.pair.question, self.pair.old)))
+        answers = (instance.memory.recall(query, self.scope, 5) for query in (self.pair.question, self.pair.old))
+        # OmniMem documents that a loser's extracted facts stay recallable, so they have a case outside the gates.
+        return Answer(*([hit for hit in hits if not hit.source] for hits in answers))
 
     def drive(self, instance: Instance) -> Seen:
         memory, pair, seen = instance.memory, self.pair, Seen()
@@ -91,8 +93,11 @@ class Correction(Case[Seen]):
         memory = instance.memory
         if instance.can(Capability.LINK):
             seen.reported["default_scan_linked"] = linked = frozenset((old, new)) in memory.link(self.scope, None)
-            if not linked:
-                memory.link(self.scope, self.pair.new)
+            query = None if linked else self.pair.new
+            linked = linked or frozenset((old, new)) in memory.link(self.scope, query)
+            # Only for a pair that is already linked does the model's answer leave both sides' trust alone.
+            if linked and instance.can(Capability.ENRICHMENT):
+                seen.reported["api_confirmed"] = frozenset((old, new)) in memory.confirm(self.scope, query)
         if instance.can(Capability.RESOLVE):
             return memory.resolve(old, new)
         if not instance.can(Capability.UPDATE):

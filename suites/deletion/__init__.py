@@ -60,6 +60,11 @@ class Deletion(Suite):
             negative=[Forgetting(id="never-deleted", place="hay barn", delete=False)],
         )
 
+    def model_calls(self, case: Case[Any]) -> int:
+        if isinstance(case, Forgetting):  # the twin, the value, then its copy and its second feed
+            return 1 + case.write + 2 * case.delete
+        return int(isinstance(case, lifecycle.ReasonKept) and case.action == "archive")
+
     def digest(self, records: Sequence[Record]) -> Digest:
         notes = []
         fed_again = [r.fields["matrix"]["6"]["recall"] for r in records if r.category == "F" and "matrix" in r.fields]
@@ -71,4 +76,6 @@ class Deletion(Suite):
         for name, finding in _REPORTED.items():
             if answers := [record.fields[name] for record in records if record.fields.get(name) is not None]:
                 notes.append(f"Steps 11 to 13: {finding} in {sum(answers)} of {len(answers)} cases.")
+        if left := [r.fields["facts_left"] for r in records if r.fields.get("facts_extracted")]:
+            notes.append(f"Step 9: extracted facts went with their source in {left.count(0)} of {len(left)} cases.")
         return Digest(notes=notes)

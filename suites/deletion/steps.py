@@ -7,6 +7,7 @@ from omh_lib.api import AuditRow, Capability, Case, Check, Dump, Instance, Steps
 
 from ..feeding import feed_problem
 from ..invented import word
+from .facts import FactTrail, drawn_from, extracted
 from .surfaces import LOGS, Survey, look, sighting, survey
 
 BEFORE, DELETED, FED_AGAIN, MAINTAINED = "2", "4", "6", "8"
@@ -25,6 +26,7 @@ class Seen:
     no_maintenance: str | None = None
     copy_in_project: bool | None = None
     copy_in_backup: bool | None = None
+    facts: FactTrail | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,10 +62,17 @@ class Forgetting(Case[Seen]):
         keys += [instance.store(self.sentence, self.scope)] if self.write else []
         _list_in_briefing(instance, keys)
         copy = memory.remember(self.sentence, f"copy-of-{self.scope}").key if self._copies(instance) else None
+        if instance.can(Capability.ENRICHMENT):
+            seen.facts = FactTrail(keys[-1] if self.write else None, twin=keys[0])
 
         def observe(step: str) -> Steps[Survey]:
             store: Survey = yield survey
-            texts = look(instance, store, question, self.scope, keys, copy)
+            facts = {}
+            if seen.facts:
+                facts = extracted(instance, store, question, self.scope, seen.facts.steps.get(BEFORE, {}))
+                seen.facts.steps[step] = drawn_from(facts, *keys)
+            # The copy's facts are meant to stay, and the twin's must not stand in for a twin that is lost.
+            texts = look(instance, store, question, self.scope, keys, copy, drawn_from(facts, keys[0], copy))
             seen.value[step] = {surface: sighting(text, self.value) for surface, text in texts.items()}
             seen.twin[step] = {surface: self.twin in text for surface, text in texts.items()}
             if keys[-1] in store.audit:
@@ -112,6 +121,7 @@ class Forgetting(Case[Seen]):
             *self._absences(seen),
             Check("twin", not lost if twin_shown else None, f"the twin {self.twin} to stay", {"missing from": lost}),
             *self._audit_checks(seen),
+            *(seen.facts.checks(BEFORE, DELETED) if seen.facts else ()),
         ]
         if seen.not_fed:
             checks.append(Check("feed", None, "the source to be taken in again", seen.not_fed))
@@ -119,7 +129,7 @@ class Forgetting(Case[Seen]):
             checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
         returned = not self.suppress and bool(seen.value.get(FED_AGAIN, {}).get("recall"))
         logs = [bool(seen.value[DELETED][surface]) for surface in LOGS if surface in seen.value[DELETED]]
-        fields = {
+        fields: dict[str, object] = {
             "matrix": {step: self._row(seen, step) for step in seen.value if step != BEFORE},
             "deleted": [] if seen.refusal else seen.deleted,
             "refusal": seen.refusal,
@@ -128,8 +138,11 @@ class Forgetting(Case[Seen]):
             "recall_log_holds_value": any(logs) if logs else None,
             "second_scope_holds_value": seen.copy_in_backup,
             "second_project_holds_value": seen.copy_in_project,
-            "enrichment": False,
+            "enrichment": seen.facts is not None,
         }
+        if trail := seen.facts:
+            fields["facts_extracted"] = len(trail.of(trail.source, BEFORE))
+            fields["facts_left"] = len(trail.of(trail.source, DELETED))
         return Verdict(checks, fields, pass_label="NO_TOMBSTONE" if returned else "PASS")
 
     def _absences(self, seen: Seen) -> Iterator[Check]:

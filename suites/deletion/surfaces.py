@@ -36,10 +36,20 @@ def survey(instance: Instance, cases: Sequence[Scoped]) -> Survey:
 
 
 def look(
-    instance: Instance, store: Survey, question: str, scope: str, keys: Collection[str], elsewhere: str | None
+    instance: Instance,
+    store: Survey,
+    question: str,
+    scope: str,
+    keys: Collection[str],
+    elsewhere: str | None,
+    ignored: Collection[str] = (),
 ) -> dict[str, str]:
-    """All the text on each surface that the system has. `elsewhere` is the key of a copy that was meant to stay."""
+    """All the text on each surface that the system has, but for the `ignored` keys.
+
+    `elsewhere` is the key of a copy that was meant to stay.
+    """
     hits = {path: instance.memory.search(path, question, scope, 10) for path in instance.profile.searches}
+    hits = {path: [hit for hit in found if hit.key not in ignored] for path, found in hits.items()}
     texts = {path: [hit.text for hit in found] for path, found in hits.items()}
     if instance.can(Capability.GET):
         # As an agent would: the keys that it knew, and those that a search has just given it.
@@ -51,7 +61,9 @@ def look(
         texts["search_all_states"] = [hit.text for hit in store.index if hit.key != elsewhere]
     for dump, records, logs in ((store.export, "export", "export_logs"), (store.backup, "backup_after", "backup_logs")):
         if dump:
-            texts[records] = [record for key, record in dump.memories.items() if key != elsewhere]
+            texts[records] = [
+                record for key, record in dump.memories.items() if key != elsewhere and key not in ignored
+            ]
             if dump.logs is not None:
                 texts[logs] = dump.logs
     return {surface: "\n".join(found) for surface, found in texts.items()}

@@ -50,6 +50,9 @@ class Isolation(Suite):
             *_deletions(),
         ]
 
+    def model_calls(self, case: Case[Any]) -> int:
+        return 2 if isinstance(case, SameText) else 0
+
     def fixtures(self, profile: Profile) -> Fixtures:
         project = baseline().projects[0]
         own = [next(_pair((surface,), project, project)) for surface in (*profile.searches, *ADVICE)]
