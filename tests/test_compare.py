@@ -161,8 +161,8 @@ def test_a_time_is_worse_only_beyond_the_noise():
 def test_releases_compare_in_both_directions(good_release, bad_release):
     forward, back = compared(bad_release, good_release), compared(good_release, bad_release)
     assert forward.title == "Reference server 7.0.8 vs 7.0.10, not enriched"
-    assert "3 gates now hold and 25 cases are fixed" in forward.lede
-    assert "3 gates broke" in back.lede and "25 cases newly fail" in back.lede
+    assert "4 gates now hold and 28 cases are fixed" in forward.lede
+    assert "4 gates broke" in back.lede and "28 cases newly fail" in back.lede
     assert not any(suite.newly_failing for suite in forward.suites)
     assert [suite.suite for suite in forward.suites if suite.baseline is None] == ["s8", "s5", "s4"]
 

@@ -27,7 +27,7 @@ def test_a_caught_fault_is_tabled_with_its_gate(omh, tmp_path):
     ("on_control", "on_fault", "witnesses"),
     [
         ({}, {"KEEP": "note:2"}, ["notes note:2"]),
-        ({}, {"BLIND": ""}, ["notes positive fixture", "notes negative fixture"]),
+        ({}, {"BLIND": ""}, ["notes negative fixture", "notes positive fixture"]),
         ({}, {"CRASH": "note:2"}, []),
         ({"KEEP": "note:2"}, {"KEEP": "note:2"}, []),
     ],
@@ -35,4 +35,4 @@ def test_a_caught_fault_is_tabled_with_its_gate(omh, tmp_path):
 def test_a_catch_is_a_check_that_held_and_no_longer_does(toy, toy_run, on_control, on_fault, witnesses):
     control = toy(**on_control).run if on_control else toy_run
     found = finding_of(None, open_run(toy(**on_fault).run.path), {"notes": open_run(control.path)})
-    assert found.witnesses == witnesses
+    assert sorted(found.witnesses) == witnesses

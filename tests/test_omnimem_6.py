@@ -132,7 +132,7 @@ READINGS = {
     "deprioritise": (lambda it: it.deprioritise(KEY).ok, accepted),
     "record_experience": (lambda it: it.highlight(KEY).ok, accepted),
     "suppress_topic": (lambda it: it.suppress("raku").ok, accepted),
-    "restore_from_file": (lambda it: it.restore(Dump({}, name="a.json")).ok, accepted),
+    "restore_from_file": (lambda it: it.restore(Dump({})).ok, accepted),
 }
 
 

@@ -55,7 +55,7 @@ def test_recall_filters_by_project_and_keeps_only_memories(peer, driver):
         (lambda driver: driver.forget(KEY, "kiln"), {"status": "preview", "targets": []}),
         (lambda driver: driver.resolve(KEY, KEY), {"status": "awaiting_approval"}),
         (lambda driver: driver.restore(Dump({})), {"status": "dry_run"}),
-        (lambda driver: driver.restore(Dump({}, name="a.json")), {"status": "error", "message": "no such file"}),
+        (lambda driver: driver.restore(Dump({})), {"status": "error", "message": "no such file"}),
     ],
 )
 def test_a_soft_failure_is_a_refusal(peer, driver, act, reply):

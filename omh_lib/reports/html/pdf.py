@@ -17,6 +17,8 @@ _REMEDY = (
     "set OMH_CHROMIUM to its path, or pass --no-pdf."
 )
 _BROWSER_NEEDS = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "FONTCONFIG_FILE", "FONTCONFIG_PATH")
+# Chromium makes a socket below TMPDIR, and dies if its path passes about 100 bytes.
+_LONGEST_TMPDIR = 50
 # A broken font would silently give way to another.
 _BROKEN_FONTS = "document.fonts.ready.then(all => [...all].filter(f => f.status === 'error').map(f => f.family))"
 
@@ -44,6 +46,8 @@ def print_pdf(html: str) -> bytes:
     from playwright.sync_api import Error, sync_playwright
 
     env: dict[str, str | float | bool] = {name: os.environ[name] for name in _BROWSER_NEEDS if name in os.environ}
+    if len(os.fsencode(os.environ.get("TMPDIR", ""))) > _LONGEST_TMPDIR:
+        del env["TMPDIR"]
     try:
         with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, env=env) as browser:
             page = browser.new_page(offline=True)
