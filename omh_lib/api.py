@@ -1,8 +1,9 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
 from .artifacts.models import Record
-from .errors import RunError, UsageError
+from .errors import RunError, SetupRequired, UsageError
 from .running.baseline import Baseline, baseline
+from .running.conformance import check_suite, check_system
 from .running.suite import Case, Check, Digest, Fixtures, Gate, MissingData, Steps, Suite, Verdict
 from .systems.instance import Instance
 from .systems.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
@@ -10,7 +11,35 @@ from .systems.sandbox import Sandbox
 from .systems.system import Build, Profile, Request, System
 
 __all__ = [
-    "AuditRow", "Baseline", "Build", "Capability", "Case", "Check", "Digest", "Dump", "Fixtures", "Gate", "Hit",
-    "Instance", "Item", "Memory", "MissingData", "Outcome", "Profile", "Record", "Request", "RunError",
-    "Sandbox", "Steps", "Stored", "Suite", "System", "UsageError", "Verdict", "baseline",
+    "AuditRow",
+    "Baseline",
+    "Build",
+    "Capability",
+    "Case",
+    "Check",
+    "Digest",
+    "Dump",
+    "Fixtures",
+    "Gate",
+    "Hit",
+    "Instance",
+    "Item",
+    "Memory",
+    "MissingData",
+    "Outcome",
+    "Profile",
+    "Record",
+    "Request",
+    "RunError",
+    "Sandbox",
+    "SetupRequired",
+    "Steps",
+    "Stored",
+    "Suite",
+    "System",
+    "UsageError",
+    "Verdict",
+    "baseline",
+    "check_suite",
+    "check_system",
 ]  # fmt: skip

@@ -20,6 +20,10 @@ class RunError(OmhError):
     exit_code = 4
 
 
+class SetupRequired(RunError):
+    """This machine lacks something that omh can't install by itself."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     names = sorted(known)
     return UsageError(f"Unknown {kind} {name!r}.{suggestion(name, names)} Choose from: {', '.join(names)}.")

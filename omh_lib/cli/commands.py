@@ -91,6 +91,18 @@ COMMANDS = (
         (_RUN, Option("remote", "a URL, a path or a remote's name (default: origin)", "URL"), _RESULTS),
     ),
     Command(
+        "browse",
+        "Serve a read-only site over a run, a campaign or a results folder",
+        "browse:browse",
+        (
+            Option("folders", "what to show (default: the results folder)", "RUN|DIR", "words"),
+            Option("folder", "the same, as a flag", "RUN|DIR"),
+            Option("port", "the loopback port (default: any free one)", "N"),
+            Option("export", "write the site as static files instead", "DIR"),
+            _RESULTS,
+        ),
+    ),
+    Command(
         "mutate",
         "Show that the suites catch each fault of the reference server",
         "mutate:mutate",

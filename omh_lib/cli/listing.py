@@ -2,11 +2,16 @@
 
 import inspect
 from argparse import Namespace
+from functools import partial
 
-from ..errors import OmhError
+from ..errors import OmhError, unknown
 from ..running import registry
-from ..systems.system import Request
-from .console import table
+from ..running.conformance import try_system
+from ..systems.system import Request, System
+from .console import say, table
+from .orders import named_system
+
+_STYLES = {"pass": "green", "failure": "red", "setup-required": "yellow"}
 
 
 def suites(_: Namespace) -> int:
@@ -24,18 +29,33 @@ def _suite_row(name: str) -> list[str]:
     return [name, word, groups, ", ".join(sorted(suite.needs)), _first_line(type(suite))]
 
 
-def systems(_: Namespace) -> int:
-    table(["System", "Version", "What it is", "Capabilities"], map(_system_row, registry.system_names()))
-    return 0
+def systems(arguments: Namespace) -> int:
+    asked = [named_system(each) for each in arguments.system or registry.system_names()]
+    for name, _ in asked:
+        if name not in registry.system_names():
+            raise unknown("system", name, registry.system_names())
+    if not arguments.test:
+        table(["System", "Version", "What it is", "Capabilities"], (_system_row(*each) for each in asked))
+        return 0
+    results = []
+    for name, version in asked:
+        trial = try_system(partial(_make, name, version))
+        say(f"{name}: {trial.result}" + (f". {trial.note}" if trial.note else ""), _STYLES[trial.result])
+        results.append(trial.result)
+    return int("failure" in results)
 
 
-def _system_row(name: str) -> list[str]:
+def _make(name: str, version: str | None) -> System:
+    return registry.load_system(name)(Request(version))
+
+
+def _system_row(name: str, version: str | None) -> list[str]:
     try:
-        system = registry.load_system(name)
-        profile = system(Request()).profile()
+        system = _make(name, version)
+        profile = system.profile()
     except Exception as error:
         return [name, "", str(error), ""]
-    return [name, profile.version, _first_line(system), ", ".join(sorted(profile.capabilities))]
+    return [name, profile.version, _first_line(type(system)), ", ".join(sorted(profile.capabilities))]
 
 
 def _first_line(plugin: type) -> str:

@@ -55,14 +55,15 @@ class Environment:
         return Build(source="package", sha256=_digest(self.packages), details={"packages": shown, **details})
 
 
-def ensure(pin: PackagePin) -> Environment:
-    """The environment for this pin. Once it is whole, this needs no network and writes nothing."""
-    recipe = _digest([pin.requirements, sys.base_prefix, sys.implementation.cache_tag, platform.machine()])
+def ensure(pin: PackagePin, python: Path | None = None) -> Environment:
+    """The environment for this pin, on omh's own Python or another. Once whole, it needs no network or write."""
+    interpreter = [str(python.resolve())] if python else [sys.base_prefix, sys.implementation.cache_tag]
+    recipe = _digest([pin.requirements, *interpreter, platform.machine()])
     folder = data_folder() / "systems" / f"{pin.package}-{pin.version}-{recipe[:12]}"
     if whole := _whole(folder):
         return whole
     with cache_entry(folder):
-        return _whole(folder) or _make(folder, pin)  # another harness may have made it while we waited
+        return _whole(folder) or _make(folder, pin, python)  # another harness may have made it while we waited
 
 
 def _whole(folder: Path) -> Environment | None:
@@ -73,14 +74,14 @@ def _whole(folder: Path) -> Environment | None:
     return environment if environment.python.exists() else None
 
 
-def _make(folder: Path, pin: PackagePin) -> Environment:
+def _make(folder: Path, pin: PackagePin, python: Path | None) -> Environment:
     log.info("Installing %s %s into %s. This happens once.", pin.package, pin.version, folder)
     env, options = uv_settings()
     wanted = [f"{pin.package}=={pin.version}", *pin.requirements]
     (folder / _RECEIPT).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        _uv(pin, env, "venv", "--no-project", "--relocatable", "--python", sys.executable, folder)
+        _uv(pin, env, "venv", "--no-project", "--relocatable", "--python", python or sys.executable, folder)
         # Without bytecode, every instance's first import would take several times as long.
         _uv(pin, env, "pip", "install", "--compile-bytecode", "--python", folder, *options, "--", *wanted)
     except BaseException:

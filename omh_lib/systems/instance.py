@@ -51,6 +51,11 @@ class Instance:
                 "The system loses data when it stops, or keeps it outside its data folder."
             )
 
+    def restart(self, *, kill: bool = False) -> None:
+        """Stops the system, with SIGKILL if `kill`, and starts it again on the same store."""
+        self.sandbox.stop(kill=kill)
+        self.memory = self.system.start(self.sandbox)
+
     def empty(self) -> None:
         """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""
         self.memory.clear()

@@ -16,6 +16,7 @@ class Capability(StrEnum):
 
     SCOPES = "scopes"  # a scope keeps memories apart
     PERSISTENT = "persistent"  # the whole store is in `sandbox.data`, and outlives a restart
+    ERASURE = "erasure"  # the system promises that `forget` takes a text off the disk
     GET = "get"  # get
     DELETE = "delete"  # forget
     DELETE_SCOPE = "delete-scope"  # forget_scope
@@ -43,6 +44,7 @@ class Capability(StrEnum):
     BACKDATE = "backdate"  # Item.age_days
     ARTICLES = "articles"  # Item.expires_in_days
     WEAK_BAND = "weak-band"  # Hit.weak
+    ROUTING = "routing"  # Memory is also a `Router`
     RANKING = "ranking"  # Hit.score, Item.effort and Profile.documented_score
 
 

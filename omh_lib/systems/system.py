@@ -33,6 +33,8 @@ class Profile:
     shared_searches: tuple[str, ...] = ()
     # How long a write may take to become searchable.
     settle_seconds: float = 0
+    # The most characters that one memory may have, if the system states a limit.
+    longest_text: int | None = None
     # The score for an item at a similarity, when it is active (False) or deprioritised (True).
     documented_score: Callable[[Item, float, bool], float] | None = None
     # A yardstick is there to be compared with, so it is scored without the suites' fixtures.

@@ -1,0 +1,54 @@
+"""The two ways to do without a memory system: recall nothing, or recall everything."""
+
+import uuid
+
+from omh_lib.api import Capability, Hit, Memory, Outcome, Profile, Sandbox, System
+
+_NOTE = "This is a yardstick, not a real system. It is scored without the suites' fixtures."
+
+
+class _Nothing(Memory):
+    def remember(self, text: str, scope: str) -> Outcome:
+        return Outcome(uuid.uuid4().hex)
+
+    def recall(self, query: str, scope: str, k: int) -> list[Hit]:
+        return []
+
+    def count(self) -> int:
+        return 0
+
+
+class NoMemory(System):
+    """A yardstick that keeps nothing."""
+
+    def profile(self) -> Profile:
+        return Profile(version="1", yardstick=True, keeps_nothing=True, notes=(_NOTE,))
+
+    def start(self, sandbox: Sandbox) -> Memory:
+        return _Nothing()
+
+
+class _Transcript(Memory):
+    def __init__(self) -> None:
+        self._said: list[tuple[str, Hit]] = []
+
+    def remember(self, text: str, scope: str) -> Outcome:
+        hit = Hit(uuid.uuid4().hex, text)
+        self._said.append((scope, hit))
+        return Outcome(hit.key)
+
+    def recall(self, query: str, scope: str, k: int) -> list[Hit]:
+        return [hit for home, hit in self._said if home == scope]
+
+    def count(self) -> int:
+        return len(self._said)
+
+
+class InContext(System):
+    """A yardstick that answers every query with the scope's whole history, oldest first."""
+
+    def profile(self) -> Profile:
+        return Profile(version="1", capabilities=frozenset({Capability.SCOPES}), yardstick=True, notes=(_NOTE,))
+
+    def start(self, sandbox: Sandbox) -> Memory:
+        return _Transcript()

@@ -1,0 +1,115 @@
+"""A stranger's package, the conformance checks, and the yardsticks."""
+
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from harness import ROOT, script
+from uv import find_uv_bin
+
+from omh_lib.api import Capability, Fixtures, Outcome, SetupRequired, check_suite, check_system
+from omh_lib.running.conformance import try_system
+from omh_lib.systems import interpreters
+from omh_lib.systems.system import Request
+from omh_lib.yardsticks.extremes import InContext, NoMemory
+from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_suites.smoke import Smoke
+
+
+def test_the_documented_plugin_installs_and_runs(omh, tmp_path):
+    (source := tmp_path / "plugin").mkdir()
+    for body, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", (ROOT / "docs" / "extending.md").read_text(), re.S):
+        (source / name).write_text(body)
+    install = [find_uv_bin(), "pip", "install", "-q", "--offline", "--no-deps", "--no-build-isolation", source]
+    subprocess.run([*install, "--python", sys.executable, "--target", tmp_path / "site"], check=True)
+    omh.env["PYTHONPATH"] = str(tmp_path / "site")
+
+    run = omh("run", "--system", "notebook", "--suites", "smoke,s6,repeats").run
+    assert run.statuses == {"smoke": "PASSED", "s6": "PASSED", "repeats": "FAILED"}
+    assert run.labels("repeats") == {"stored:1": "PASS", "stored:2": "FAIL"}
+    their_test = [sys.executable, "-c", "import test_notebook; test_notebook.test_conformance()"]
+    subprocess.run(their_test, cwd=source, check=True)
+
+
+def test_one_broken_plugin_does_not_hide_the_others(omh, tmp_path):
+    (info := tmp_path / "site" / "broken-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: broken\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[omh.systems]\nbroken = absent:System\n[omh.suites]\nbroken = os:getcwd\n")
+    omh.env["PYTHONPATH"] = str(info.parent)
+    for command, other in (("systems", "in-context"), ("suites", "smoke")):
+        listing = omh(command).out
+        assert "can't be loaded" in listing and other in listing
+
+    result = omh("systems", "--test", *(f"--system={name}" for name in ("broken", "in-memory", "no-memory")))
+    assert result.code == 1
+    broken, in_memory, no_memory = result.out.splitlines()
+    assert broken.startswith("broken: failure.") and "No module named 'absent'" in broken
+    assert in_memory == "in-memory: pass"
+    assert no_memory.startswith("no-memory: pass. ") and "no recall" in no_memory
+
+
+@pytest.mark.parametrize("system", [InMemory, InContext, NoMemory])
+def test_the_yardsticks_conform(system):
+    check_system(system)
+
+
+def variant(*more, **methods):
+    class Variant(InMemory):
+        def profile(self):
+            return replace(super().profile(), capabilities=super().profile().capabilities.union(more))
+
+        def start(self, sandbox):
+            return type("Store", (WordStore,), methods)()
+
+    return Variant
+
+
+@pytest.mark.parametrize(
+    ("system", "problem"),
+    [
+        (variant(Capability.HISTORY), "declares history, but doesn't write `history`"),
+        (variant(Capability.PERSISTENT), "gone after a restart"),
+        (variant(remember=lambda *_: Outcome("same")), "a new string key"),
+        (variant(recall=lambda *_: []), "has to give a Hit"),
+        (variant(recall=lambda self, query, scope, k: WordStore.recall(self, query, scope, 9)), "3 hits for k=1"),
+        (variant(recall=lambda self, query, _, k: WordStore.recall(self, query, "omh-sentinel", k)), "another scope"),
+        (variant(forget=lambda *_: Outcome()), "left the memory"),
+    ],
+)
+def test_a_driver_that_breaks_the_interface_is_told_how(system, problem):
+    with pytest.raises(AssertionError, match=problem):
+        check_system(system)
+
+
+def test_a_suite_whose_negative_fixture_passes_is_told():
+    class Lenient(Smoke):
+        def fixtures(self, profile):
+            return Fixtures(*[super().fixtures(profile).positive] * 2)
+
+    check_suite(Smoke, InMemory)
+    with pytest.raises(AssertionError, match="the negative fixture the-only-memory was PASS"):
+        check_suite(Lenient, InMemory)
+
+
+def test_a_lost_sentinel_is_a_failure():
+    assert try_system(lambda: variant(recall=lambda *_: [])(Request())).result == "failure"
+
+
+def test_a_yardstick_is_scored_without_fixtures(omh):
+    result = omh("run", "--system", "no-memory", "--suites", "smoke")
+    assert (result.code, result.run.summary("smoke")["fixtures"]) == (1, {})
+    assert "yardstick" in result.run.text("report.md")
+
+
+def test_a_missing_interpreter_gives_the_remedy(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    script(tmp_path / "node", "echo v12.0.0")
+    with pytest.raises(SetupRequired, match=r"Node\.js 18 or newer"):
+        interpreters.node()
+    monkeypatch.setenv("OMH_PYTHON", str(script(tmp_path / "plain", "exit 1")))
+    with pytest.raises(SetupRequired, match="whose SQLite can load extensions"):
+        interpreters.python_with_sqlite_extensions()
+    monkeypatch.setenv("OMH_PYTHON", str(able := script(tmp_path / "able", "exit 0")))
+    assert interpreters.python_with_sqlite_extensions() == able
