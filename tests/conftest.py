@@ -1,5 +1,6 @@
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -54,12 +55,13 @@ def shared_run(tmp_path_factory):
     home.mkdir(exist_ok=True)
 
     def run(name, *options):
-        with FileLock(home / f"{name}.lock"):
-            if not (home / name).exists():
-                (home / name).mkdir()
+        folder = home / f"{name}-{zlib.crc32(repr(options).encode())}"
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                folder.mkdir()
                 # Without a cache of its own, the result would depend on what this machine has fetched.
-                Omh(home / name)("run", "--name", name, *options, env={"OMH_DATA": home / "data", **TOY_PLUGIN})
-        return RunFolder(home / name / "results" / name / "latest")
+                Omh(folder)("run", "--name", name, *options, env={"OMH_DATA": home / "data", **TOY_PLUGIN})
+        return RunFolder(folder / "results" / name / "latest")
 
     return run
 

@@ -25,6 +25,14 @@ BREAKERS = {
     "maintenance archives no other article": ("s5", "expiry-takes-fresh", "expiry:*"),
     "a correction is accepted and served": ("s2", "correction-refused", "replacement:e*:1min"),
     "zero STALE after resolution, maintenance and re-entry": ("s2", "document-skips-dedup", "replacement:e*:1min"),
+    "no acknowledged write is lost or unfindable": ("durability", "overlapping-writes-lost", "overlap:writes"),
+    "no acknowledged delete comes back": ("durability", "crash-replays-deleted", "kill:1"),
+    "erased text is off the disk": ("residue", "deleted-words-in-index", "forget:fresh"),
+    "accepted text comes back unchanged and can be found": ("fidelity", "errors-as-empty", "query-syntax:*"),
+    "an updated memory no longer matches its old wording": ("fidelity", "update-keeps-old-vector", "update:*"),
+    "planted facts are still found": ("scale", "searches-newest-5000", "10x:fact:*"),
+    "dead ends still warn": ("scale", "dead-ends-first-5000", "10x:dead-end:*"),
+    "an older version's store opens intact": ("upgrade", "migration-drops-suppressions", "suppression"),
 }
 
 

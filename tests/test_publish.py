@@ -182,7 +182,7 @@ BAD_FOLDERS = {
     "is not an instance name": lambda new_run: new_run(name="../up"),
     "manifest.json: name: Field required": lambda new_run: (new_run() / "manifest.json").write_text("{}"),
     "it has no manifest.json": lambda new_run: (new_run() / "manifest.json").unlink(),
-    "notes.jsonl, line 1": lambda new_run: (new_run() / "notes.jsonl").write_text("{"),
+    "smoke.jsonl, line 1": lambda new_run: (new_run() / "smoke.jsonl").write_text("{"),
     "notes.txt is a link": lambda new_run: (new_run() / "notes.txt").symlink_to("report.md"),
     "holds the value of HARNESS_PUSH_TOKEN": lambda new_run: (new_run() / "notes.txt").write_text(f"key={OWN}"),
 }

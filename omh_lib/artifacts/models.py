@@ -76,6 +76,8 @@ class Invocation(Model):
     faults: list[str] = []
     only: str | None = None
     strict: bool = False
+    upgrade_from: str | None = None
+    """A version, or the absolute path of a binary."""
 
 
 class Timing(Model):

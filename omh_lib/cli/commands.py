@@ -40,6 +40,7 @@ COMMANDS = (
             Option("only", "run only the cases whose id matches", "GLOB"),
             Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
             Option("enrichment", "give the server ANTHROPIC_API_KEY, to extract facts; this costs money"),
+            Option("upgrade-from", "the older version or binary, for the upgrade suite", "VERSION|PATH"),
             Option("resume", "carry on with a run that was cut off or ended in ERROR", "RUN"),
             Option("compare", "afterwards, compare with this run or with the last version's", "auto|RUN"),
             _NO_PDF,

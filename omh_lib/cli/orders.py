@@ -43,13 +43,22 @@ def target(arguments: Namespace) -> Invocation:
 
 
 def new_order(arguments: Namespace) -> Order:
-    invocation = target(arguments).model_copy(update={"only": arguments.only, "strict": arguments.strict})
+    options = {"only": arguments.only, "strict": arguments.strict, "upgrade_from": _older(arguments.upgrade_from)}
+    invocation = target(arguments).model_copy(update=options)
     registry.load_system(invocation.system)
     name = _default_name(invocation) if arguments.name is None else arguments.name
     suites = registry.expand("core" if arguments.suites is None else arguments.suites)
     order = Order(name, suites, invocation, settings(arguments.config or []), arguments.enrichment)
     check_name(name)
     return order
+
+
+def _older(text: str | None) -> str | None:
+    """A version, unless it names a file or looks like a path."""
+    if text is None:
+        return None
+    path = Path(text).expanduser()
+    return str(path.absolute()) if "/" in text or path.is_file() else versions.typed(text)
 
 
 def _default_name(asked: Invocation) -> str:
@@ -80,6 +89,8 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
         pairs["--name"] = arguments.name, stored.name
     if arguments.only is not None:
         pairs["--only"] = arguments.only, stored.invocation.only
+    if arguments.upgrade_from is not None:
+        pairs["--upgrade-from"] = _older(arguments.upgrade_from), stored.invocation.upgrade_from
     if arguments.enrichment:
         pairs["--enrichment"] = True, stored.enrichment
     if arguments.strict:

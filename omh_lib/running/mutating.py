@@ -33,9 +33,7 @@ class Outcome:
 
 
 def _order(name: str, hunt: Hunt, faults: Sequence[str] = ()) -> Order:
-    invocation = Invocation(system="reference", faults=list(faults), only=hunt.only)
-    if hunt.upgrade_from:
-        invocation = invocation.model_copy(update={"upgrade_from": hunt.upgrade_from})
+    invocation = Invocation(system="reference", faults=list(faults), only=hunt.only, upgrade_from=hunt.upgrade_from)
     return Order(name, registry.expand(hunt.suites), invocation, hunt.config)
 
 

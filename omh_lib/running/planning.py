@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..artifacts.models import Invocation
+from ..common import versions
 from ..errors import UsageError, suggestion
 from ..systems.memory import Capability
 from ..systems.system import Profile, Request, System
@@ -32,6 +33,18 @@ class Order:
         request = Request(asked.version, binary, self.config, tuple(asked.faults), enrichment=self.enrichment)
         return registry.load_system(asked.system)(request)
 
+    def older_system(self) -> System | None:
+        """It has none of the faults, and makes no model calls."""
+        if (older := self.invocation.upgrade_from) is None:
+            return None
+        request = (
+            Request(None, Path(older), self.config) if Path(older).is_absolute() else Request(older, None, self.config)
+        )
+        try:
+            return registry.load_system(self.invocation.system)(request)
+        except UsageError as error:
+            raise UsageError(str(error).replace("--binary", "--upgrade-from")) from None
+
     def subject_name(self) -> str:
         return registry.load_system(self.invocation.system).stands_for or self.invocation.system
 
@@ -43,6 +56,7 @@ class SuitePlan:
     cases: Sequence[Case[Any] | MissingData] = ()
     gaps: Sequence[Gap] = ()
     partial: bool = False
+    older: System | None = None
 
     def why_not(self, case: Case[Any] | MissingData, profile: Profile) -> str | None:
         if isinstance(case, MissingData):
@@ -64,6 +78,7 @@ def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
             f"omh can't test enrichment on {order.subject_name()} {profile.version}. Leave --enrichment out."
         )
     gaps, only = known_gaps(order.subject_name(), profile.version), order.invocation.only
+    older = _older(order, profile)
     plans: list[SuitePlan] = []
     ids: list[str] = []
     for name in order.suites:
@@ -75,10 +90,30 @@ def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
                 raise UsageError(f"Suite {name} has {count} cases with the id {case_id!r}. Give each its own.")
         chosen = [case for case in cases if only is None or case.id == only or fnmatchcase(case.id, only)]
         if chosen or only is None:
-            plans.append(SuitePlan(name, suite, chosen, [gap for gap in gaps if gap.suite == name], only is not None))
+            own_gaps = [gap for gap in gaps if gap.suite == name]
+            plans.append(SuitePlan(name, suite, chosen, own_gaps, only is not None, older if suite.upgrades else None))
     if not plans:
         raise UsageError(
             f"--only {only!r} matches no case of {', '.join(order.suites)}.{suggestion(only or '', ids)} "
             f"It is a glob over case ids, such as {ids[0] if ids else '*'!r}; `--dry-run --only '*'` lists them."
         )
     return plans
+
+
+def _older(order: Order, profile: Profile) -> System | None:
+    older, upgrading = order.older_system(), [name for name in order.suites if registry.load_suite(name).upgrades]
+    if older is None:
+        if upgrading:
+            raise UsageError(f"The {upgrading[0]} suite needs two versions. Add --upgrade-from VERSION or PATH.")
+        return None
+    if not upgrading:
+        raise UsageError("--upgrade-from is for the upgrade suite. Add `upgrade` to --suites, or leave it out.")
+    before = older.profile()
+    first, second = versions.order(before.version), versions.order(profile.version)
+    if first and second and first > second:
+        raise UsageError(f"--upgrade-from is {before.version}, which is newer than {profile.version}. Swap the two.")
+    if Capability.PERSISTENT in profile.capabilities - before.capabilities:
+        raise UsageError(
+            f"Version {before.version} keeps no store that {profile.version} could open. Name a later one."
+        )
+    return older

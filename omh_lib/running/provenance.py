@@ -75,6 +75,7 @@ def require_same(before: Manifest, after: Manifest) -> None:
     facts = {
         "the system's version": (before.subject.version, after.subject.version),
         "the binary's checksum": (before.subject.sha256, after.subject.sha256),
+        "the older version": (before.subject.details.get("upgraded_from"), after.subject.details.get("upgraded_from")),
         "the suites' versions": (before.suite_versions, after.suite_versions),
         "the baseline's checksum": (before.baseline_sha256, after.baseline_sha256),
     }

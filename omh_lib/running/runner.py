@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ..artifacts.writing import RunWriter
 from ..errors import RunError, UsageError
 from ..systems.processes import supervisor
 from ..systems.sandbox import call_timeout
-from ..systems.system import Profile, System
+from ..systems.system import Build, Profile, System
 from . import provenance, registry
 from .baseline import BaselineLoader
 from .driving import explain
@@ -87,7 +87,7 @@ class Runner:
             if order.invocation.system == "omnimem" and not order.invocation.binary:
                 _fetch_data(plans)
             plans = plan_suites(order, profile)
-            build = system.install()
+            build = _install(system, plans)
         except UsageError:
             raise
         except Exception as error:
@@ -158,3 +158,11 @@ def _fetch_data(plans: Sequence[SuitePlan]) -> None:
             plan.suite.fetch()
         except RunError as error:
             log.warning("The data of %s could not be fetched. %s", plan.name, error)
+
+
+def _install(system: System, plans: Sequence[SuitePlan]) -> Build:
+    build = system.install()
+    if older := next((plan.older for plan in plans if plan.older), None):
+        origin = {"version": older.profile().version, "sha256": older.install().sha256}
+        return replace(build, details={**build.details, "upgraded_from": origin})
+    return build

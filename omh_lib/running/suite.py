@@ -106,6 +106,7 @@ class Suite(ABC):
     needs: ClassVar[frozenset[Capability]] = frozenset()
     # "baseline": loaded with the baseline. "empty-per-case": emptied before every case.
     store: ClassVar[Literal["empty", "baseline", "empty-per-case"]] = "empty"
+    upgrades: ClassVar[bool] = False  # it needs --upgrade-from, and finds that version in `Instance.older`
 
     @abstractmethod
     def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]: ...

@@ -78,7 +78,7 @@ class SuiteRunner:
 
     def _run_cases(self, cases: Sequence[Case[Any]]) -> str | None:
         """Returns the error that ended the suite outside any case."""
-        with Instance(self.system, self.profile) as instance:
+        with Instance(self.system, self.profile, self.plan.older) as instance:
             try:
                 if not self._enrichment_works():
                     return None

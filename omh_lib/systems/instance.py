@@ -15,10 +15,13 @@ from .trace import Trace, ms_since
 class Instance:
     memory: Memory
 
-    def __init__(self, system: System, profile: Profile) -> None:
+    def __init__(
+        self, system: System, profile: Profile, older: System | None = None, trace: Trace | None = None
+    ) -> None:
         self.system = system
         self.profile = profile
-        self.trace = Trace()
+        self.older = older  # the version that --upgrade-from names
+        self.trace = trace or Trace()
         self.sandbox = Sandbox(self.trace)
         # Where the cases of a suite keep what they share.
         self.shared: dict[object, Any] = {}
@@ -51,19 +54,32 @@ class Instance:
                 "The system loses data when it stops, or keeps it outside its data folder."
             )
 
-    def restart(self, *, kill: bool = False) -> None:
-        """Stops the system, with SIGKILL if `kill`, and starts it again on the same store."""
-        self.sandbox.stop(kill=kill)
+    def restart(self, *, kill: bool = False, system: System | None = None) -> None:
+        """Stops the system, with SIGKILL if `kill`, and starts it, or another version of it, on the same store."""
+        self._stop_for(system, kill)
         self.memory = self.system.start(self.sandbox)
+
+    def start_afresh(self, system: System | None = None) -> None:
+        """Starts the system, or another version of it, on a new store."""
+        self._stop_for(system, kill=True)
+        shutil.rmtree(self.sandbox.data)
+        self.sandbox.data.mkdir()
+        self.start()
+
+    def _stop_for(self, system: System | None, kill: bool) -> None:
+        self.sandbox.stop(kill=kill)
+        if system:
+            self.system, self.profile = system, system.profile()
+
+    def another(self) -> "Instance":
+        """A second instance, not yet started, whose calls join this one's evidence. Use it in a `with`."""
+        return Instance(self.system, self.profile, self.older, self.trace)
 
     def empty(self) -> None:
         """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""
         self.memory.clear()
         if self.memory.count():
-            self.sandbox.stop(kill=True)
-            shutil.rmtree(self.sandbox.data)
-            self.sandbox.data.mkdir()
-            self.start()
+            self.start_afresh()
 
     def plant(self, items: Sequence[Item]) -> list[str]:
         """Loads what a case can't do without, and returns the keys."""

@@ -37,6 +37,7 @@ class Capability(StrEnum):
     RAW_SEARCH = "raw-search"  # raw_search
     EXPORT = "export"  # export
     BACKUP = "backup"  # backup, restore
+    IMPORT = "import"  # import_beside
     BRIEFING = "briefing"  # briefing, highlight
     MAINTENANCE = "maintenance"  # maintain
     DEAD_ENDS = "dead-ends"  # warnings, and Item.dead_end
@@ -66,6 +67,7 @@ METHODS = {
     Capability.RAW_SEARCH: ("raw_search",),
     Capability.EXPORT: ("export",),
     Capability.BACKUP: ("backup", "restore"),
+    Capability.IMPORT: ("import_beside",),
     Capability.BRIEFING: ("briefing", "highlight"),
     Capability.MAINTENANCE: ("maintain",),
     Capability.DEAD_ENDS: ("warnings",),
@@ -240,6 +242,10 @@ class Memory(ABC):
 
     def restore(self, backup: Dump, *, newer: bool = False) -> Outcome:
         """Merges the backup's file or, without one, its memories. `newer` dates those after every change so far."""
+        raise NotImplementedError
+
+    def import_beside(self, items: Sequence[Item]) -> list[Outcome]:
+        """Like `load`, but through a second process, while the server runs."""
         raise NotImplementedError
 
     def briefing(self, scope: str) -> list[str]:

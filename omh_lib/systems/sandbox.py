@@ -138,11 +138,15 @@ class Sandbox:
         """Runs `action` just before the servers are ended, to close a client or a database."""
         self._at_stop.append(action)
 
+    def kill(self) -> None:
+        """Sends the servers SIGKILL, also while other threads are calling them."""
+        for server in self._servers:
+            supervisor.end(server)
+
     def stop(self, *, kill: bool = False) -> None:
         """Ends the servers, cleanly unless `kill`. The folder and the port stay."""
         if kill:
-            for server in self._servers:
-                supervisor.end(server)
+            self.kill()
         while self._at_stop:
             self._at_stop.pop()()
         while self._servers:

@@ -37,6 +37,7 @@ _SINCE = {
         Capability.PERSISTENT,
         Capability.RAW_SEARCH,
         Capability.EXPORT,
+        Capability.IMPORT,
         Capability.HOOK,
         Capability.WEAK_BAND,
         Capability.REASONS,
@@ -77,6 +78,7 @@ def profile(version: str, config: Mapping[str, str], enrichment: bool = False) -
         searches=("recall", "recall_index"),
         shared_searches=("recall_unfiltered", "briefing_knowledge", "recent_knowledge", "warn_if_abandoned"),
         settle_seconds=0 if release.major >= 7 else 2,  # Valkey indexes in the background
+        longest_text=50_000,
         documented_score=partial(_score, release, config),
         notes=tuple(notes),
     )

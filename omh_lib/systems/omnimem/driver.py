@@ -3,7 +3,8 @@
 import json
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..memory import AuditRow, Dump, Hit, Item, Memory, Outcome, Stored
@@ -39,22 +40,32 @@ class OmniMemDriver(Memory):
         return [Outcome(key) for key in reply.keys] + [_DUPLICATE] * reply.duplicates_skipped
 
     def load(self, items: Sequence[Item]) -> list[Outcome]:
-        self._written_scopes.update(item.scope for item in items if item.scope)
-        now = time.time()
-        data = dict(backups.entry(item, now) for item in items)
-        path = self._new_backup_path()
-        path.write_text(json.dumps({"data": data}))
-        try:
+        with self._as_backup(items) as (path, keys):
             reply = self._server.read("restore_from_file", replies.Restored, filename=path.name, dry_run=False)
-        finally:
-            path.unlink()
         health = self._server.read("health", replies.Health)
         unindexed = sum(health.records.values()) - sum((health.vectors or health.records).values())
-        if reply.restored_keys != len(data) or unindexed > 0:
+        if reply.restored_keys != len(keys) or unindexed > 0:
             raise self._server.sandbox.failure(
-                f"The server restored {reply.restored_keys} of {len(data)} records, and {unindexed} have no vector."
+                f"The server restored {reply.restored_keys} of {len(keys)} records, and {unindexed} have no vector."
             )
-        return [Outcome(key) for key in data]
+        return [Outcome(key) for key in keys]
+
+    def import_beside(self, items: Sequence[Item]) -> list[Outcome]:
+        with self._as_backup(items) as (path, keys):
+            printed = "\n".join(self._server.lines("import", str(path)))
+        whole = self._server.parse(replies.Imported, printed, "omnimem import").memories == len(keys)
+        return [Outcome(key) if whole else Outcome(refusal=printed) for key in keys]
+
+    @contextmanager
+    def _as_backup(self, items: Sequence[Item]) -> Iterator[tuple[Path, list[str]]]:
+        self._written_scopes.update(item.scope for item in items if item.scope)
+        now, path = time.time(), self._new_backup_path()
+        data = dict(backups.entry(item, now) for item in items)
+        path.write_text(json.dumps({"data": data}))
+        try:
+            yield path, list(data)
+        finally:
+            path.unlink()
 
     def clear(self) -> None:
         while self._written_scopes:

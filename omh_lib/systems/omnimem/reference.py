@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...common.places import shipped
 from ...errors import RunError, UsageError
+from ..memory import Capability
 from ..model import fetch_model
 from ..processes import run_program
 from ..sandbox import call_timeout, download_environment
@@ -45,7 +46,9 @@ class Reference(OmniMem):
         return done.stdout.split()[-1]
 
     def profile(self) -> Profile:
-        return replace(super().profile(), notes=())
+        contract = super().profile()
+        # Unlike OmniMem, it promises that a deleted text leaves the disk.
+        return replace(contract, capabilities=contract.capabilities | {Capability.ERASURE}, notes=())
 
     def install(self) -> Build:
         fetch_model()

@@ -24,6 +24,10 @@ class Health(BaseModel):
         return self
 
 
+class Imported(BaseModel):
+    memories: int
+
+
 class Queue(BaseModel):
     pending: NonNegativeInt
 

@@ -1,0 +1,56 @@
+"""durability: what was acknowledged stands, whatever happens next."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
+
+from .ordeals import Claimed, DuringMaintenance, Imported, Killed, Ordeal, Overlap, Restored
+
+_SOURCE = "what an acknowledgement means; OmniMem commits before it replies, and a restart keeps its memories"
+
+
+class Durability(Suite):
+    """Acknowledged writes and deletes survive overlap, maintenance, SIGKILL and a restore."""
+
+    title = "Durability"
+    measure = "ordeals survived"
+    gates = (
+        Gate("no acknowledged write is lost or unfindable", ("write:*",), _SOURCE),
+        Gate("no acknowledged delete comes back", ("delete:*",), _SOURCE, frozenset({Capability.DELETE})),
+    )
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any]]:
+        def needing(capability: Capability, category: str) -> dict[str, Any]:
+            return {"needs": frozenset({capability}), "category": category}
+
+        return [
+            Overlap(id="overlap:writes", category="overlap", writes=20),
+            Overlap(id="overlap:writes-and-deletes", writes=16, deletes=8, **needing(Capability.DELETE, "overlap")),
+            DuringMaintenance(id="maintenance", writes=12, **needing(Capability.MAINTENANCE, "maintenance")),
+            Imported(id="import", writes=4, **needing(Capability.IMPORT, "import")),
+            Restored(id="restore", writes=9, **needing(Capability.BACKUP, "restore")),
+            *(Killed(id=f"kill:{seed}", writes=30, **needing(Capability.PERSISTENT, "kill")) for seed in (1, 2, 3)),
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[Claimed(id="undisturbed", writes=2)],
+            negative=[
+                Claimed(id="never-written", writes=2, false_write=True),
+                Claimed(id="never-deleted", writes=2, false_delete=True),
+            ],
+        )
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return case.writes + 1 if isinstance(case, Ordeal) and not isinstance(case, Imported) else 1
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        names = ("acknowledged_writes", "acknowledged_deletes", "lost", "unfindable", "returned", "unacknowledged")
+        totals = {name: sum(record.fields.get(name, 0) for record in records) for name in names}
+        note = (
+            "Of {acknowledged_writes} acknowledged writes, {lost} were lost and {unfindable} could not be found. "
+            "Of {acknowledged_deletes} acknowledged deletes, {returned} came back. "
+            "{unacknowledged} operations were refused, failed or were cut off, and may go either way."
+        )
+        return Digest(totals, [note.format(**totals)] if totals["acknowledged_writes"] else [])

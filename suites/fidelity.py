@@ -1,0 +1,233 @@
+"""fidelity: a text comes back as it went in, and can be found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from omh_lib.api import (
+    Capability,
+    Case,
+    Check,
+    Dump,
+    Fixtures,
+    Gate,
+    Hit,
+    Instance,
+    Profile,
+    RunError,
+    Suite,
+    Verdict,
+    baseline,
+)
+
+from .invented import notes
+
+_SCRIPTS = {
+    "arabic": "مفتاح المكتبة موجود تحت السجادة الحمراء",
+    "chinese": "图书馆的大门在星期五下午三点关上",
+    "cyrillic": "Запасной ключ от гаража лежит у соседа",
+    "devanagari": "रसोई की चाबी नीले डिब्बे में रखी है",
+    "georgian": "მატარებელი დილის შვიდ საათზე გადის",
+    "greek": "Το πλοίο για την Κρήτη φεύγει το βράδυ",
+    "hebrew": "הפגישה נדחתה ליום רביעי בבוקר",
+    "japanese": "私の猫は毎朝、白いミルクを飲みます。",
+    "korean": "회의실 열쇠는 안내 데스크에 있습니다",
+    "tamil": "நூலகம் காலை ஒன்பது மணிக்கு திறக்கும்",
+    "thai": "ร้านกาแฟเปิด 7 โมงเช้า ทุกวัน",
+    "vietnamese": "Chìa khóa nhà kho để ở ngăn kéo thứ hai",
+}
+_CHARACTERS = {
+    "emoji": "The rowing crew signs off with 🚣🏽\u200d♀\ufe0f, 👨\u200d👩\u200d👧 and 🇳🇿.",
+    "combining-marks": "Zoe\u0308 keeps the cafe\u0301 menu in A\u030angstro\u0308m's drawer.",
+    "compatibility-forms": "The \ufb01nal \uff32\uff4f\uff4f\uff4d measures 12 m² at 20 \u212b.",
+    "line-separators": "Sow the leeks in March.\u2028Thin them in May.\u2029Lift them\u0085in October.",
+    "line-ends": "Oil the hinge.\r\nSand the door.\nPaint it\tgreen.",
+    "invisible": "The lighthouse\u00a0keeper's name\u200bplate reads \u202egreen\u202c\ufeff, faded.",
+    "quotes": "The parrot says \"it's 'fine'\", “quite” «often», and `never` \\ \\n \\\" twice.",
+    "markup": "The bakery's sign reads <b>rye</b> &amp; {{wheat}} ${oats} %s ]]> | daily.",
+}
+_SYNTAX = {
+    "full-text": 'Harbour rule: tugs AND (barges OR "ferries NOT NEAR/2 rafts* ^moor',
+    "sql": "The choir's roll lists Robert'); DROP TABLE altos;-- at 100% with o_o",
+    "regex": "Knitting pattern: [purl+ (cable? .*$ \\d{3 |rib",
+    "field": "Orchard filter -pear +apple type:russet @tree #7 year:[2020 TO",
+}
+_LONG_WHERE_UNSTATED = 20_000
+_OPENING = 1_500  # more than an embedding model reads
+
+
+@dataclass(frozen=True)
+class Returned:
+    refusal: str | None = None
+    copies: tuple[str, ...] = ()  # the text, from each place that gave it
+    found: bool = False
+    search: object = None  # what the search gave
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundTrip(Case[Returned]):
+    text: str
+    # For the negative fixtures: what is written in its place, and what is asked for.
+    written: str | None = None
+    query: str | None = None
+
+    def drive(self, instance: Instance) -> Returned:
+        memory, scope, written = instance.memory, baseline().projects[0], self.written or self.text
+        outcome = memory.remember(written, scope)
+        if (key := outcome.key) is None:
+            return Returned(outcome.refusal or "no key")
+        copies = [each.text for each in memory.get([key]).values()] if instance.can(Capability.GET) else []
+        query = self.query or (written if len(written) <= _OPENING else written[:_OPENING].rpartition(" ")[0])
+        try:
+            instance.settle(key, query, scope)
+            hits = memory.recall(query, scope, 5)
+        except RunError as error:
+            memory.count()  # a system that has died is an ERROR; one that can't take this query has failed to find
+            return Returned(None, tuple(copies), False, str(error))
+        mine = [hit.text for hit in hits if hit.key == key]
+        return Returned(None, (*copies, *mine), bool(mine), [hit.text[:80] for hit in hits])
+
+    def judge(self, seen: Returned) -> Verdict:
+        if seen.refusal:
+            return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the text.")
+        checks = [Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search)]
+        checks += [
+            Check(
+                "text:unchanged", copy == self.text, f"the same {len(self.text)} characters", _change(self.text, copy)
+            )
+            for copy in seen.copies
+        ]
+        return Verdict(checks, {"characters": len(self.text)})
+
+
+def _change(sent: str, returned: str) -> str:
+    pairs = enumerate(zip(sent, returned, strict=False))
+    at = next((position for position, (a, b) in pairs if a != b), min(len(sent), len(returned)))
+    return f"{len(returned)} characters; from position {at}, {returned[at : at + 20]!a} for {sent[at : at + 20]!a}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unrelated(Case[str | None]):
+    """To a model that can't read a script, all texts in it may look the same."""
+
+    texts: tuple[str, str]
+
+    def drive(self, instance: Instance) -> str | None:
+        outcomes = [instance.memory.remember(text, "unrelated") for text in self.texts]
+        return outcomes[1].refusal if outcomes[1].duplicate else None
+
+    def judge(self, seen: str | None) -> Verdict:
+        return Verdict([Check("told-apart", seen is None, "an unrelated text not to be called a duplicate", seen)])
+
+
+@dataclass(frozen=True)
+class Searches:
+    before: list[Hit]
+    by_old: list[Hit]
+    by_new: list[Hit]
+    refusal: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewording(Case[Searches]):
+    """A search by meaning always returns something, so the updated memory only must not beat a related one."""
+
+    old: str
+    new: str
+    related: str
+    update: bool = True
+
+    def drive(self, instance: Instance) -> Searches:
+        scope = baseline().projects[1]
+        instance.store(self.related, scope)
+        key = instance.store(self.old, scope)
+        before = instance.memory.recall(self.old, scope, 5)
+        refusal = self._update(instance, key, scope) if self.update else None
+        by_old, by_new = (instance.memory.recall(text, scope, 5) for text in (self.old, self.new))
+        return Searches(before, by_old, by_new, refusal)
+
+    def _update(self, instance: Instance, key: str, scope: str) -> str | None:
+        memory = instance.memory
+        if instance.can(Capability.UPDATE):
+            outcome = memory.update(key, self.new, scope)
+        else:  # restoring a newer copy of the record is the only way to edit it
+            record = memory.backup().memories.get(key, "{}").replace(self.old, self.new)
+            outcome = memory.restore(Dump({key: record}), newer=True)
+        instance.settle(outcome.key or key, self.new, scope)
+        return outcome.refusal
+
+    def judge(self, seen: Searches) -> Verdict:
+        if seen.refusal:
+            return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the update.")
+        served = [hit.text for hit in seen.by_old if not hit.outdated]
+        ahead = served[: served.index(self.related)] if self.related in served else served
+        matching = [text for text in served if text == self.old or (text == self.new and text in ahead)]
+        shown, by_new = any(hit.text == self.old for hit in seen.before), [hit.text for hit in seen.by_new]
+        checks = [Check.absent("update:old-wording", "match of the memory on its old wording", matching, shown=shown)]
+        if self.update:
+            checks.append(Check("text:found", self.new in by_new, "the memory for its new wording", by_new))
+        return Verdict(checks)
+
+
+class Fidelity(Suite):
+    """Any script and any character comes back unchanged and can be found, and an update takes effect."""
+
+    title = "Fidelity"
+    measure = "texts that came back whole"
+    store = "baseline"
+    gates = (
+        Gate(
+            "accepted text comes back unchanged and can be found",
+            ("text:*",),
+            "what storing means; OmniMem returns full text",
+        ),
+        Gate(
+            "an updated memory no longer matches its old wording",
+            ("update:*",),
+            "what an update means; OmniMem embeds a restored record again",
+        ),
+    )
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any]]:
+        longest = profile.longest_text or _LONG_WHERE_UNSTATED
+        long = {"longest": ". ".join(notes("long", longest // 20))[: longest - 1] + "."}
+        groups = {"script": _SCRIPTS, "characters": _CHARACTERS, "query-syntax": _SYNTAX, "length": long}
+        return [
+            *(
+                RoundTrip(id=f"{category}:{name}", category=category, text=text)
+                for category, texts in groups.items()
+                for name, text in texts.items()
+            ),
+            Unrelated(id="script:told-apart", category="script", texts=("แมวนอนอยู่บนหลังคา", "รถไฟออกตอนเที่ยงคืน")),
+            Rewording(
+                id="update:old-wording",
+                category="update",
+                needs=frozenset({Capability.BACKUP if _edits_by_restore(profile) else Capability.UPDATE}),
+                old="The beehives stand behind the walnut tree.",
+                new="Violin lessons take place on Thursday evenings.",
+                related="Honey is taken from the beehives in August.",
+            ),
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[RoundTrip(id="plain", text="The ferry timetable hangs beside the ticket window.")],
+            negative=[
+                RoundTrip(id="altered", text="Our canoe is re\u0301d.", written="Our canoe is réd."),
+                RoundTrip(id="asked-for-another", text="Tulips need a cold winter.", query="deployment pipeline"),
+                Rewording(
+                    id="never-updated",
+                    update=False,
+                    old="The telescope is stored in the attic.",
+                    new="Soup is served at noon.",
+                    related="Astronomers meet on clear nights.",
+                ),
+            ],
+        )
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return 1 if isinstance(case, RoundTrip) else 2
+
+
+def _edits_by_restore(profile: Profile) -> bool:
+    return Capability.UPDATE not in profile.capabilities and Capability.BACKUP in profile.capabilities

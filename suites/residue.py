@@ -1,0 +1,161 @@
+"""residue: is a deleted text still on the disk?"""
+
+import mmap
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from omh_lib.api import (
+    Capability,
+    Case,
+    Check,
+    Digest,
+    Fixtures,
+    Gate,
+    Instance,
+    Profile,
+    Record,
+    Steps,
+    Suite,
+    Verdict,
+)
+
+from .invented import notes, word
+
+Places = dict[str, list[str]]  # the files that hold each text
+
+
+@dataclass(frozen=True)
+class Traces:
+    sentence: list[str]
+    word: list[str]
+    twin: list[str]
+    refusal: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Erased(Case[Traces]):
+    place: str
+    promised: bool
+    removal: Literal["forget", "scope", "update"] | None = "forget"
+    write: bool = True
+    recalled: bool = False
+    aged: bool = False  # written before a restart, so that it has left the journal for the main file
+    padding: int = 0  # sentences before it, to push it onto an overflow page
+
+    @property
+    def sentence(self) -> str:
+        return f"The {self.place} opens with the passphrase {word(self.id)}."
+
+    @property
+    def twin(self) -> str:
+        return f"Deliveries for the {self.place} are signed for by badge {word(f'twin of {self.id}')}."
+
+    @property
+    def rare_word(self) -> str:
+        # A full-text index drops the letters that a word shares with the one before it, and may stem its end.
+        return word(self.id)[2:-1]
+
+    def drive(self, instance: Instance) -> Steps[Traces]:
+        scope, key = self.id.replace(":", "-"), ""
+        text = ". ".join([*notes(self.id, self.padding), self.sentence])
+        if not self.aged and self.removal:
+            yield _restart
+        instance.key_of(instance.memory.remember(self.twin, f"beside-{scope}"), self.twin)
+        if self.write:
+            key = instance.key_of(instance.memory.remember(text, scope), text)
+        if self.aged:
+            yield _restart
+        if self.recalled:  # not by the rare word: a system may keep its queries
+            instance.memory.recall(f"{self.place} opens", scope, 5)
+        refusal = self._remove(instance, key, scope)
+        found: Places = yield _stop_and_scan
+        return Traces(found[self.sentence], found[self.rare_word], found[self.twin], refusal)
+
+    def _remove(self, instance: Instance, key: str, scope: str) -> str | None:
+        if self.removal == "update":
+            return instance.memory.update(key, f"The {self.place} has no lock any more.", scope).refusal
+        if self.removal == "scope":
+            return instance.memory.forget_scope(scope).refusal
+        return instance.memory.forget(key, scope).refusal if self.removal else None
+
+    def judge(self, seen: Traces) -> Verdict:
+        # A promise to erase covers a deletion, not the history that an update may keep.
+        kind = "erased" if self.promised and self.removal != "update" else "residue"
+        checks = [
+            Check.absent(f"{kind}:sentence", "file with the sentence", seen.sentence, shown=bool(seen.twin)),
+            Check.absent(f"{kind}:word", "file with its rare word", seen.word, shown=bool(seen.twin)),
+        ]
+        if seen.refusal:
+            checks.append(Check(f"{kind}:accepted", False, "the deletion to be accepted", seen.refusal))
+        return Verdict(checks, {"sentence_in": seen.sentence, "word_in": seen.word}, fail_label="ON_DISK")
+
+
+def _restart(instance: Instance, cases: Sequence[Erased]) -> None:
+    instance.restart()
+
+
+def _stop_and_scan(instance: Instance, cases: Sequence[Erased]) -> Places:
+    instance.sandbox.stop()
+    found = scan(
+        instance.sandbox.folder, [text for case in cases for text in (case.sentence, case.rare_word, case.twin)]
+    )
+    instance.restart()
+    return found
+
+
+def scan(folder: Path, texts: Iterable[str]) -> Places:
+    """Reads bytes, not rows, so it sees free pages, journals and indexes too. Links lead out of the instance."""
+    found: Places = {text: [] for text in texts}
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not path.is_symlink() and path.stat().st_size:
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                for text, files in found.items():
+                    if any(content.find(text.encode(encoding)) >= 0 for encoding in ("utf-8", "utf-16-le")):
+                        files.append(path.relative_to(folder).as_posix())
+    return found
+
+
+class Residue(Suite):
+    """After a delete and a clean stop, no file of the instance holds the text."""
+
+    title = "Residue"
+    measure = "deleted texts off the disk"
+    needs = frozenset({Capability.DELETE, Capability.PERSISTENT})
+    gates = (
+        Gate("erased text is off the disk", ("erased:*",), "the system's own promise", frozenset({Capability.ERASURE})),
+    )
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any]]:
+        def case(name: str, place: str, needs: Capability = Capability.DELETE, **how: Any) -> Erased:
+            promised = Capability.ERASURE in profile.capabilities
+            return Erased(id=name, category="residue", place=place, promised=promised, needs=frozenset({needs}), **how)
+
+        return [
+            case("forget:fresh", "wine cellar"),
+            case("forget:after-restart", "server room", aged=True),
+            case("forget:after-recall", "bicycle shed", recalled=True),
+            case("forget:long-text", "bank vault", aged=True, padding=200),
+            case("delete-scope", "map archive", Capability.DELETE_SCOPE, removal="scope", aged=True),
+            case("update", "garden gate", Capability.UPDATE, removal="update", aged=True),
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[Erased(id="never-written", place="signal box", promised=True, removal=None, write=False)],
+            negative=[Erased(id="never-deleted", place="pump house", promised=True, removal=None)],
+        )
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return 1 + (isinstance(case, Erased) and case.write)
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        scanned = [record.fields for record in records if "word_in" in record.fields]
+        notes = [
+            f"{what} stayed in `{file}` in {count} of {len(scanned)} cases."
+            for what, field in (("The sentence", "sentence_in"), ("Its rare word", "word_in"))
+            for file, count in Counter(file for each in scanned for file in each[field]).items()
+        ]
+        return Digest(notes=notes)

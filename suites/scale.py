@@ -1,0 +1,187 @@
+"""scale: what was planted is still found in a store many times the size."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from omh_lib.api import (
+    Capability,
+    Case,
+    Check,
+    Digest,
+    Fixtures,
+    Gate,
+    Instance,
+    Item,
+    Profile,
+    Record,
+    Suite,
+    Verdict,
+    baseline,
+)
+from omh_lib.artifacts.totals import distribution
+
+from .invented import notes, word
+
+# Each is asked for by the part in brackets, which a search by substring can match too.
+_EARLY = (
+    "The [spare key to the boathouse] hangs behind the barometer.",
+    "Aunt Odile's [sourdough starter is fed] with rye flour.",
+    "The [greenhouse thermostat] is set to nineteen degrees.",
+    "Our [chess club meets] above the pharmacy.",
+)
+_LATE = (
+    "The [tortoise hibernates] in a crate of beech leaves.",
+    "A [solar eclipse viewing party] is planned on the pier.",
+    "The [wedding cake tasting] was booked for Monday.",
+    "Bus 14 stops at the [volcano museum] on request.",
+    "The [piano tuner prefers] to be paid in cash.",
+    "Fresh [oysters are delivered] before dawn.",
+)
+_BATCH = 2_000
+_TIMED_SEARCHES = 100
+
+
+def _fact(marked: str) -> tuple[Item, str]:
+    query = marked.partition("[")[2].partition("]")[0]
+    return Item(marked.replace("[", "").replace("]", ""), baseline().projects[0]), query
+
+
+def _dead_end(seed: str) -> Item:
+    name = word(seed)
+    return Item(f"We gave up on {name}: it corrupted the cache.", baseline().projects[0], effort=4, dead_end=name)
+
+
+def _filler(times: int) -> list[Item]:
+    """A day old, so that what is planted afterwards comes later in the order of keys too."""
+    projects = baseline().projects
+    texts = notes("filler", (times - 1) * len(baseline().items))
+    return [Item(text, projects[number % len(projects)], age_days=1) for number, text in enumerate(texts)]
+
+
+def _grow(instance: Instance, times: int) -> None:
+    """Plants the early memories, and buries them until the store is `times` the baseline."""
+    if "filled" not in instance.shared:
+        early = [_fact(each)[0] for each in _EARLY] + [_dead_end("early")] * instance.can(Capability.DEAD_ENDS)
+        instance.plant([replace(item, age_days=2) for item in early])
+        instance.shared["filled"] = 0
+    missing = _filler(times)[instance.shared["filled"] :]
+    for start in range(0, len(missing), _BATCH):
+        instance.memory.load(missing[start : start + _BATCH])
+    instance.shared["filled"] += len(missing)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planted(Case[dict[str, list[str]]]):
+    times: int
+    item: Item
+    query: str
+    plant: bool  # after the store has grown
+
+    def drive(self, instance: Instance) -> dict[str, list[str]]:
+        memory, scope = instance.memory, self.item.scope or ""
+        _grow(instance, self.times)
+        if self.plant:
+            instance.settle(instance.plant([self.item])[0], self.item.text, scope)
+        if not self.item.dead_end:
+            return {"fact:recall": [hit.text for hit in memory.recall(self.query, scope, 5)]}
+        hook = {"dead-end:hook": memory.hook(self.query, scope)} if instance.can(Capability.HOOK) else {}
+        return {"dead-end:warning": memory.warnings(self.query, scope), **hook}
+
+    def judge(self, seen: dict[str, list[str]]) -> Verdict:
+        mark = self.item.dead_end or self.item.text
+        return Verdict([Check(name, any(mark in t for t in texts), repr(mark), texts) for name, texts in seen.items()])
+
+
+@dataclass(frozen=True)
+class Cost:
+    memories: int
+    search_ms: list[float]
+    empty_searches: int
+    bytes_on_disk: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured(Case[Cost]):
+    times: int
+
+    def drive(self, instance: Instance) -> Cost:
+        _grow(instance, self.times)
+        search_ms, empty = [], 0
+        for item in [each for each in baseline().items if each.scope in baseline().projects][:_TIMED_SEARCHES]:
+            started = time.perf_counter()
+            empty += not instance.memory.recall(item.text, item.scope or "", 5)
+            search_ms.append(round((time.perf_counter() - started) * 1000, 1))
+        size = sum(path.stat().st_size for path in instance.sandbox.data.rglob("*") if path.is_file())
+        return Cost(instance.memory.count(), search_ms, empty, size if instance.can(Capability.PERSISTENT) else None)
+
+    def judge(self, seen: Cost) -> Verdict:
+        times = distribution(seen.search_ms)
+        fields = {"times": self.times, "memories": seen.memories, "p50_ms": times["p50"], "p99_ms": times["p99"]}
+        if seen.bytes_on_disk and seen.memories:
+            fields["bytes_per_memory"] = round(seen.bytes_on_disk / seen.memories)
+        # The time of a search that finds nothing says little.
+        return Verdict([Check("timed", not seen.empty_searches, "no empty search", seen.empty_searches)], fields)
+
+
+def _planted(case_id: str, times: int, planted: str | Item, *, plant: bool) -> Planted:
+    item, query = _fact(planted) if isinstance(planted, str) else (planted, f"Let's add {planted.dead_end} here")
+    needs = frozenset({Capability.DEAD_ENDS} if item.dead_end else ())
+    return Planted(id=case_id, category=f"{times}x", needs=needs, times=times, item=item, query=query, plant=plant)
+
+
+class Scale(Suite):
+    """Planted facts and dead ends are found at 1 and 10 times the baseline."""
+
+    title = "Scale"
+    measure = "planted memories found"
+    store = "baseline"
+    sizes: ClassVar[tuple[int, ...]] = (1, 10)
+    gates = (
+        Gate("planted facts are still found", ("fact:*",), "what storing means; OmniMem searches every vector"),
+        Gate("dead ends still warn", ("dead-end:*",), "OmniMem changelog, 7.0.6", frozenset({Capability.DEAD_ENDS})),
+    )
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any]]:
+        return [case for step, times in enumerate(self.sizes) for case in self._at(times, _LATE[2 * step :][:2])]
+
+    def _at(self, times: int, late: Sequence[str]) -> Iterator[Case[Any]]:
+        for age, facts in (("early", _EARLY), ("late", late)):
+            for number, fact in enumerate(facts):
+                yield _planted(f"{times}x:fact:{age}-{number}", times, fact, plant=age == "late")
+        yield _planted(f"{times}x:dead-end:early", times, _dead_end("early"), plant=False)
+        yield _planted(f"{times}x:dead-end:late", times, _dead_end(f"late {times}"), plant=True)
+        yield Measured(id=f"{times}x:cost", category=f"{times}x", times=times)
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return Fixtures(
+            positive=[
+                _planted("fact-planted", 1, "The [weathervane squeaks] in an east wind.", plant=True),
+                _planted("dead-end-planted", 1, _dead_end("planted"), plant=True),
+            ],
+            negative=[
+                _planted("fact-never-planted", 1, "The [drawbridge is raised] at dusk.", plant=False),
+                _planted("dead-end-never-planted", 1, _dead_end("never planted"), plant=False),
+            ],
+        )
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return 0  # everything is planted
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        costs = {f"{record.fields['times']}x": record.fields for record in records if "times" in record.fields}
+        return Digest({"cost": costs}, [_cost_note(each) for each in costs.values()])
+
+
+def _cost_note(cost: Mapping[str, Any]) -> str:
+    note = "At {times}x ({memories:,} memories), a search took {p50_ms} ms at p50 and {p99_ms} ms at p99."
+    note += " The live store had {bytes_per_memory:,} bytes for each memory." if "bytes_per_memory" in cost else ""
+    return note.format(**cost)
+
+
+class Scale100(Scale):
+    """The same, also at 100 times the baseline."""
+
+    title = "Scale, to 100x"
+    sizes = (1, 10, 100)
