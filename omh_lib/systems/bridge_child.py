@@ -6,7 +6,8 @@
     {"id": 1, "result": ...}  or  {"id": 1, "refusal": "..."}  or  {"id": 1, "crash": "..."}
 
 The method `open` makes the adapter. Its `refuses(error)` says which exceptions are the library's way of
-saying no, and its `close()` runs when the input ends.
+saying no, and its `close()` runs when the input ends. A setting named `minilm` is sent as the model's folder,
+and reaches the adapter as a function from a text to its vector.
 """
 
 import json
@@ -16,6 +17,7 @@ import runpy
 import sys
 import threading
 import traceback
+from pathlib import Path
 from typing import Any
 
 Message = dict[str, Any]
@@ -73,6 +75,9 @@ class Server:
             return json.dumps({"id": request["id"], "refusal" if refused else "crash": reason})
 
     def _open(self, *args: Any, **kwargs: Any) -> None:
+        if "minilm" in kwargs:
+            embedder = runpy.run_path(str(Path(__file__).with_name("bridge_minilm.py")))["MiniLm"]
+            kwargs["minilm"] = embedder(kwargs["minilm"])
         self._adapter = runpy.run_path(self._adapter_file)["Adapter"](*args, **kwargs)
 
     def _send(self, reply: str) -> None:

@@ -1,5 +1,6 @@
 """Finds the Python and the Node that third-party systems run on."""
 
+import json
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from ..errors import SetupRequired
+from ..errors import RunError, SetupRequired
 from .processes import run_program
 from .sandbox import call_timeout, download_environment
 
@@ -16,6 +17,11 @@ _NAMES = ("python3.13", "python3.12", "python3.11", "python3")
 _CAN_LOAD = (
     "import sqlite3, sys; assert sys.version_info >= (3, 11); sqlite3.connect(':memory:').enable_load_extension(True)"
 )
+_FACTS = """
+import json, sqlite3, sys
+[wipes] = sqlite3.connect(":memory:").execute("PRAGMA secure_delete").fetchone()
+print(json.dumps({"python": sys.version.split()[0], "sqlite": sqlite3.sqlite_version, "secure_delete": wipes}))
+"""
 _REMEDY = "Install Debian's python3, Homebrew's or conda-forge's, 3.11 or newer, and name it in OMH_PYTHON."
 _OLDEST_NODE = 18
 
@@ -50,9 +56,23 @@ def python_with_sqlite_extensions() -> Path:
     raise SetupRequired(f"This system needs SQLite extensions, and no Python here can load them. {_REMEDY}")
 
 
-def node() -> Path:
+def python_facts(python: Path) -> dict[str, object]:
+    """What is left on disk after a deletion depends on the SQLite build, through its `secure_delete`."""
+    if (said := _output(str(python), "-I", "-c", _FACTS)) is None:
+        raise RunError(f"{python} doesn't start, or has no sqlite3 module. Delete its environment, and try again.")
+    return dict(json.loads(said))
+
+
+def node() -> tuple[Path, str]:
+    """The program and its version."""
     found = shutil.which("node")
-    version = re.match(r"v(\d+)", _output(str(Path(found).absolute()), "--version") or "") if found else None
-    if not (found and version and int(version[1]) >= _OLDEST_NODE):
+    version = re.match(r"v((\d+)\S*)", _output(str(Path(found).absolute()), "--version") or "") if found else None
+    if not (found and version and int(version[2]) >= _OLDEST_NODE):
         raise SetupRequired(f"This needs Node.js {_OLDEST_NODE} or newer on the PATH. Install it, with its npm.")
+    return Path(found).absolute(), version[1]
+
+
+def npm() -> Path:
+    if not (found := shutil.which("npm")):
+        raise SetupRequired("Installing this system needs npm on the PATH. Install it, with Node.js.")
     return Path(found).absolute()

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, TypeAdapter
+from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
-from ..bridge import Bridge, Refused
+from ..bridge import NUMBER, Bridge, Refused
 from ..memory import AuditRow, Dump, Hit, Memory, Outcome, Stored
 
 # `get_all` stops at 20 or 100 memories unless it is given a limit.
@@ -48,7 +48,6 @@ class _Done(BaseModel):
 _RECORDS, _HITS, _DONE = TypeAdapter(_Records), TypeAdapter(_Hits), TypeAdapter(_Done)
 _CHANGES = TypeAdapter(list[_Change])
 _RECORD = TypeAdapter[_Record | None](_Record | None)
-_COUNT = TypeAdapter[int](StrictInt)
 _ANYTHING = TypeAdapter[object](object)
 
 
@@ -69,7 +68,7 @@ class Mem0Driver(Memory):
         return [Hit(hit.id, hit.memory, hit.score) for hit in hits]
 
     def count(self) -> int:
-        return self._call(_COUNT, "count")
+        return self._call(NUMBER, "count")
 
     def clear(self) -> None:
         self._call(_ANYTHING, "reset", bulk=True)

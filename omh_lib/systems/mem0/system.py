@@ -2,87 +2,20 @@
 
 import json
 import shutil
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from packaging.version import Version
-
-from ...common import versions
-from ...common.places import pin
-from ...errors import UsageError
-from .. import bridge, environments
 from ..memory import Capability
 from ..model import fetch_model
+from ..packaged import PythonSystem
 from ..sandbox import Sandbox
-from ..system import Build, Profile, Request, System
+from ..system import Request
 from .driver import Mem0Driver
 
-_OLDEST = Version("1.0.1")
-_CAPABILITIES = frozenset(
-    {
-        Capability.SCOPES,
-        Capability.PERSISTENT,
-        Capability.GET,
-        Capability.DELETE,
-        Capability.DELETE_SCOPE,
-        Capability.UPDATE,
-        Capability.HISTORY,
-        Capability.AUDIT,
-        Capability.EXPORT,
-    }
-)
-_KEY_PACKAGES = ("mem0ai", "qdrant-client", "fastembed", "onnxruntime", "tokenizers")
-_ENVIRONMENT = {"MEM0_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
 _NO_LLM = "mem0 runs without its LLM extraction (infer=False): it stores each text as given, and reconciles nothing."
 _NO_BM25 = (
     "mem0 runs without its BM25 model and spaCy, so it ranks by vector alone. That is not its full hybrid search."
 )
-
-
-class Mem0(System):
-    """mem0ai from the package index, without its LLM; ==VERSION picks a release."""
-
-    timing = bridge.TIMING
-
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
-        pinned = pin("mem0", environments.PackagePin)
-        self._pin = pinned.model_copy(update={"version": request.version or pinned.version})
-        release = versions.order(self._pin.version)
-        if release is None or release < _OLDEST:
-            raise UsageError(f"The driver can't run mem0 {self._pin.version}. Ask for {_OLDEST} or later.")
-        self._major = release.major
-        self._hybrid = release.major >= 2
-
-    @cached_property
-    def _environment(self) -> environments.Environment:
-        return environments.ensure(self._pin)
-
-    def profile(self) -> Profile:
-        notes = (_NO_LLM, _NO_BM25) if self._hybrid else (_NO_LLM,)
-        return Profile(version=self._pin.version, capabilities=_CAPABILITIES, notes=notes)
-
-    def install(self) -> Build:
-        build = self._environment.build(
-            _KEY_PACKAGES,
-            settings=_config(Path("<data>")),
-            environment=_ENVIRONMENT,
-            switched_off=["LLM extraction", "telemetry", *(["BM25", "spaCy entities"] if self._hybrid else [])],
-        )
-        fetch_model()
-        return build
-
-    def start(self, sandbox: Sandbox) -> Mem0Driver:
-        # It needs no network, and its unused OpenAI client fails to build on some proxy settings.
-        sandbox.env = {name: value for name, value in sandbox.env.items() if not name.lower().endswith("_proxy")}
-        sandbox.env |= _ENVIRONMENT | {
-            "MEM0_DIR": str(sandbox.data / "mem0"),
-            "FASTEMBED_CACHE_PATH": str(_fastembed_cache(sandbox.folder / "fastembed")),
-        }
-        adapter = Path(__file__).with_name("adapter.py")
-        child = bridge.Bridge(sandbox, self._environment.python, adapter, config=_config(sandbox.data))
-        return Mem0Driver(child, self._major)
 
 
 def _config(data: Path) -> dict[str, Any]:
@@ -94,6 +27,42 @@ def _config(data: Path) -> dict[str, Any]:
         "vector_store": {"provider": "qdrant", "config": qdrant},
         "history_db_path": str(data / "history.db"),
     }
+
+
+class Mem0(PythonSystem):
+    """mem0ai from the package index, without its LLM; ==VERSION picks a release."""
+
+    name = "mem0"
+    oldest = "1.0.1"
+    capabilities = frozenset(
+        {
+            Capability.SCOPES,
+            Capability.PERSISTENT,
+            Capability.GET,
+            Capability.DELETE,
+            Capability.DELETE_SCOPE,
+            Capability.UPDATE,
+            Capability.HISTORY,
+            Capability.AUDIT,
+            Capability.EXPORT,
+        }
+    )
+    loads_sqlite_extensions = False
+    notes: tuple[str, ...] = (_NO_LLM,)
+    switched_off: tuple[str, ...] = ("LLM extraction", "telemetry")
+    key_packages = ("qdrant-client", "fastembed", "onnxruntime", "tokenizers")
+    settings = _config(Path("<data>"))
+    variables: ClassVar = {"MEM0_TELEMETRY": "False", "MEM0_DIR": "<data>/mem0", "HF_HUB_OFFLINE": "1"}
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        if self.release.major >= 2:
+            self.notes += (_NO_BM25,)
+            self.switched_off += ("BM25", "spaCy entities")
+
+    def start(self, sandbox: Sandbox) -> Mem0Driver:
+        sandbox.env["FASTEMBED_CACHE_PATH"] = str(_fastembed_cache(sandbox.folder / "fastembed"))
+        return Mem0Driver(self.open_library(sandbox, config=_config(sandbox.data)), self.release.major)
 
 
 def _fastembed_cache(cache: Path) -> Path:

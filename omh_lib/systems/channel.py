@@ -1,0 +1,137 @@
+"""Numbered requests and their answers, as lines of JSON over a child's standard input and output."""
+
+import contextlib
+import itertools
+import json
+import queue
+import subprocess
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from ..errors import RunError
+from .sandbox import Sandbox
+
+Message = dict[str, Any]
+
+_LONGEST_LINE_BYTES = 256 * 2**20
+
+
+class _Broken(Exception):
+    """No more answers will come. The arguments are the problem and the line that shows it, if there is one."""
+
+
+class Channel(ABC):
+    """Any number of threads may ask at once, and no request waits for another's answer."""
+
+    def __init__(self, sandbox: Sandbox, argv: Sequence[str | Path]) -> None:
+        self.sandbox = sandbox
+        self._ids = itertools.count(1)
+        self._lock = threading.Lock()
+        self._waiting: dict[int, Future[Message]] = {}
+        self._broken: _Broken | None = None
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._child = sandbox.spawn(argv, stdio=True)
+        sandbox.at_stop(self._close)
+        for pump in (self._write, self._read):
+            threading.Thread(target=pump, daemon=True).start()
+
+    @abstractmethod
+    def _receive(self, message: Message) -> bool:
+        """Passes an answer to `_deliver`. False for a message that the protocol has no place for."""
+
+    @abstractmethod
+    def _shown(self, answer: Message) -> str:
+        """An answer as the trace and errors give it."""
+
+    @abstractmethod
+    def _await_stop(self) -> None:
+        """Called once the child's input has ended. A stop that wasn't clean must not pass for one."""
+
+    def _ask(self, message: Message, request: str, timeout: float) -> tuple[Message, str]:
+        """The answer, also as shown. `request` is how the message is shown. Raises RunError."""
+        started, text = time.perf_counter(), "(no reply)"
+        try:
+            answer = self._expect(message).result(timeout)
+            text = self._shown(answer)
+        except TimeoutError:
+            problem = f"No reply in {timeout:g} s. Raise OMH_TIMEOUT if the system is only slow."
+            raise self.sandbox.failure(problem, request) from None
+        except _Broken as broken:
+            raise self.sandbox.failure(broken.args[0], request, broken.args[1]) from None
+        finally:
+            self.sandbox.trace.add(request, text, started)
+        return answer, text
+
+    def _tell(self, message: Message) -> None:
+        self._outbox.put(f"{json.dumps(message)}\n".encode())
+
+    def _deliver(self, answer: Message) -> bool:
+        with self._lock:
+            waiting = self._waiting.pop(answer["id"], None) if type(answer.get("id")) is int else None
+        if waiting:
+            waiting.set_result(answer)
+        return waiting is not None
+
+    def _exit_code(self, seconds: float) -> int | None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._child.wait(seconds)
+        return self._child.poll()
+
+    def _expect(self, message: Message) -> Future[Message]:
+        answer: Future[Message] = Future()
+        with self._lock:
+            if self._broken:
+                raise _Broken(*self._broken.args)
+            number = next(self._ids)
+            self._tell({"id": number, **message})
+            self._waiting[number] = answer
+        return answer
+
+    def _write(self) -> None:
+        """On a thread, since a child that has stopped reading would block a caller beyond its timeout."""
+        assert self._child.stdin
+        with contextlib.suppress(OSError, ValueError), self._child.stdin as pipe:  # `_read` reports a dead child
+            while line := self._outbox.get():
+                pipe.write(line)
+                pipe.flush()
+
+    def _read(self) -> None:
+        assert self._child.stdout
+        with contextlib.suppress(OSError, ValueError):  # the sandbox closes the pipe when it ends the child
+            while line := self._child.stdout.readline(_LONGEST_LINE_BYTES):
+                if self._understood(line):
+                    continue
+                if line.endswith(b"\n") or self._exit_code(1) is None:  # a death may cut an answer short
+                    self._break("The child process sent something that answers no call.", line.decode(errors="replace"))
+                    return
+        self._exit_code(1)  # so that the error can give it
+        self._break("The child process has stopped. Its log should say why.")
+
+    def _understood(self, line: bytes) -> bool:
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            return False
+        return isinstance(message, dict) and self._receive(message)
+
+    def _break(self, problem: str, line: str | None = None) -> None:
+        with self._lock:
+            self._broken = _Broken(problem, line)
+            while self._waiting:
+                self._waiting.popitem()[1].set_exception(_Broken(problem, line))
+
+    def _close(self) -> None:
+        running = self._child.poll() is None
+        self._outbox.put(None)
+        if running:
+            self._await_stop()
+
+
+def unreadable(sandbox: Sandbox, why: str, request: str, reply: str) -> RunError:
+    problem = f"The driver can't read this reply ({why}). This version may need a new driver."
+    return sandbox.failure(problem, request, reply)

@@ -1,0 +1,1 @@
+"""LangGraph's SQLite store, run in a child process."""

@@ -1,0 +1,1 @@
+"""Lethe, the `pylethe` library, run in a child process."""

@@ -1,0 +1,67 @@
+"""mcp-memory-service as a system: its SQLite backend, with its own ONNX embedder."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from .. import mcp_stdio
+from ..memory import Capability
+from ..model import fetch_model
+from ..packaged import PythonSystem
+from ..sandbox import Sandbox
+from .driver import McpMemoryDriver
+
+_MODEL_FOLDER = ".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx"
+
+
+class McpMemoryService(PythonSystem):
+    """mcp-memory-service from the package index, on SQLite; ==VERSION picks a release."""
+
+    name = "mcp-memory-service"
+    oldest = "12.4.0"
+    timing = mcp_stdio.TIMING
+    capabilities = frozenset(
+        {
+            Capability.SCOPES,
+            Capability.PERSISTENT,
+            Capability.DELETE,
+            Capability.UPDATE,
+            Capability.DEDUP,
+            Capability.HISTORY,
+            Capability.EXPORT,
+        }
+    )
+    # Its fourth mode, `exact`, takes no question.
+    searches = ("recall", "hybrid", "ranked")
+    notes = ("mcp-memory-service runs with its near-duplicate rejection on, as by default, and no quality scoring.",)
+    switched_off = ("quality scoring", "scheduled backups", "the HTTP server", "mDNS", "hash embeddings as a fallback")
+    key_packages = ("mcp", "sqlite-vec", "onnxruntime", "tokenizers")
+    settings: ClassVar = {"embedder": "its own, on all-MiniLM-L6-v2", "near-duplicate rejection": "its default"}
+    variables: ClassVar = {
+        "MCP_MEMORY_BASE_DIR": "<data>",
+        "MCP_MEMORY_STORAGE_BACKEND": "sqlite_vec",
+        "MCP_MEMORY_USE_ONNX": "1",
+        "MCP_MEMORY_ONNX_ALLOW_DOWNLOAD": "0",
+        "MCP_MEMORY_ALLOW_HASH_EMBEDDINGS": "0",  # or a model that fails to load would pass for bad ranking
+        "MCP_QUALITY_SYSTEM_ENABLED": "false",
+        "MCP_BACKUP_ENABLED": "false",
+        "MCP_HTTP_ENABLED": "false",
+        "MCP_MDNS_ENABLED": "false",
+        "HF_HUB_OFFLINE": "1",
+    }
+
+    def start(self, sandbox: Sandbox) -> McpMemoryDriver:
+        self.prepare(sandbox)
+        # It reads the first .env that it finds, and would go on to look above its environment, among the user's files.
+        (sandbox.folder / ".env").touch()
+        _lend_model(Path(sandbox.env["HOME"], _MODEL_FOLDER))
+        command = self.environment.python.with_name("memory")
+        return McpMemoryDriver(mcp_stdio.McpStdioClient(sandbox, [command, "server"]))
+
+
+def _lend_model(folder: Path) -> None:
+    """It would fetch an archive of its own, unless it finds these files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("onnx/model.onnx", "tokenizer.json"):
+        link = folder / Path(name).name
+        link.unlink(missing_ok=True)
+        link.symlink_to(fetch_model() / name)

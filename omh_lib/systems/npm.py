@@ -1,0 +1,88 @@
+"""A third-party Node system is installed on first use, into a cached folder of its own. No script of it is run."""
+
+import json
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..errors import RunError
+from . import interpreters
+from .environments import NO_NETWORK, Environment, PackagePin, cached, run_installer
+from .package_index import without_addresses
+from .sandbox import download_environment
+from .trace import clip
+
+# Where npm finds its own settings, cache and logins.
+_FOR_NPM = re.compile(r"(?i:npm_config_.*)|XDG_.*|HOME")
+# The last three undo settings of the user's that would put the packages elsewhere, or leave no list of them.
+_INSTALL = (
+    "install --json --ignore-scripts --no-audit --no-fund --no-update-notifier "
+    "--global=false --workspaces=false --package-lock"
+)
+_UNREACHABLE = re.compile(r"request to \S+ failed|network|timeout|ENOTCACHED", re.IGNORECASE)
+_NO_SUCH_VERSION = "the registry has no such version. Check the version asked for."
+
+
+class _Problem(BaseModel):
+    code: str = ""
+    summary: str = ""
+
+
+class _Failure(BaseModel):
+    error: _Problem
+
+
+def ensure(pin: PackagePin) -> Environment:
+    """The environment for this pin. Once whole, it needs no npm, network or write."""
+    return cached(pin, ["npm"], _manifest(pin), partial(_install, pin))
+
+
+def program(environment: Environment, pin: PackagePin) -> Path:
+    """The script that the package installs as its command."""
+    manifest = environment.folder / _manifest(pin)
+    commands = json.loads(manifest.read_bytes()).get("bin")
+    if not commands:
+        raise RunError(f"{pin.package} {pin.version} has no command to run. Ask for another version.")
+    return manifest.parent / str(commands if isinstance(commands, str) else next(iter(commands.values())))
+
+
+def _manifest(pin: PackagePin) -> str:
+    return f"node_modules/{pin.package}/package.json"
+
+
+def _install(pin: PackagePin, folder: Path) -> dict[str, str]:
+    env = {name: value for name, value in download_environment().items() if not name.startswith("HF_")}
+    env |= {name: value for name, value in os.environ.items() if _FOR_NPM.fullmatch(name)}
+    folder.mkdir()
+    (folder / "package.json").write_text("{}")  # or npm would install into the nearest project above
+    wanted = [f"{pin.package}@{pin.version}", *pin.requirements]
+    done = run_installer([interpreters.npm(), *_INSTALL.split(), "--", *wanted], env, folder)
+    cannot = f"Can't install {pin.package} {pin.version}:"
+    if done.returncode:
+        raise RunError(f"{cannot} {_explained(done.stdout, done.stderr)}")
+    if not (folder / _manifest(pin)).is_file():
+        raise RunError(f"{cannot} npm installed nothing. Check its settings, such as dry-run, with `npm config list`.")
+    listed = json.loads((folder / "package-lock.json").read_bytes())["packages"]
+    packages = {path.removeprefix("node_modules/"): each.get("version", "") for path, each in listed.items() if path}
+    if packages[pin.package] != pin.version:  # npm reads 1.2 as a range
+        raise RunError(f"{cannot} {_NO_SUCH_VERSION} The nearest is {packages[pin.package]}.")
+    return packages
+
+
+def _explained(out: str, err: str) -> str:
+    try:
+        problem = _Failure.model_validate_json(out).error
+    except ValueError:
+        problem = _Problem(summary=err.strip())
+    if problem.code in ("ETARGET", "E404"):
+        return _NO_SUCH_VERSION
+    if _UNREACHABLE.search(f"{problem.code} {problem.summary}"):
+        # The code alone: npm's text names the registry by its IP address too.
+        return f"{NO_NETWORK.format(source='registry', tool='npm')} npm said: {problem.code or 'no code'}"
+    said = clip(without_addresses(f"{problem.code} {problem.summary}".strip()))
+    return (
+        f"the install failed. Put right what npm reports and try again, or ask for another version. npm said:\n{said}"
+    )

@@ -1,0 +1,85 @@
+"""What the systems that come from a package registry have in common."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from packaging.version import Version
+
+from ..common import versions
+from ..common.places import pin
+from ..errors import UsageError
+from . import bridge, environments, interpreters
+from .memory import Capability
+from .model import fetch_model
+from .sandbox import Sandbox
+from .system import Build, Profile, Request, System
+
+
+class PackagedSystem(System):
+    """Runs the version in manifest.lock, or the one asked for."""
+
+    name: ClassVar[str]  # its table in manifest.lock
+    oldest: ClassVar[str]  # that the driver has been tried on
+    capabilities: ClassVar[frozenset[Capability]]
+    searches: ClassVar[tuple[str, ...]] = ("recall",)
+    # For the manifest and the reports.
+    notes: tuple[str, ...] = ()
+    switched_off: tuple[str, ...] = ()
+    key_packages: ClassVar[tuple[str, ...]] = ()
+    settings: ClassVar[Mapping[str, object]] = {}
+    # Also set for the system, with its data folder in place of <data>.
+    variables: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        pinned = pin(self.name, environments.PackagePin)
+        self.pin = pinned.model_copy(update={"version": request.version or pinned.version})
+        release = versions.order(self.pin.version)
+        if release is None or release < Version(self.oldest):
+            raise UsageError(f"The driver can't run {self.name} {self.pin.version}. Ask for {self.oldest} or later.")
+        self.release = release
+
+    def profile(self) -> Profile:
+        return Profile(
+            version=self.pin.version, capabilities=self.capabilities, searches=self.searches, notes=self.notes
+        )
+
+    def describe(self, environment: environments.Environment, runtime: Mapping[str, object]) -> Build:
+        return environment.build(
+            (self.pin.package, *self.key_packages),
+            runtime=dict(runtime),
+            settings=dict(self.settings),
+            environment=dict(self.variables),
+            switched_off=list(self.switched_off),
+        )
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        # None needs the network, and an unused HTTP client can fail to build on some proxy settings.
+        sandbox.env = {name: value for name, value in sandbox.env.items() if not name.lower().endswith("_proxy")}
+        sandbox.env |= {name: value.replace("<data>", str(sandbox.data)) for name, value in self.variables.items()}
+
+
+class PythonSystem(PackagedSystem):
+    """A Python package that embeds with MiniLM and keeps data in SQLite."""
+
+    timing = bridge.TIMING
+    loads_sqlite_extensions: ClassVar[bool] = True
+
+    @cached_property
+    def environment(self) -> environments.Environment:
+        python = interpreters.python_with_sqlite_extensions() if self.loads_sqlite_extensions else None
+        return environments.ensure(self.pin, python)
+
+    def install(self) -> Build:
+        build = self.describe(self.environment, interpreters.python_facts(self.environment.python))
+        fetch_model()
+        return build
+
+    def open_library(self, sandbox: Sandbox, **settings: object) -> bridge.Bridge:
+        """Starts the `adapter.py` that lies beside the system's own file."""
+        self.prepare(sandbox)
+        adapter = Path(inspect.getfile(type(self))).with_name("adapter.py")
+        return bridge.Bridge(sandbox, self.environment.python, adapter, **settings)
