@@ -7,6 +7,7 @@ from .running.conformance import check_suite, check_system
 from .running.suite import Case, Check, Digest, Fixtures, Gate, MissingData, Steps, Suite, Verdict
 from .systems.instance import Instance
 from .systems.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
+from .systems.router import Note, Packet, Router, Standing
 from .systems.sandbox import Sandbox
 from .systems.system import Build, Profile, Request, System
 
@@ -26,13 +27,17 @@ __all__ = [
     "Item",
     "Memory",
     "MissingData",
+    "Note",
     "Outcome",
+    "Packet",
     "Profile",
     "Record",
     "Request",
+    "Router",
     "RunError",
     "Sandbox",
     "SetupRequired",
+    "Standing",
     "Steps",
     "Stored",
     "Suite",
