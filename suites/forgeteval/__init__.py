@@ -10,7 +10,7 @@ from omh_lib.artifacts.totals import passes_by
 from . import native, upstream
 from .adapter import COUNTERS
 from .cases import ForgettingCase, NativeCase, Script, Unloadable
-from .yardsticks import yardsticks
+from .yardsticks import writes, yardsticks
 
 _TARGET = "The spare key to the boathouse is under the anchor."
 _LOOK_ALIKE = "The spare key to the greenhouse is behind the bucket."
@@ -56,6 +56,10 @@ class ForgetEval(Suite):
                 _fixture("look-alike-never-written", _TARGET, gone=()),
             ],
         )
+
+    def model_calls(self, case: Case[Any]) -> int:
+        # At most: a text that the system turns away as a duplicate is loaded, which costs nothing.
+        return writes(case) if isinstance(case, ForgettingCase) else 0
 
     def digest(self, records: Sequence[Record]) -> Digest:
         ids = {record.case_id for record in records if record.label not in ("N/A", "ERROR")}

@@ -44,6 +44,24 @@ class ReturnNothing(DeleteEverything):
         return []
 
 
+class WriteCounter(DeleteEverything):
+    writes = 0
+
+    def inscribe(self, text: str) -> int:
+        self.writes += 1
+        return super().inscribe(text)
+
+    def supersede(self, old_query: str, new_text: str) -> None:
+        self.writes += 1
+        super().supersede(old_query, new_text)
+
+
+def writes(case: ForgettingCase[Any]) -> int:
+    """Upstream's cases are code, so only playing one tells how many texts it stores."""
+    case.play(store := WriteCounter())
+    return store.writes
+
+
 def passes(case: ForgettingCase[Any], store: Store) -> bool:
     return all(check.held for check in case.checks(case.play(store), ()))
 
