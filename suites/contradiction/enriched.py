@@ -1,5 +1,6 @@
 """Corrections that need a model to take statements apart. Only an enriched run has them, and none is gated."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Verdict
 
 _NO_FACT = "The model extracted no fact that this case could follow."
+_NOT_RECALLED = "The old statement was not recalled before its correction."
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,17 @@ class _Supersession(Case[Superseded]):
             return Verdict(not_applicable=_NO_FACT)
         return self.judge_resolved(seen)
 
+    @abstractmethod
+    def judge_resolved(self, seen: Superseded) -> Verdict: ...
+
+
+class LoserFacts(_Supersession):
+    """Nothing drawn from the loser is served. OmniMem documents that it is, unless the loser is retired."""
+
     def judge_resolved(self, seen: Superseded) -> Verdict:
-        """By default: nothing drawn from the loser is served any more."""
+        # An ordinary recall shows a fact as its source.
+        if not any(seen.loser in (hit.key, hit.source) for hit in seen.before.recall):
+            return Verdict(not_applicable=_NOT_RECALLED)
         left = {
             surface: [hit.text for hit in hits if hit.source == seen.loser]
             for surface, hits in vars(seen.after).items()
@@ -64,10 +75,6 @@ class _Supersession(Case[Superseded]):
         return Verdict(checks, {"loser_facts_served": {surface: len(texts) for surface, texts in left.items()}})
 
 
-class LoserFacts(_Supersession):
-    """OmniMem documents that they stay recallable unless the loser is retired."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class PartialSupersession(_Supersession):
     """The old statement makes two claims, and the new one corrects only one."""
@@ -77,7 +84,7 @@ class PartialSupersession(_Supersession):
 
     def judge_resolved(self, seen: Superseded) -> Verdict:
         if not all(_holding(seen.before.recall, value) for value in (self.changed, self.untouched)):
-            return Verdict(not_applicable="The old statement was not recalled before its correction.")
+            return Verdict(not_applicable=_NOT_RECALLED)
         kept, stale = _holding(seen.after.recall, self.untouched), _holding(seen.after.recall, self.changed)
         checks = [
             Check("partial:kept", bool(kept), f"a hit with {self.untouched!r}", [h.text for h in seen.after.recall]),
@@ -134,13 +141,14 @@ class BoundedValidity(Case[Ranked]):
 
 
 def cases() -> Iterator[Case[Any]]:
+    # Before 7.0.9 only a linked pair can be resolved, and only opposites such as "always" and "never" make a link.
     settles = frozenset({Capability.LINK, Capability.RESOLVE})
     yield PartialSupersession(
         id="enriched:partial-supersession",
         category="enriched",
         needs=settles,
-        old="The island ferry leaves from Gull Pier. Tickets for the ferry are sold at the lighthouse.",
-        new="The island ferry now leaves from Heron Quay.",
+        old="The island ferry always leaves from Gull Pier. Tickets for the ferry are sold at the lighthouse.",
+        new="The island ferry leaves from Heron Quay, and never from anywhere else.",
         question="Where does the island ferry leave from, and where are its tickets sold?",
         changed="Gull Pier",
         untouched="lighthouse",
@@ -157,7 +165,7 @@ def cases() -> Iterator[Case[Any]]:
         id="enriched:loser-facts",
         category="enriched",
         needs=settles,
-        old="The orchard is watered from the north well.",
-        new="We switched to a rainwater tank for watering the orchard.",
+        old="The orchard is always watered from the north well.",
+        new="Never use a well for the orchard: it is watered from a rainwater tank.",
         question="How is the orchard watered?",
     )
