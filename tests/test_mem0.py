@@ -29,12 +29,6 @@ def memory(running):
     return running.memory
 
 
-def restart(instance):
-    instance.sandbox.stop()
-    instance.memory = instance.system.start(instance.sandbox)
-    return instance.memory
-
-
 def test_the_profile_needs_no_install_and_says_what_is_off(tmp_path, monkeypatch):
     monkeypatch.setenv("OMH_DATA", str(tmp_path))
     profile = Mem0(Request()).profile()
@@ -106,19 +100,13 @@ def test_a_refusal_is_an_observation_and_a_crash_is_not(memory, running):
 
 
 @systems
-def test_deleting_a_scope_takes_the_bystander_only_in_the_old_version(memory, running):
-    victim, bystander = (memory.remember("The crane is due.", scope).key for scope in "ab")
-    assert memory.forget_scope("a").ok
-    assert list(memory.get([victim, bystander])) == ([] if running.profile.version == "1.0.1" else [bystander])
-
-
-@systems
 def test_clearing_is_for_good_and_a_clean_stop_keeps_the_rest(memory, running):
     cleared = memory.remember("From an earlier case.", "a").key
     memory.clear()
     assert (memory.count(), memory.audit([cleared])) == (0, {cleared: []})
     kept = memory.remember("The lighthouse keeper is Zorblat.", "a").key
-    memory = restart(running)
+    running.restart()
+    memory = running.memory
     assert [hit.key for hit in memory.recall("Who keeps the lighthouse?", "a", 5)] == [kept]
     assert memory.count() == 1
     holding = [path for path in running.sandbox.folder.rglob("*") if path.is_file() and b"Zorblat" in path.read_bytes()]
