@@ -1,8 +1,10 @@
 """How every report describes a run, so that they all say the same."""
 
 import shlex
+from typing import Literal
 
-from ..artifacts.models import Manifest, Summary, moment
+from ..artifacts.comparison import CaseChange
+from ..artifacts.models import GateResult, Manifest, Record, Summary, moment
 from ..artifacts.reading import Run
 from ..common.text import listed, plural
 
@@ -56,6 +58,10 @@ def run_reference(run: Run) -> str:
     return "/".join(run.folder.parts[-3:]) if run.folder.match("????-??-??/??????") else run.folder.name
 
 
+def when(timestamp: str) -> str:
+    return moment(timestamp).strftime("%Y-%m-%d %H:%M:%S %Z")
+
+
 def provenance(run: Run) -> dict[str, str]:
     manifest, harness = run.manifest, run.manifest.harness
     source = [manifest.subject.source or "not installed", manifest.subject.details.get("asset")]
@@ -67,7 +73,7 @@ def provenance(run: Run) -> dict[str, str]:
         "SHA-256": manifest.subject.sha256 or "none",
         "Enrichment": "on" if manifest.enrichment else "off",
         "Settings": config(manifest),
-        "Started": moment(manifest.started_at).strftime("%Y-%m-%d %H:%M:%S %Z"),
+        "Started": when(manifest.started_at),
         "Suites": ", ".join(manifest.suites) + (" (partial)" if manifest.partial else ""),
         "Harness": f"{made_by}, commit {harness.commit[:12]}{' with local changes' if harness.dirty else ''}",
         "Timing": timing(manifest),
@@ -100,6 +106,10 @@ def held(value: bool | None) -> str:
     return "N/A" if value is None else "yes" if value else "NO"
 
 
+def gate_state(gate: GateResult | None) -> Literal["held", "broken", "N/A"] | None:
+    return None if gate is None else "N/A" if gate.held is None else "held" if gate.held else "broken"
+
+
 def fixtures(summary: Summary) -> str:
     return ", ".join(f"{name} {'ok' if right else 'WRONG'}" for name, right in sorted(summary.fixtures.items()))
 
@@ -114,14 +124,25 @@ def failed_count(summary: Summary) -> int:
     return len(summary.failing_ids) - summary.counts.get("ERROR", 0) - summary.counts.get("UNPROVEN", 0)
 
 
+def judged(summary: Summary) -> int:
+    return sum(count for label, count in summary.counts.items() if label not in _NOT_JUDGED)
+
+
 def headline(summary: Summary) -> tuple[int, int] | None:
     """Clean cases, of those judged. A known gap isn't clean, and nor is the original's BY_DESIGN miss."""
-    judged = sum(count for label, count in summary.counts.items() if label not in _NOT_JUDGED)
+    total = judged(summary)
     # Without timings, the counts are those of the original's paid suite, and are not labels.
-    if not judged or not summary.latency_ms or summary.status in ("N/A", "INVALID"):
+    if not total or not summary.latency_ms or summary.status in ("N/A", "INVALID"):
         return None
     unclean = len(summary.failing_ids) - summary.counts.get("ERROR", 0)
-    return judged - unclean - summary.counts.get("EXPECTED_GAP", 0) - summary.counts.get("BY_DESIGN", 0), judged
+    return total - unclean - summary.counts.get("EXPECTED_GAP", 0) - summary.counts.get("BY_DESIGN", 0), total
+
+
+def gist(finding: Record | CaseChange) -> str:
+    """What went wrong, in a line. A failed check comes before a known gap."""
+    failures = finding.failures if isinstance(finding, Record) else []
+    first = min(finding.evidence, key=lambda each: each.check not in failures, default=None)
+    return f"Expected {first.expected}" if first else finding.reason or ""
 
 
 def repeat_command(manifest: Manifest, suite: str, case_id: str) -> str:

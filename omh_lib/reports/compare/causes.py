@@ -34,7 +34,10 @@ def _test(run: Run, suite: str) -> dict[str, str | None]:
 
 def timing_change(baseline: Run, candidate: Run) -> str | None:
     before, after = baseline.manifest, candidate.manifest
-    if before.timing != after.timing:
+    if before.timing and after.timing and before.timing.method == after.timing.method:
+        if before.timing.jobs != after.timing.jobs:
+            return f"--jobs was {before.timing.jobs}, then {after.timing.jobs}"
+    elif before.timing != after.timing:
         return "the timing method changed"
     if any(before.host.get(name) != after.host.get(name) for name in ("arch", "os")):
         return "the hosts differ"

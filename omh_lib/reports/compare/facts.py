@@ -1,10 +1,9 @@
 """Works out a comparison from two run folders."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from ...artifacts.comparison import Comparison, Direction, FamilyChange, GateChange, Measure, Share, Side, SuiteChange
-from ...artifacts.models import EXIT_CODES, GateResult, Status, Summary
+from ...artifacts.models import EXIT_CODES, Status, Summary
 from ...artifacts.reading import Run
 from .. import wording
 from ..breakdowns import groups
@@ -105,14 +104,10 @@ def _time(baseline: Run, candidate: Run, suite: SuiteChange, cases: CaseChanges)
     return time_verdict(cases.paired_ms, shared_cores=bool(timing and timing.jobs > 1))
 
 
-def _gate_state(gate: GateResult | None) -> Literal["held", "broken", "N/A"] | None:
-    return None if gate is None else "N/A" if gate.held is None else "held" if gate.held else "broken"
-
-
 def _gates(baseline: Run, candidate: Run) -> Iterator[GateChange]:
     before, after = ({(gate.suite, gate.name): gate for gate in run.verdict.gates} for run in (baseline, candidate))
     for key in {**after, **before}:
-        old, new = _gate_state(before.get(key)), _gate_state(after.get(key))
+        old, new = wording.gate_state(before.get(key)), wording.gate_state(after.get(key))
         direction: Direction = "same" if old == new else "changed"
         # A partial run leaves gates untested by choice.
         if old == "held" and (new == "broken" or (new == "N/A" and not candidate.manifest.partial)):

@@ -17,7 +17,7 @@ _SIGMAS = 2.58  # the sign test, at 1%
 _FEWEST_CASES = 8
 
 
-def _numbers(summary: Summary | None) -> dict[str, float]:
+def numbers(summary: Summary | None) -> dict[str, float]:
     if summary is None:
         return {}
     found: dict[str, float] = {}
@@ -37,12 +37,12 @@ def _numbers(summary: Summary | None) -> dict[str, float]:
 def measures(
     suite: str, before: Summary | None, after: Summary | None, time: tuple[Direction, str]
 ) -> Iterator[Measure]:
-    old, new = _numbers(before), _numbers(after)
+    old, new = numbers(before), numbers(after)
     for name in sorted({**new, **old}, key=lambda name: name.endswith(", ms")):
         # A label that a run doesn't count didn't occur in it.
         baseline, candidate = (
-            numbers.get(name, 0 if summary and name.startswith("labelled ") else None)
-            for numbers, summary in ((old, before), (new, after))
+            found.get(name, 0 if summary and name.startswith("labelled ") else None)
+            for found, summary in ((old, before), (new, after))
         )
         direction: Direction = "same" if baseline == candidate or name.endswith(", ms") else "changed"
         remark = ""

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -31,7 +31,11 @@ def stylesheet() -> Markup:
         f"src: url(data:font/woff2;base64,{base64.b64encode((_HERE / 'fonts' / name).read_bytes()).decode()}); }}\n"
         for name, (family, weight) in _FONTS.items()
     ]
-    return Markup("".join(faces) + (_HERE / "templates" / "style.css").read_text("utf-8"))
+    return Markup("".join(faces) + source("style.css"))
+
+
+def source(name: str) -> str:
+    return (_HERE / "templates" / name).read_text("utf-8")
 
 
 def render_note(text: str) -> Markup:
@@ -47,6 +51,7 @@ def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
+        auto_reload=False,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -55,7 +60,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "note": render_note,
         "figure": _figure,
-        "as_json": lambda value: json.dumps(value, ensure_ascii=False),
+        "as_json": partial(json.dumps, ensure_ascii=False),
     }
     return environment
 

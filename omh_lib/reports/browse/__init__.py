@@ -1,0 +1,1 @@
+"""The read-only site over a folder of runs."""
