@@ -35,7 +35,8 @@ def browse(arguments: Namespace) -> int:
 
 
 def _root(arguments: Namespace) -> Path:
-    asked, results = arguments.folders + [arguments.folder] * (arguments.folder is not None), results_folder(arguments)
+    asked: list[str] = [word for word in (*arguments.folders, arguments.folder) if word is not None]
+    results = results_folder(arguments)
     if len(asked) > 1:
         raise UsageError(f"`omh browse` shows one folder, not {len(asked)}. Name a folder that holds them all.")
     if not asked:

@@ -39,9 +39,10 @@ class Catalog:
             children = {child.name: child for child in folder.iterdir()}
             if EXPORT_MARK in children:
                 return
-            if "manifest.json" in children or "gates.json" in children or folder.match(_RUN_PLACE):
+            surely_a_run = "gates.json" in children or folder.match(_RUN_PLACE)
+            if surely_a_run or "manifest.json" in children:
                 yield (entry := self._entry(folder))
-                if entry.run or entry.unfinished:  # or else the manifest may be some other program's, with runs below
+                if surely_a_run or entry.unfinished:  # or else the manifest may be another program's, with runs below
                     return
             below = [child for name, child in sorted(children.items()) if not name.startswith(".") and child.is_dir()]
         except OSError as error:
