@@ -40,7 +40,8 @@ def variant(toy_run, tmp_path):
         for file, document in documents.items():
             (run.path / file).write_text(json.dumps(document))
         records = [record | (labels or {}).get(record["case_id"], {}) for record in run.records("notes")]
-        (run.path / "notes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        for suite in suites:
+            (run.path / f"{suite}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
         return run
 
     return make
@@ -80,6 +81,12 @@ def test_auto_is_the_highest_earlier_version(variant, tmp_path, version, baselin
 def test_auto_passes_over(variant, tmp_path, flaw):
     variant("sound", "1.0", status="FAILED")
     variant("flawed", "1.1", **flaw)
+    assert auto(variant("candidate", "2.0"), tmp_path) == "sound"
+
+
+def test_auto_passes_over_a_run_that_lost_its_records(variant, tmp_path):
+    variant("sound", "1.0")
+    (variant("cut", "1.1").path / "notes.jsonl").write_text("")
     assert auto(variant("candidate", "2.0"), tmp_path) == "sound"
 
 
@@ -139,6 +146,24 @@ def test_a_changed_test_is_told_from_a_changed_system(variant, change, said):
     assert said in compared(variant("old"), variant("new", "2.0", **change)).attribution
 
 
+def test_a_run_that_never_started_shows_its_cause_and_is_no_yardstick(variant):
+    good, dead = variant("good"), variant("dead", "2.0", status="ERROR", error="The download failed.")
+    summary = dead.summary("notes") | {"status": "ERROR", "counts": {}, "error": "The download failed."}
+    (dead.path / "notes.summary.json").write_text(json.dumps(summary))
+    (dead.path / "notes.jsonl").unlink()
+    forward, back = compared(good, dead), compared(dead, good)
+    assert (forward.verdict, back.verdict) == ("worse", "nothing shared")
+    assert forward.candidate.notices == ["notes ended in an error. The download failed."]
+    assert "the system's" not in forward.attribution
+
+
+def test_the_lede_says_what_the_verdict_leaves_open(variant):
+    old, new = variant("old"), variant("new", "2.0", labels={"note:1": FAIL}, suites=["notes", "more"])
+    assert (
+        "1 case newly fails. No gate broke, so the result is PASSED. Only one run has more." in compared(old, new).lede
+    )
+
+
 def test_enrichment_is_in_the_title_the_lede_and_the_provenance(variant):
     found = compared(variant("plain"), variant("rich", enrichment=True))
     assert found.title == "toy 1.0: not enriched vs enriched"
@@ -187,7 +212,13 @@ def test_a_run_compares_itself_and_keeps_its_exit_code(toy, omh):
     [change] = second.run.json("compare-toy-1.0.json")["suites"][0]["newly_failing"]
     assert change["evidence"][0]["seen"] == "<note:2> secret"
 
-    for words in (["auto", "--no-pdf", "toy-1.1"], ["--no-pdf"], ["--no-pdf", "--baseline", "toy-1.0"]):
+    (page := second.run.path / "compare-toy-1.0.html").unlink()
+    with omh.start("compare", "--no-pdf") as unread:
+        unread.stdout.close()
+        unread.wait()
+    assert page.exists()
+
+    for words in (["auto", "--no-pdf", "toy-1.1"], ["--no-pdf", "--baseline", "toy-1.0"]):
         again = omh("compare", *words)
         assert again.code == 0 and "Something got worse" in again.out
 

@@ -56,17 +56,26 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
         )
         return
     found = facts.compare(baseline, candidate)
-    say(found.title, "bold")
-    say(f"{shown(baseline.folder)}, then {shown(candidate.folder)}")
-    say(f"{found.headline}. {found.lede}", "red" if found.verdict == "worse" else "green")
-    for line in filter(None, (found.attribution, *_worse(found))):
-        say(line)
     folder = candidate.folder
     if not is_writable(folder):
         logging.getLogger("omh").warning("%s is read-only, so the files go into the current folder.", folder)
         folder = Path.cwd()
-    for path in write_comparison(found, baseline, candidate, folder, pdf=pdf):
+    # Before any output, which `| head` may cut off.
+    written = write_comparison(found, baseline, candidate, folder, pdf=pdf)
+    say(found.title, "bold")
+    say(f"{shown(baseline.folder)}, then {shown(candidate.folder)}")
+    say(f"{found.headline}. {found.lede}", {"worse": "red", "not worse": "green"}.get(found.verdict, ""))
+    for line in filter(None, (found.attribution, *_notices(found), *_worse(found))):
+        say(line)
+    for path in written:
         say(f"Wrote {shown(path)}")
+
+
+def _notices(found: Comparison) -> Iterator[str]:
+    """What both runs have to say is said once."""
+    yield from (text for text in found.candidate.notices if text in found.baseline.notices)
+    for side, other in ((found.baseline, found.candidate), (found.candidate, found.baseline)):
+        yield from (f"{side.label}: {text}" for text in side.notices if text not in other.notices)
 
 
 def _worse(found: Comparison) -> Iterator[str]:

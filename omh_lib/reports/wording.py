@@ -1,6 +1,7 @@
 """How every report describes a run, so that they all say the same."""
 
 import shlex
+from textwrap import shorten
 from typing import Literal
 
 from ..artifacts.comparison import CaseChange
@@ -9,6 +10,7 @@ from ..artifacts.reading import Run
 from ..common.text import listed, plural
 
 REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
+_LONGEST_CAUSE = 500
 _NOT_JUDGED = ("N/A", "ERROR")
 # The original harness's summaries have no title.
 _ORIGINAL_TITLES = {
@@ -89,6 +91,18 @@ def notices(manifest: Manifest) -> list[str]:
     if manifest.partial and manifest.invocation:
         found.append(f"This run is partial: only the cases matching {manifest.invocation.only} were run.")
     return found + manifest.notes
+
+
+def errors(run: Run) -> list[str]:
+    """Each cause once, with the suites that it stopped."""
+    stopped: dict[str, list[str]] = {}
+    for suite, summary in run.summaries.items():
+        if cause := summary.error or run.manifest.error:
+            stopped.setdefault(cause, []).append(suite)
+    return [
+        f"{listed(suites)} ended in an error. {shorten(cause, _LONGEST_CAUSE, placeholder=' …')}"
+        for cause, suites in stopped.items()
+    ]
 
 
 def config(manifest: Manifest) -> str:

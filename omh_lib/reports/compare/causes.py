@@ -55,6 +55,8 @@ def attribution(baseline: Run, candidate: Run, shared: Sequence[SuiteChange]) ->
             said = f"The test changed too, in {changed}, so a difference there may not be the system's doing."
     elif same_build:
         said = "Both runs tested the same build in the same way, so any difference is chance."
+    elif "ERROR" in (baseline.verdict.status, candidate.verdict.status):
+        said = "Both runs used the same tests, data and settings, but an error may be the host's doing."
     else:
         said = "Both runs used the same tests, data and settings, so the differences are the system's."
     timing = timing_change(baseline, candidate)

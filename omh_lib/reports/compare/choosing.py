@@ -61,4 +61,13 @@ def auto_baseline(candidate: Run, results: Path) -> Run | None:
         and _conditions(run) == _conditions(candidate)
         and not (run.verdict.status == "ERROR" or run.manifest.partial or run.manifest.faults)
     ]
-    return max(fit, key=preference, default=None)
+    return next(filter(_whole, sorted(fit, key=preference, reverse=True)), None)
+
+
+def _whole(run: Run) -> bool:
+    try:
+        run.require_records()
+    except UsageError as error:
+        log.warning("Passing over a run. %s", error)
+        return False
+    return True

@@ -24,7 +24,8 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
         numbers += measures(name, before, after, _time(baseline, candidate, suite, cases))
     gates = list(_gates(baseline, candidate))
     slower = [each for each in numbers if each.name == CASE_TIME and each.direction == "worse"]
-    shared = [suite for suite in suites if suite.baseline and suite.candidate]
+    # A suite that judged no case in one run, as when a release wouldn't start, gives nothing to hold the other to.
+    shared = [suite for suite in suites if _has_results(baseline, suite.suite) and _has_results(candidate, suite.suite)]
     worse = phrasing.worsenings(suites, gates, slower)
     sides = [
         _side(run, label)
@@ -33,7 +34,7 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
     return Comparison(
         title=phrasing.title(baseline, candidate),
         verdict="worse" if worse else "not worse" if shared else "nothing shared",
-        lede=phrasing.lede(sides[0], sides[1], suites, gates, worse),
+        lede=phrasing.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared)),
         attribution=causes.attribution(baseline, candidate, shared),
         baseline=sides[0],
         candidate=sides[1],
@@ -43,6 +44,10 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
         measures=numbers,
         slower=slower,
     )
+
+
+def _has_results(run: Run, suite: str) -> bool:
+    return suite in run.summaries and wording.judged(run.summaries[suite]) > 0
 
 
 def _side(run: Run, label: str) -> Side:
@@ -56,7 +61,7 @@ def _side(run: Run, label: str) -> Side:
         enrichment=run.manifest.enrichment,
         gates_held=sum(held),
         gates_tested=len(held),
-        notices=wording.notices(run.manifest),
+        notices=wording.notices(run.manifest) + wording.errors(run),
         provenance=wording.provenance(run),
     )
 

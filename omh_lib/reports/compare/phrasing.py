@@ -53,7 +53,13 @@ def worsenings(suites: Sequence[SuiteChange], gates: Sequence[GateChange], slowe
 
 
 def lede(
-    baseline: Side, candidate: Side, suites: Sequence[SuiteChange], gates: Sequence[GateChange], worse: Sequence[str]
+    baseline: Side,
+    candidate: Side,
+    suites: Sequence[SuiteChange],
+    gates: Sequence[GateChange],
+    worse: Sequence[str],
+    *,
+    comparable: bool,
 ) -> str:
     better = _counts(
         (sum(gate.direction == "better" for gate in gates), "gate", "now holds", "now hold"),
@@ -61,10 +67,14 @@ def lede(
     )
     untried = sum(len(suite.new_and_failing) for suite in suites)
     sentences = [f"{listed(phrases)}." for phrases in (worse, better) if phrases]
-    if not any(suite.baseline and suite.candidate for suite in suites):
-        sentences.append("The runs have no suite in common.")
+    if not comparable:
+        sentences.append("No suite has results in both runs.")
     elif not sentences:
         sentences.append("No case that both runs have began or ceased to fail.")
+    elif worse and candidate.status == "PASSED":
+        sentences.append("No gate broke, so the result is PASSED.")
+    if comparable and (alone := [suite.suite for suite in suites if not (suite.baseline and suite.candidate)]):
+        sentences.append(f"Only one run has {listed(alone)}.")
     if untried:
         sentences.append(f"{plural(untried, 'failing case')} had no result before.")
     if not worse and candidate.status != "PASSED":
