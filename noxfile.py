@@ -23,8 +23,8 @@ def install(session: nox.Session, requirements: str) -> None:
     ensure_installed(Path(session.bin).parent, requirements, pip_install)
 
 
-def omh(session: nox.Session, *arguments: str) -> None:
-    install(session, "run.txt")
+def omh(session: nox.Session, *arguments: str, requirements: str = "run.txt") -> None:
+    install(session, requirements)
     # Nox would turn every exit code into 1, and read relative paths from its own folder.
     if code := hand_over([Path(session.bin).resolve() / "omh", *arguments, *session.posargs], session.invoked_from):
         raise SystemExit(code)
@@ -46,6 +46,19 @@ def core(session: nox.Session) -> None:
 def deep(session: nox.Session) -> None:
     """Durability, residue on disk, fidelity and scale."""
     omh(session, "run", "--suites", "deep")
+
+
+@nox.session
+def judged(session: nox.Session) -> None:
+    """LongMemEval with a model, which costs money. This environment alone has the model library."""
+    omh(session, "run", "--suites", "judged", requirements="judged.txt")
+
+
+@nox.session
+def systems(session: nox.Session) -> None:
+    """Install the other memory systems, and find their known defects again. Arguments go to pytest."""
+    install(session, "dev.txt")
+    session.run("pytest", "--numprocesses", "2", "-m", "systems", *session.posargs)
 
 
 @nox.session
@@ -80,9 +93,8 @@ def lint(session: nox.Session) -> None:
 def lock(session: nox.Session) -> None:
     """Write requirements/ again from pyproject.toml. Arguments go to uv, such as --upgrade."""
     install(session, "run.txt")
-    for group in ("run", "dev"):
-        options = "--quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11".split()  # noqa: SIM905
-        target = f"requirements/{group}.txt"
-        session.run(
-            "uv", "pip", "compile", "pyproject.toml", "--group", group, *options, "-o", target, *session.posargs
-        )
+    options = "--quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11"
+    contents = {"run": "--group run", "judged": "--group run --extra judged", "dev": "--group dev --all-extras"}
+    for name, content in contents.items():
+        command = f"uv pip compile pyproject.toml {content} {options} -o requirements/{name}.txt"
+        session.run(*command.split(), *session.posargs)

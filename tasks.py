@@ -1,6 +1,7 @@
 """`invoke X` is `omh X`. The tasks are made from the one table of commands."""
 
 import inspect
+import keyword
 import sys
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,13 @@ def _words(option: Option, value: Any) -> list[str]:
     return [f"--{option.name}={each}" for each in (value if isinstance(value, list) else [value])]
 
 
+def _parameter(option: Option) -> str:
+    """Invoke drops a trailing underscore, which a keyword such as `from` needs."""
+    return option.name.replace("-", "_") + "_" * keyword.iskeyword(option.name)
+
+
 def _task(command: Command) -> "Task[Any]":
-    options = {option.name.replace("-", "_"): option for option in command.options if option.kind != "words"}
+    options = {_parameter(option): option for option in command.options if option.kind != "words"}
 
     def body(context: Context, **values: Any) -> None:
         words = [word for name, value in values.items() for word in _words(options[name], value)]
@@ -51,7 +57,7 @@ def _task(command: Command) -> "Task[Any]":
     body.__name__, body.__doc__ = command.name, command.help
     return Task(
         body,
-        help={name: option.help for name, option in options.items()},
+        help={option.name: option.help for option in options.values()},
         iterable=[name for name, option in options.items() if option.kind == "repeated"],
         auto_shortflags=False,
     )

@@ -78,6 +78,8 @@ class Invocation(Model):
     strict: bool = False
     upgrade_from: str | None = None
     """A version, or the absolute path of a binary."""
+    options: dict[str, Any] = {}
+    """For the suites that take them, such as `limit`."""
 
 
 class Timing(Model):
@@ -163,6 +165,8 @@ class Record(Model):
     """Why the case is N/A or ERROR."""
     settle_ms: list[float] = []
     """Waits until a write was searchable."""
+    cost_usd: float | None = None
+    """What the case paid for models, also if it ended in an error."""
 
     @property
     def failed(self) -> bool:

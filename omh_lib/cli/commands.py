@@ -23,6 +23,11 @@ _RUN = Option("run", "a run folder, an instance name (its latest run) or name/da
 _NO_PDF = Option("no-pdf", "write the comparison without its PDF")
 _OMNIMEM = Option("omnimem", "an OmniMem release", "VERSION")
 _SYSTEM = Option("system", "another memory system; `omh systems` lists them", "NAME[==VERSION]")
+_BINARY = Option("binary", "an OmniMem binary or launcher script of your own", "PATH")
+_AGENT = Option("agent", "the model that answers the questions", "PROVIDER:MODEL")
+_JOBS = Option("jobs", "how many instances run at once (default: the cores, at most 4)", "N")
+_SCHEDULER = Option("scheduler", "spread the work over the Dask cluster at this address", "ADDRESS")
+_MAX_COST = Option("max-cost", "allow spending on models, and stop at this amount", "USD")
 
 COMMANDS = (
     Command(
@@ -31,7 +36,7 @@ COMMANDS = (
         "run:run",
         (
             _OMNIMEM,
-            Option("binary", "an OmniMem binary or launcher script of your own", "PATH"),
+            _BINARY,
             _SYSTEM,
             Option("reference", "the reference server, with the bugs that this release had", "VERSION"),
             Option("fault", "switch on a bug in the reference server; repeats", "NAME", "repeated"),
@@ -41,10 +46,15 @@ COMMANDS = (
             Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
             Option("enrichment", "give the server ANTHROPIC_API_KEY, to extract facts; this costs money"),
             Option("upgrade-from", "the older version or binary, for the upgrade suite", "VERSION|PATH"),
+            Option("limit", "how many samples a benchmark takes", "N"),
+            _AGENT,
+            Option("judge", "the model that judges the answers (default: the agent's)", "PROVIDER:MODEL"),
+            _MAX_COST,
             Option("resume", "carry on with a run that was cut off or ended in ERROR", "RUN"),
             Option("compare", "afterwards, compare with this run or with the last version's", "auto|RUN"),
             _NO_PDF,
-            Option("jobs", "how many suites run at once (default: the cores, at most 4)", "N"),
+            _JOBS,
+            _SCHEDULER,
             Option("strict", "make missing data an ERROR instead of N/A"),
             Option("dry-run", "show what would run, and write nothing"),
             _RESULTS,
@@ -110,6 +120,42 @@ COMMANDS = (
         (
             Option("fault", "only this fault; repeats (default: all)", "NAME", "repeated"),
             Option("jobs", "how many faults run at once (default: the cores, at most 4)", "N"),
+            _RESULTS,
+        ),
+    ),
+    Command(
+        "campaign",
+        "Run a list of experiments from YAML, or carry on with one",
+        "campaign:campaign",
+        (
+            Option("config", "the campaign's file, under configs/runs/", "FILE"),
+            Option("output-dir", "the campaign's own folder", "DIR"),
+            Option("overwrite", "start that folder's campaign again"),
+            Option("dry-run", "check the files and show the plan, and write nothing"),
+            _JOBS,
+            _SCHEDULER,
+            _MAX_COST,
+        ),
+    ),
+    Command(
+        "regress",
+        "Check Engram memory-regression files, or make one from a failed case",
+        "regress:regress",
+        (
+            Option("paths", "files and folders (default: what engram.config.json names)", "PATH", "words"),
+            Option("path", "the same, as a flag; repeats", "PATH", "repeated"),
+            Option("observation", "judge this recorded observation", "FILE"),
+            Option("executor", "a JavaScript module or a Python file that makes the observations", "FILE"),
+            _OMNIMEM,
+            _BINARY,
+            _SYSTEM,
+            Option("name", "the instance name, under which a system's run is kept", "NAME"),
+            _AGENT,
+            _MAX_COST,
+            Option("format", "how results are printed (default: pretty)", "pretty|json|github"),
+            Option("output", "also write the JSON report here; with --from, the new file", "FILE"),
+            Option("from", "the run that holds a failed case", "RUN"),
+            Option("case", "that case's id", "ID"),
             _RESULTS,
         ),
     ),

@@ -11,12 +11,13 @@ from ..running import mutating
 from ..running.mutating import Finding, Outcome
 from ..running.mutations import mutations
 from ..running.runner import Runner
+from ..running.workers import Workers
 from .arguments import jobs, results_folder
 from .console import say, shown
 
 
 def mutate(arguments: Namespace) -> int:
-    chosen, runner = mutations(arguments.fault or ()), Runner(jobs(arguments), write_reports)
+    chosen, runner = mutations(arguments.fault or ()), Runner(Workers(jobs(arguments)), write_reports)
     # A level below the ordinary runs, so that `compare` doesn't come across these.
     results = results_folder(arguments) / "mutate"
     say(f"Testing the suites on the correct reference server, and then on {plural(len(chosen), 'fault')}", "bold")

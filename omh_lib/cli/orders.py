@@ -10,9 +10,14 @@ from ..common import versions
 from ..errors import UsageError
 from ..running import registry
 from ..running.planning import Order
-from .arguments import settings
+from ..running.workers import Workers
+from .arguments import jobs, number, settings
 
 _TARGET_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
+_PLAIN_AGENT = {
+    "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
+    "memory_strategy": "recall_only_deterministic",
+}
 
 
 def named_system(text: str) -> tuple[str, str | None]:
@@ -43,14 +48,35 @@ def target(arguments: Namespace) -> Invocation:
 
 
 def new_order(arguments: Namespace) -> Order:
-    options = {"only": arguments.only, "strict": arguments.strict, "upgrade_from": _older(arguments.upgrade_from)}
-    invocation = target(arguments).model_copy(update=options)
+    asked = {"only": arguments.only, "strict": arguments.strict, "upgrade_from": _older(arguments.upgrade_from)}
+    invocation = target(arguments).model_copy(update=asked | {"options": _suite_options(arguments)})
     registry.load_system(invocation.system)
     name = _default_name(invocation) if arguments.name is None else arguments.name
     suites = registry.expand("core" if arguments.suites is None else arguments.suites)
     order = Order(name, suites, invocation, settings(arguments.config or []), arguments.enrichment)
     check_name(name)
     return order
+
+
+def workers(arguments: Namespace) -> Workers:
+    if arguments.scheduler is None:
+        return Workers(jobs(arguments))
+    if arguments.jobs is not None:
+        raise UsageError("With --scheduler, the cluster's threads decide how much runs at once. Leave --jobs out.")
+    from ..running.cluster import Cluster
+
+    return Cluster(arguments.scheduler.strip())
+
+
+def _suite_options(arguments: Namespace) -> dict[str, object]:
+    options: dict[str, object] = {}
+    if arguments.limit is not None:
+        options["limit"] = number(arguments.limit, "--limit", default=60, least=1)
+    if arguments.agent is not None:
+        options["agent"] = {"model_id": arguments.agent.strip(), **_PLAIN_AGENT}
+    if arguments.judge is not None:
+        options["evaluator"] = {"judge_model_id": arguments.judge.strip()}
+    return options
 
 
 def _older(text: str | None) -> str | None:
@@ -91,6 +117,8 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
         pairs["--only"] = arguments.only, stored.invocation.only
     if arguments.upgrade_from is not None:
         pairs["--upgrade-from"] = _older(arguments.upgrade_from), stored.invocation.upgrade_from
+    for name, value in _suite_options(arguments).items():
+        pairs[f"the {name}"] = value, stored.invocation.options.get(name)
     if arguments.enrichment:
         pairs["--enrichment"] = True, stored.enrichment
     if arguments.strict:

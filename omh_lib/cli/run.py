@@ -2,6 +2,8 @@
 
 import shlex
 from argparse import Namespace
+from contextlib import closing
+from functools import partial
 
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
@@ -9,9 +11,9 @@ from ..artifacts.reading import read_manifest
 from ..reports.writing import write_reports
 from ..running import registry
 from ..running.enrichment import estimate
-from ..running.planning import Order, plan_suites
-from ..running.runner import Runner, order_of
-from . import orders
+from ..running.planning import Order, estimates, order_of, plan_suites
+from ..running.runner import Runner
+from . import orders, spending
 from .arguments import jobs, results_folder
 from .compare import named_baseline, show_comparison
 from .console import say, shown, table
@@ -19,7 +21,7 @@ from .progress import RunProgress, show_verdict
 
 
 def run(arguments: Namespace) -> int:
-    results, parallel = results_folder(arguments), jobs(arguments)
+    results, limit = results_folder(arguments), spending.max_cost(arguments)
     folder = None if arguments.resume is None else find_run(arguments.resume, results)
     order = order_of(read_manifest(folder)) if folder else orders.new_order(arguments)
     if folder:
@@ -27,9 +29,10 @@ def run(arguments: Namespace) -> int:
     # Before the run, which may move the `latest` that the name points at.
     baseline = None if arguments.compare is None else named_baseline(arguments.compare, results)
     if arguments.dry_run:
+        jobs(arguments)
         return _show_plan(order)
-    with RunProgress() as progress:
-        runner = Runner(parallel, write_reports, progress)
+    with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
+        runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
         try:
             finished = runner.resume(folder) if folder else runner.start(order, results)
         except KeyboardInterrupt:
@@ -51,6 +54,7 @@ def _show_plan(order: Order) -> int:
     say(f"Would test {order.invocation.system} {profile.version} as {order.name}. Nothing was written.")
     for notice in estimate(plans, profile):
         say(notice)
+    spending.show_estimates(estimates(plans, profile))
     if order.invocation.only is None:
         ready = {plan.name: len(plan.runnable(profile, plan.cases)) for plan in plans}
         rows = [[plan.name, plan.suite.title, ready[plan.name], len(plan.cases) - ready[plan.name]] for plan in plans]

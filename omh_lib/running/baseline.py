@@ -1,7 +1,9 @@
 """The invented memories that most suites run among, and how an instance gets them."""
 
 import json
+import shutil
 import threading
+import weakref
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -83,6 +85,8 @@ def _build_template(system: System, profile: Profile) -> _Template | RunError:
             facts = _load(instance)
             count = instance.memory.count()
             instance.sandbox.stop()
-            return _Template(instance.sandbox.data.rename(supervisor.scratch_folder() / "data"), count, facts)
+            template = _Template(instance.sandbox.data.rename(supervisor.scratch_folder() / "data"), count, facts)
+            weakref.finalize(template, shutil.rmtree, template.store.parent, ignore_errors=True)
+            return template
     except RunError as error:
         return error

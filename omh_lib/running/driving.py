@@ -1,5 +1,6 @@
 """Drives cases on an instance and judges them, one by one or in step."""
 
+import errno
 import inspect
 import time
 import traceback
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import OmhError
+from ..systems.budget import OverBudget
 from ..systems.instance import Instance
 from ..systems.trace import Trace, ms_since
 from .suite import Case, Probe, Verdict
@@ -20,6 +22,7 @@ class Attempt:
     case: Case[Any]
     verdict: Verdict | None = None
     error: str | None = None
+    over_budget: bool = False
     elapsed_ms: float = 0
     trace: Trace = field(default_factory=Trace)
 
@@ -27,6 +30,8 @@ class Attempt:
 def explain(error: Exception) -> str:
     if isinstance(error, OmhError):
         return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+        return f"{error}. Free some space, or check that the folder can be written, and resume the run."
     where = "".join(traceback.format_tb(error.__traceback__, limit=-3))
     return f"A suite or a driver crashed with {error!r}. Report it to its authors.\n{where}".rstrip()
 
@@ -55,6 +60,7 @@ def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[.
             attempt.elapsed_ms += elapsed / len(attempts)
             attempt.trace.calls += trace.calls
             attempt.trace.settle_ms += trace.settle_ms
+            attempt.trace.cost_usd += trace.cost_usd / len(attempts)
 
 
 def _alone(instance: Instance, case: Case[Any], empty_first: bool) -> Attempt:
@@ -64,7 +70,7 @@ def _alone(instance: Instance, case: Case[Any], empty_first: bool) -> Attempt:
             instance.empty()
         attempt.verdict = case.judge(_charged(instance, [attempt], case.drive, instance))
     except Exception as error:
-        attempt.error = explain(error)
+        attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
     return attempt
 
 

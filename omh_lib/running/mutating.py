@@ -16,6 +16,7 @@ from .baseline import BaselineLoader
 from .mutations import Hunt, Mutation
 from .planning import Order, plan_suites
 from .runner import Runner
+from .workers import Workers, interruptible
 
 
 @dataclass(frozen=True)
@@ -61,23 +62,18 @@ def mutate(
     profile = correct.profile()
     for order in orders.values():  # refuses a mistake in the list before anything runs
         plan_suites(order, profile)
-    alone = replace(runner, jobs=1, loader=BaselineLoader(shared=True, builder=correct))
+    alone = replace(runner, workers=Workers(1), loader=BaselineLoader(shared=True, builder=correct))
 
     findings = []
-    with ThreadPoolExecutor(runner.jobs) as pool:
-        try:
-            runs = {key: pool.submit(alone.start, order, results) for key, order in orders.items()}
-            controls = {key: runs[key].result() for key in wanted}
-            for control in controls.values():
-                on_control(control)
-            for mutation in mutations:
-                against = {suite: controls[repr(each)] for suite, each in _controls(mutation.hunt, whole=whole).items()}
-                findings.append(finding_of(mutation, runs[mutation.name].result(), against))
-                on_finding(findings[-1])
-        except BaseException:
-            supervisor.abort()
-            pool.shutdown(wait=False, cancel_futures=True)
-            raise
+    with interruptible(runner.workers.executor()) as pool:
+        runs = {key: pool.submit(alone.start, order, results) for key, order in orders.items()}
+        controls = {key: runs[key].result() for key in wanted}
+        for control in controls.values():
+            on_control(control)
+        for mutation in mutations:
+            against = {suite: controls[repr(each)] for suite, each in _controls(mutation.hunt, whole=whole).items()}
+            findings.append(finding_of(mutation, runs[mutation.name].result(), against))
+            on_finding(findings[-1])
     return Outcome(list(controls.values()), findings)
 
 

@@ -1,20 +1,23 @@
 """Works out what a run will do. Every kind of bad input is refused here, before anything is written."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from ..artifacts.models import Invocation
+from pydantic import ValidationError
+
+from ..artifacts.models import Invocation, Manifest
 from ..common import versions
+from ..common.files import first_problem
 from ..errors import UsageError, suggestion
 from ..systems.memory import Capability
 from ..systems.system import Profile, Request, System
 from . import registry
 from .gaps import Gap, known_gaps
-from .suite import Case, MissingData, Suite
+from .suite import Case, Estimate, MissingData, Suite
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,21 @@ class Order:
         request = Request(asked.version, binary, self.config, tuple(asked.faults), enrichment=self.enrichment)
         return registry.load_system(asked.system)(request)
 
+    def load_suites(self) -> dict[str, Suite]:
+        """Each suite gets the options that it takes, and each option needs a taker."""
+        given, classes = self.invocation.options, {name: registry.suite_class(name) for name in self.suites}
+        for option in given:
+            if not any(option in each.takes.model_fields for each in classes.values()):
+                raise UsageError(f"--{option} has no meaning for {', '.join(self.suites)}. Leave it out.")
+        suites = {}
+        for name, each in classes.items():
+            try:
+                options = each.takes.model_validate({k: v for k, v in given.items() if k in each.takes.model_fields})
+            except ValidationError as error:
+                raise UsageError(f"The options of {name}: {first_problem(error)}. Correct that one.") from None
+            suites[name] = each(options)
+        return suites
+
     def older_system(self) -> System | None:
         """It has none of the faults, and makes no model calls."""
         if (older := self.invocation.upgrade_from) is None:
@@ -47,6 +65,12 @@ class Order:
 
     def subject_name(self) -> str:
         return registry.load_system(self.invocation.system).stands_for or self.invocation.system
+
+
+def order_of(manifest: Manifest) -> Order:
+    if manifest.invocation is None:
+        raise UsageError(f"The run {manifest.name} was written by the original harness. Start a new run.")
+    return Order(manifest.name, manifest.suites, manifest.invocation, manifest.config, manifest.enrichment)
 
 
 @dataclass(frozen=True)
@@ -81,8 +105,7 @@ def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
     older = _older(order, profile)
     plans: list[SuitePlan] = []
     ids: list[str] = []
-    for name in order.suites:
-        suite = registry.load_suite(name)
+    for name, suite in order.load_suites().items():
         cases = suite.cases(profile)
         ids += [case.id for case in cases]
         for case_id, count in Counter(case.id for case in cases).items():
@@ -100,8 +123,21 @@ def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
     return plans
 
 
+def estimates(
+    plans: Sequence[SuitePlan], profile: Profile, done: Callable[[str], Collection[str]] = lambda _: ()
+) -> dict[str, Estimate]:
+    """By suite, for the cases that have yet to run."""
+    found = {}
+    for plan in plans:
+        over = set(done(plan.name))
+        cases = plan.runnable(profile, [case for case in plan.cases if case.id not in over])
+        if cases and (estimate := plan.suite.estimate(cases)):
+            found[plan.name] = estimate
+    return found
+
+
 def _older(order: Order, profile: Profile) -> System | None:
-    older, upgrading = order.older_system(), [name for name in order.suites if registry.load_suite(name).upgrades]
+    older, upgrading = order.older_system(), [name for name in order.suites if registry.suite_class(name).upgrades]
     if older is None:
         if upgrading:
             raise UsageError(f"The {upgrading[0]} suite needs two versions. Add --upgrade-from VERSION or PATH.")

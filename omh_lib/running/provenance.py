@@ -71,6 +71,11 @@ def _harness() -> Harness:
 
 
 def require_same(before: Manifest, after: Manifest) -> None:
+    if changed := difference(before, after):
+        raise UsageError(f"Can't resume: {changed}. Put back what the run began with, or start a new run.")
+
+
+def difference(before: Manifest, after: Manifest) -> str | None:
     """Records from two different tests must not end up in one folder."""
     facts = {
         "the system's version": (before.subject.version, after.subject.version),
@@ -79,12 +84,7 @@ def require_same(before: Manifest, after: Manifest) -> None:
         "the suites' versions": (before.suite_versions, after.suite_versions),
         "the baseline's checksum": (before.baseline_sha256, after.baseline_sha256),
     }
-    for name, (then, current) in facts.items():
-        if then != current:
-            raise UsageError(
-                f"Can't resume: {name} was {then} and is now {current}. Put back what the run began with, "
-                "or start a new run."
-            )
+    return next((f"{name} was {old} and is now {new}" for name, (old, new) in facts.items() if old != new), None)
 
 
 def require_same_cases(writer: RunWriter, plans: Sequence[SuitePlan]) -> None:

@@ -32,6 +32,7 @@ def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
     reason = attempt.error or verdict.not_applicable or (None if states else "The judge made no check.")
     return Record(
         **{"reason": reason} if reason else {},
+        **{"cost_usd": attempt.trace.cost_usd} if attempt.trace.cost_usd else {},
         **verdict.fields,
         case_id=case.id,
         category=case.category,

@@ -10,7 +10,13 @@ from .suite import Suite
 
 Plugin = TypeVar("Plugin")
 
-GROUPS = {"core": ("s8", "s6", "s7", "s5", "s2", "s4"), "deep": ("durability", "residue", "fidelity", "scale")}
+_CORE = ("s8", "s6", "s7", "s5", "s2", "s4")
+GROUPS = {
+    "core": _CORE,
+    "deep": ("durability", "residue", "fidelity", "scale"),
+    "judged": ("s1",),
+    "all": (*_CORE, "s1"),
+}
 WORDS = {
     "isolation": "s8",
     "deletion": "s6",
@@ -59,9 +65,14 @@ def expand(listing: str) -> list[str]:
 
 
 def load_suite(name: str) -> Suite:
+    """With its default options."""
+    return suite_class(name)()
+
+
+def suite_class(name: str) -> type[Suite]:
     if name not in _points("omh.suites"):
         raise unknown("suite", name, suite_names())
-    return _load(_points("omh.suites")[name], Suite)()  # type: ignore[type-abstract]
+    return _load(_points("omh.suites")[name], Suite)  # type: ignore[type-abstract]
 
 
 def load_system(name: str) -> type[System]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
+from pydantic import BaseModel, ConfigDict
+
 from ..artifacts.models import Record
 from ..systems.instance import Instance
 from ..systems.memory import Capability
@@ -51,6 +53,7 @@ class Case(ABC, Generic[Observation]):
     id: str
     category: str = "fixture"
     needs: frozenset[Capability] = frozenset()
+    tests_judge: bool = False  # a fixture that asks nothing of the system, so that it runs for a yardstick too
 
     @abstractmethod
     def drive(self, instance: Instance) -> Observation | Steps[Observation]:
@@ -96,6 +99,18 @@ class Digest:
     notes: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Estimate:
+    usd: float
+    basis: str  # what it pays for, as the end of a sentence
+
+
+class Options(BaseModel):
+    """What a user can set for a suite, by a flag or in a campaign. The manifest keeps it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
 class Suite(ABC):
     """Asks for capabilities, never for a system by name. Its name is its entry point's."""
 
@@ -104,15 +119,33 @@ class Suite(ABC):
     version: ClassVar[int] = 1  # raised whenever old and new results stop being comparable
     gates: ClassVar[tuple[Gate, ...]] = ()
     needs: ClassVar[frozenset[Capability]] = frozenset()
-    # "baseline": loaded with the baseline. "empty-per-case": emptied before every case.
-    store: ClassVar[Literal["empty", "baseline", "empty-per-case"]] = "empty"
+    # "baseline": loaded with the baseline. "empty-per-case": emptied before every case. "none": not started.
+    store: ClassVar[Literal["empty", "baseline", "empty-per-case", "none"]] = "empty"
     upgrades: ClassVar[bool] = False  # it needs --upgrade-from, and finds that version in `Instance.older`
+    # Its cases are a benchmark's samples: its data is fetched unasked, and one sample's error doesn't stop the rest.
+    samples: ClassVar[bool] = False
+    takes: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Options | None = None) -> None:
+        """`options` is an instance of `takes`."""
+        self.options = options or self.takes()
 
     @abstractmethod
     def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]: ...
 
     @abstractmethod
     def fixtures(self, profile: Profile) -> Fixtures: ...
+
+    def require(self, profile: Profile) -> None:  # noqa: B027
+        """Raises UsageError if this machine lacks what a real run needs. A dry run doesn't ask."""
+
+    def estimate(self, cases: Sequence[Case[Any]]) -> Estimate | None:
+        """What these cases will spend through `Instance.paying`, if anything."""
+        return None
+
+    def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
+        """Groups of cases that may run at once, each on an instance of its own."""
+        return [cases]
 
     def model_calls(self, case: Case[Any]) -> int | None:
         """What a case or fixture costs under --enrichment: one call for each text that it remembers or feeds.

@@ -2,25 +2,34 @@
 
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from .budget import Budget
 from .memory import Capability, Item, Memory, Outcome
 from .sandbox import Sandbox
 from .system import Profile, System
 from .trace import Trace, ms_since
 
 
+@dataclass
+class Bill:
+    usd: float = 0
+
+
 class Instance:
     memory: Memory
 
-    def __init__(
-        self, system: System, profile: Profile, older: System | None = None, trace: Trace | None = None
-    ) -> None:
+    def __init__(self, system: System, profile: Profile, trace: Trace | None = None) -> None:
         self.system = system
         self.profile = profile
-        self.older = older  # the version that --upgrade-from names
+        self.older: System | None = None  # the version that --upgrade-from names
+        self.budget = Budget()
+        # A folder of the run, not yet made, for files that a resumed suite needs. None on a cluster's worker.
+        self.kept: Path | None = None
         self.trace = trace or Trace()
         self.sandbox = Sandbox(self.trace)
         # Where the cases of a suite keep what they share.
@@ -73,7 +82,7 @@ class Instance:
 
     def another(self) -> "Instance":
         """A second instance, not yet started, whose calls join this one's evidence. Use it in a `with`."""
-        return Instance(self.system, self.profile, self.older, self.trace)
+        return Instance(self.system, self.profile, self.trace)
 
     def empty(self) -> None:
         """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""
@@ -106,3 +115,14 @@ class Instance:
             time.sleep(0.02)
         self.trace.settle_ms.append(round(ms_since(started), 1))
         return True
+
+    @contextmanager
+    def paying(self, at_most: float) -> Iterator[Bill]:
+        """Raises RunError unless the budget has room for `at_most`. The block puts what it really paid on the bill."""
+        self.budget.reserve(at_most)
+        bill = Bill()
+        try:
+            yield bill
+        finally:
+            self.budget.correct(at_most, bill.usd)
+            self.trace.cost_usd += bill.usd

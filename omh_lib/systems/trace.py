@@ -25,14 +25,15 @@ class Exchange:
 class Trace:
     calls: list[Exchange] = field(default_factory=list)
     settle_ms: list[float] = field(default_factory=list)
+    cost_usd: float = 0
 
     def add(self, request: str, reply: str, started: float) -> None:
         """`started` is from time.perf_counter."""
         self.calls.append(Exchange(clip(request), clip(reply), round(ms_since(started), 1)))
 
     def take(self) -> "Trace":
-        taken = Trace(self.calls, self.settle_ms)
-        self.calls, self.settle_ms = [], []
+        taken = Trace(self.calls, self.settle_ms, self.cost_usd)
+        self.calls, self.settle_ms, self.cost_usd = [], [], 0
         return taken
 
 

@@ -1,0 +1,46 @@
+"""Nothing spends money before its estimate is shown and allowed."""
+
+import math
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+
+from ..errors import UsageError
+from ..running.suite import Estimate
+from ..systems.budget import Budget
+from .console import say
+
+_HEADROOM = 1.5
+
+
+def max_cost(arguments: Namespace) -> float | None:
+    if arguments.max_cost is None:
+        return None
+    if not re.fullmatch(r"\$?([0-9]{1,6}(\.[0-9]*)?|\.[0-9]+)", text := arguments.max_cost.strip()):
+        raise UsageError(f"--max-cost {text!r} is not an amount in US dollars. Give one such as 30 or 0.50.")
+    return float(text.removeprefix("$"))
+
+
+def show_estimates(estimates: Mapping[str, Estimate]) -> None:
+    for name, estimate in estimates.items():
+        say(f"{name} will cost about ${estimate.usd:.2f}: {estimate.basis}")
+
+
+def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:
+    show_estimates(estimates)
+    total = sum(estimate.usd for estimate in estimates.values())
+    if limit is not None or not total:
+        if total > (limit or 0):
+            say(f"--max-cost is below the estimate, so expect a stop at ${limit:.2f}.", "yellow")
+        return Budget(limit or 0)
+    limit = math.ceil(total * _HEADROOM)
+    if not sys.stdin.isatty():
+        raise UsageError(f"This costs money, and there is no terminal to ask on. Allow it with --max-cost {limit}.")
+    try:
+        answer = input(f"Spend up to ${limit}? [y/N] ")
+    except EOFError:
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise UsageError("Nothing was spent or written. Use --limit for a smaller run, or --max-cost for another limit.")
+    return Budget(limit)

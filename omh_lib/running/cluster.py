@@ -1,0 +1,96 @@
+"""Batches on a Dask cluster. A batch's records come back when it ends, so one that is run again doubles nothing."""
+
+import logging
+import threading
+from concurrent.futures import Executor, Future
+from functools import lru_cache
+from importlib.metadata import version
+
+from ..artifacts.models import CaseCalls, Manifest, Record
+from ..errors import RunError, UsageError
+from ..systems.budget import Budget
+from . import provenance
+from .baseline import BaselineLoader
+from .driving import explain
+from .planning import order_of
+from .preparing import prepare
+from .suite_runner import SuiteRunner
+from .workbench import Batch, BatchOutcome, Workbench
+from .workers import Submit, Workers
+
+_CONNECT_SECONDS = 10
+_preparing = threading.Lock()
+
+
+class Cluster(Workers):
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise UsageError("--scheduler needs Dask. Install omh with its extra: pip install 'omh[cluster]'.") from None
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"No Dask scheduler answers at {address!r} ({error}). Give an address such as tcp://127.0.0.1:8786."
+            ) from None
+        if not (threads := sum(self._client.nthreads().values())):
+            logging.getLogger("omh").warning("The cluster has no worker yet. Start one with `dask worker %s`.", address)
+        super().__init__(max(threads, 1))
+
+    def executor(self) -> Executor:
+        executor: Executor = self._client.get_executor(pure=False)
+        return executor
+
+    def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
+        order = manifest.model_dump_json()
+        # Workers can't share a budget, so each batch gets its cases' part of it. The fixtures count as one case.
+        parts = sum(len(plan.cases) + 1 for plan in bench.plans.values() if plan.suite.samples)
+        each = (budget.limit - budget.committed) / max(parts, 1)
+
+        def submit(suite: SuiteRunner, batch: Batch) -> Future[BatchOutcome]:
+            allowance = each * (len(batch.case_ids) + batch.fixtures_first) * suite.plan.suite.samples
+            budget.correct(0, allowance)
+            suite.started()
+            future = executor.submit(_work, order, batch, allowance)
+            future.add_done_callback(lambda done: budget.correct(allowance, _spent(done, allowance)))
+            return future
+
+        return submit
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _spent(future: Future[BatchOutcome], allowance: float) -> float:
+    if future.cancelled() or future.exception():
+        return allowance
+    outcome = future.result()
+    return sum((each.cost_usd or 0 for each, _ in outcome.undelivered), outcome.extra.get("fixtures_cost_usd", 0.0))
+
+
+def _work(manifest: str, batch: Batch, allowance: float) -> BatchOutcome:
+    """Runs on a worker."""
+    found: list[tuple[Record, CaseCalls]] = []
+    try:
+        with _preparing:
+            bench = _workbench(manifest)
+    except Exception as error:
+        return BatchOutcome(error=f"A worker could not take part. {explain(error)}")
+    outcome = bench.run(batch, Budget(allowance), lambda record, calls: found.append((record, calls)))
+    outcome.undelivered = found
+    return outcome
+
+
+@lru_cache(maxsize=1)
+def _workbench(manifest_json: str) -> Workbench:
+    """Each worker installs the system for itself, and has to end up with the same one."""
+    manifest = Manifest.model_validate_json(manifest_json)
+    if manifest.harness.version != version("omh"):
+        raise RunError(f"It has omh {version('omh')}, not {manifest.harness.version}. Install the same on each.")
+    prepared = prepare(order_of(manifest), jobs=1)
+    if prepared.profile is None:
+        raise RunError(prepared.manifest.error or "")
+    if difference := provenance.difference(manifest, prepared.manifest):
+        raise RunError(f"On it, {difference}. Give every machine the same files.")
+    return prepared.workbench(prepared.profile, BaselineLoader(shared=True), None)
