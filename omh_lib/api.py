@@ -4,7 +4,7 @@ from .artifacts.models import Record
 from .errors import RunError, SetupRequired, UsageError
 from .running.baseline import Baseline, baseline
 from .running.conformance import check_suite, check_system
-from .running.suite import Case, Check, Digest, Fixtures, Gate, MissingData, Steps, Suite, Verdict
+from .running.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
 from .systems.instance import Instance
 from .systems.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
 from .systems.router import Note, Packet, Router, Standing
@@ -20,6 +20,7 @@ __all__ = [
     "Check",
     "Digest",
     "Dump",
+    "Estimate",
     "Fixtures",
     "Gate",
     "Hit",
@@ -28,6 +29,7 @@ __all__ = [
     "Memory",
     "MissingData",
     "Note",
+    "Options",
     "Outcome",
     "Packet",
     "Profile",
@@ -47,4 +49,4 @@ __all__ = [
     "baseline",
     "check_suite",
     "check_system",
-]  # fmt: skip
+]

@@ -18,6 +18,7 @@ from omh_lib.running.enrichment import estimate
 from omh_lib.running.planning import Order, SuitePlan, plan_suites
 from omh_lib.running.recording import record_of
 from omh_lib.running.runner import Runner
+from omh_lib.running.workers import Workers
 from omh_lib.systems.instance import Instance
 from omh_lib.systems.omnimem import contract
 from omh_lib.systems.omnimem.queue import EnrichmentQueue
@@ -129,7 +130,7 @@ def test_step_9_breaks_when_facts_outlive_their_source(api, monkeypatch, tmp_pat
     monkeypatch.setattr(baseline, "baseline", lambda: small)
     monkeypatch.setattr(registry, "load_system", lambda name: QuickReference)
     asked = Invocation(system="reference", faults=["facts-outlive-source"], only="F:v0")
-    run = Runner(1, lambda run: None).start(Order("faulty", ["s6"], asked, enrichment=True), tmp_path)
+    run = Runner(Workers(1), lambda run: None).start(Order("faulty", ["s6"], asked, enrichment=True), tmp_path)
     broken = [gate.name for gate in run.verdict.gates if gate.held is False]
     assert (run.verdict.status, broken) == ("FAILED", ["a deleted value is gone from every surface"])
     [record] = run.records("s6")

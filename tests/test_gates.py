@@ -8,6 +8,7 @@ from omh_lib.running import registry
 from omh_lib.running.baseline import BaselineLoader
 from omh_lib.running.planning import Order
 from omh_lib.running.runner import Runner
+from omh_lib.running.workers import Workers
 from omh_lib.systems.omnimem.reference import Reference
 
 # Gate: its suite, a fault, and the cases that are enough to see it.
@@ -37,20 +38,27 @@ BREAKERS = {
 
 
 def test_every_gate_has_a_fault():
-    suites = ("smoke", *registry.GROUPS["core"])
+    suites = ("smoke", *registry.GROUPS["core"], *registry.GROUPS["deep"], "upgrade")
     assert {gate.name for name in suites for gate in registry.load_suite(name).gates} == set(BREAKERS)
 
 
 @pytest.fixture(scope="module")
 def runner():
     """In this process, so that the baseline is loaded once for all the faults."""
-    return Runner(1, lambda run: None, loader=BaselineLoader(shared=True, builder=Reference(Request())))
+    return Runner(Workers(1), lambda run: None, loader=BaselineLoader(shared=True, builder=Reference(Request())))
 
 
-@pytest.mark.parametrize("gate", BREAKERS)
+def _marked(gate):
+    """A store of ten times the baseline takes half a minute to load."""
+    return pytest.param(gate, marks=[pytest.mark.slow] * (BREAKERS[gate][0] == "scale"))
+
+
+@pytest.mark.parametrize("gate", map(_marked, BREAKERS))
 def test_the_gate_breaks(runner, tmp_path, gate):
     suite, fault, cases = BREAKERS[gate]
-    run = runner.start(Order(fault, [suite], Invocation(system="reference", faults=[fault], only=cases)), tmp_path)
+    older = "7.0.12" if suite == "upgrade" else None
+    asked = Invocation(system="reference", faults=[fault], only=cases, upgrade_from=older)
+    run = runner.start(Order(fault, [suite], asked), tmp_path)
     assert run.verdict.status == "FAILED"
     assert gate in [each.name for each in run.verdict.gates if each.held is False]
 

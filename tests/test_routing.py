@@ -20,6 +20,7 @@ from omh_lib.running import registry
 from omh_lib.running.driving import drive
 from omh_lib.running.planning import Order
 from omh_lib.running.runner import Runner
+from omh_lib.running.workers import Workers
 from omh_lib.systems.attention_router import AttentionRouter, source
 from omh_lib.yardsticks.in_memory import InMemory
 from omh_suites.routing import Routing, payloads
@@ -36,7 +37,7 @@ def cli(tmp_path, monkeypatch, capsys):
 
 def run(tmp_path, suite="routing", only=None, binary=routers.SCRIPT):
     invocation = Invocation(system="attention-router", binary=str(binary), only=only)
-    return Runner(1, lambda run: None).start(Order("router", [suite], invocation), tmp_path / "results")
+    return Runner(Workers(1), lambda run: None).start(Order("router", [suite], invocation), tmp_path / "results")
 
 
 def test_the_whole_command(cli, tmp_path, monkeypatch):
@@ -162,7 +163,9 @@ def test_a_script_that_ignores_its_variable_leaves_the_users_folder_alone(tmp_pa
 
 
 def test_routing_is_not_applicable_elsewhere(tmp_path):
-    finished = Runner(1, lambda run: None).start(Order("other", ["routing"], Invocation(system="in-memory")), tmp_path)
+    finished = Runner(Workers(1), lambda run: None).start(
+        Order("other", ["routing"], Invocation(system="in-memory")), tmp_path
+    )
     summary = finished.summaries["routing"]
     assert (summary.status, summary.counts) == ("N/A", {"N/A": 11})
     for name in ("omnimem", "reference", "mem0", "no-memory", "in-context"):

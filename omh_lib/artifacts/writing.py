@@ -107,7 +107,8 @@ class RunWriter:
         """None for a suite that has yet to end, or that ended in ERROR and gets another try."""
         path = summary_path(self.folder, suite)
         summary = read_file(path, Summary) if path.exists() else None
-        return summary if summary and summary.status != "ERROR" else None
+        # A wrong API key fails the enrichment fixture, and may since have been put right.
+        return summary if summary and summary.status != "ERROR" and summary.fixtures.get("enrichment", True) else None
 
     def standing(self, suite: str) -> list[Record]:
         """Not a torn last line, an ERROR or a case that was skipped: those get another try."""

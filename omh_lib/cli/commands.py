@@ -23,7 +23,7 @@ _RUN = Option("run", "a run folder, an instance name (its latest run) or name/da
 _NO_PDF = Option("no-pdf", "write the comparison without its PDF")
 _OMNIMEM = Option("omnimem", "an OmniMem release", "VERSION")
 _SYSTEM = Option("system", "another memory system; `omh systems` lists them", "NAME[==VERSION]")
-_BINARY = Option("binary", "an OmniMem binary or launcher script of your own", "PATH")
+_BINARY = Option("binary", "your own OmniMem binary or launcher, or the program of a --system", "PATH")
 _AGENT = Option("agent", "the model that answers the questions", "PROVIDER:MODEL")
 _JOBS = Option("jobs", "how many instances run at once (default: the cores, at most 4)", "N")
 _SCHEDULER = Option("scheduler", "spread the work over the Dask cluster at this address", "ADDRESS")

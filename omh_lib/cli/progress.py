@@ -88,11 +88,14 @@ def show_verdict(run: Run) -> None:
     )
     say()
     errors: dict[str, list[str]] = {}
+    remarks: dict[str, list[str]] = {}
     for summary in summaries:
         if summary.error:
             errors.setdefault(summary.error, []).append(summary.suite)
         for line in _remarks(summary):
-            say(f"{summary.suite}: {line}")
+            remarks.setdefault(line, []).append(summary.suite)
+    for line, suites in remarks.items():
+        say(f"{', '.join(suites)}: {line}")
     for error, suites in errors.items():
         say(f"{', '.join(suites)}: {error}", "red")
     if all(summary.status == "N/A" for summary in summaries):

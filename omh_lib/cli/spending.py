@@ -42,5 +42,7 @@ def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:
     except EOFError:
         answer = ""
     if answer.strip().lower() not in ("y", "yes"):
-        raise UsageError("Nothing was spent or written. Use --limit for a smaller run, or --max-cost for another limit.")
+        raise UsageError(
+            "Nothing was spent or written. Use --limit for a smaller run, or --max-cost for another limit."
+        )
     return Budget(limit)

@@ -1,10 +1,12 @@
 """Batches on a Dask cluster. A batch's records come back when it ends, so one that is run again doubles nothing."""
 
 import logging
+import socket
 import threading
 from concurrent.futures import Executor, Future
 from functools import lru_cache
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 from ..artifacts.models import CaseCalls, Manifest, Record
 from ..errors import RunError, UsageError
@@ -27,8 +29,11 @@ class Cluster(Workers):
         try:
             from distributed import Client
         except ImportError:
-            raise UsageError("--scheduler needs Dask. Install omh with its extra: pip install 'omh[cluster]'.") from None
+            raise UsageError(
+                "--scheduler needs Dask. Install omh with its extra: pip install 'omh[cluster]'."
+            ) from None
         try:
+            _knock(address)
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(
@@ -60,6 +65,14 @@ class Cluster(Workers):
 
     def close(self) -> None:
         self._client.close()
+
+
+def _knock(address: str) -> None:
+    """Dask retries a dead address until its timeout, and hangs at exit after a malformed one."""
+    parts = urlsplit(address if "://" in address else f"tcp://{address}")
+    if parts.scheme not in ("tcp", "tls") or not parts.hostname or not parts.port:
+        raise ValueError("that is not tcp://HOST:PORT or tls://HOST:PORT")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
 
 
 def _spent(future: Future[BatchOutcome], allowance: float) -> float:

@@ -9,6 +9,7 @@ from typing import Literal
 from ..errors import SetupRequired
 from ..systems.instance import Instance
 from ..systems.memory import METHODS, Capability, Hit, Memory, Outcome
+from ..systems.router import Router
 from ..systems.system import Profile, Request, System
 from .baseline import BaselineLoader
 from .driving import drive, explain
@@ -62,6 +63,8 @@ def _missing_methods(memory: Memory, profile: Profile) -> Iterator[str]:
         for name in METHODS.get(capability, ()):
             if getattr(type(memory), name) is getattr(Memory, name):
                 yield f"it declares {capability}, but doesn't write `{name}`"
+    if Capability.ROUTING in profile.capabilities and not isinstance(memory, Router):
+        yield "it declares routing, but its Memory is not a Router"
     for name in (*profile.searches, *profile.shared_searches):
         if not callable(getattr(memory, name, None)):
             yield f"its profile names the search `{name}`, which its Memory doesn't have"

@@ -1,7 +1,6 @@
 """Runs the suites against each fault and against the correct server, and says which faults they catch."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from ..artifacts.models import Invocation, Record
 from ..artifacts.reading import Run
 from ..artifacts.totals import Tally
 from ..systems.omnimem.reference import Reference
-from ..systems.processes import supervisor
 from ..systems.system import Request
 from . import registry
 from .baseline import BaselineLoader

@@ -30,9 +30,9 @@ def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
         state = _state(check, any(gap.excuses(case.id, check.name) for gap in gaps))
         states[check.name] = max(state, states.get(check.name, "held"), key=_SEVERITY.index)
     reason = attempt.error or verdict.not_applicable or (None if states else "The judge made no check.")
+    optional: dict[str, Any] = {"reason": reason, "cost_usd": attempt.trace.cost_usd}
     return Record(
-        **{"reason": reason} if reason else {},
-        **{"cost_usd": attempt.trace.cost_usd} if attempt.trace.cost_usd else {},
+        **{name: value for name, value in optional.items() if value},
         **verdict.fields,
         case_id=case.id,
         category=case.category,

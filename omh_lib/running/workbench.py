@@ -52,6 +52,8 @@ class Workbench:
     def run(self, batch: Batch, budget: Budget, deliver: Deliver) -> BatchOutcome:
         plan, outcome, wanted = self.plans[batch.suite], BatchOutcome(), set(batch.case_ids)
         cases = plan.runnable(self.profile, [case for case in plan.cases if case.id in wanted])
+        if budget.stop and (estimate := plan.suite.estimate(cases)) and estimate.usd:
+            return BatchOutcome(error=budget.stop)
         with Instance(self.system, self.profile) as instance:
             instance.older, instance.budget = plan.older, budget
             instance.kept = self.run_folder and self.run_folder / "files" / plan.name

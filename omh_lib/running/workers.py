@@ -43,7 +43,9 @@ def interruptible(executor: Executor) -> Iterator[Executor]:
         yield executor
     except BaseException:
         supervisor.abort()
-        executor.shutdown(wait=False, **{"cancel_futures": True} if isinstance(executor, ThreadPoolExecutor) else {})
+        if isinstance(executor, ThreadPoolExecutor):  # Dask's has no such argument, and always cancels
+            executor.shutdown(wait=False, cancel_futures=True)
+        executor.shutdown(wait=False)
         raise
     executor.shutdown()
 

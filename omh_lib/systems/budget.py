@@ -16,15 +16,17 @@ class Budget:
 
     limit: float = 0
     committed: float = 0
+    stop: str | None = None  # why nothing more is spent
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def reserve(self, usd: float) -> None:
         with self._lock:
             if usd and self.committed + usd > self.limit:
-                raise OverBudget(
-                    f"Stopped at the limit of ${self.limit:.2f}: ${self.committed:.4f} is spent, and the next step "
-                    f"may cost ${usd:.4f}. Resume with --max-cost to allow more."
+                self.stop = (
+                    f"Stopped at the limit of ${self.limit:.2f}: ${self.committed:.4f} is spent or promised, "
+                    f"and the next step may cost ${usd:.4f}. Resume with --max-cost to allow more."
                 )
+                raise OverBudget(self.stop)
             self.committed += usd
 
     def correct(self, reserved: float, paid: float) -> None:

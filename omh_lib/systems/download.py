@@ -26,6 +26,10 @@ class NotFound(RunError):
     """The host answered, and has no such file."""
 
 
+class WrongChecksum(RunError):
+    pass
+
+
 @contextmanager
 def cache_entry(path: Path) -> Iterator[None]:
     """Lets one harness at a time fill `path`."""
@@ -96,7 +100,7 @@ def download(url: str, target: Path, sha256: str) -> None:
                 digest.update(chunk)
                 bar.advance(task, len(chunk))
         if digest.hexdigest() != sha256:
-            raise RunError(
+            raise WrongChecksum(
                 f"Wrong checksum for {url}: expected {sha256}, got {digest.hexdigest()}. "
                 "The download was discarded. Try again; if it repeats, don't trust this host."
             )

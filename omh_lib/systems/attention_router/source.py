@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, field_validator
 from ...common import files
 from ...common.places import data_folder
 from ...errors import RunError, SetupRequired, UsageError
-from ..download import cache_entry, download
+from ..download import WrongChecksum, cache_entry, download
 
 SCRIPT = "memory_router.py"
 SCHEMA = "schema.sql"
@@ -75,9 +75,9 @@ def _intact(path: Path, sha256: str) -> bool:
 def _download(url: str, target: Path, sha256: str) -> None:
     try:
         download(url, target, sha256)
+    except WrongChecksum:  # a host that serves something else is no matter of set-up
+        raise
     except RunError as error:
-        if str(error).startswith("Wrong checksum"):  # a host that serves something else is no matter of set-up
-            raise
         raise SetupRequired(
             f"{error} Or use your own copy, with its {SCHEMA} beside it: "
             f"`omh run --system attention-router --suites routing --binary path/to/{SCRIPT}`."

@@ -13,11 +13,13 @@ from omh_lib.api import (
     Capability,
     Case,
     Check,
+    Estimate,
     Fixtures,
     Gate,
     Hit,
     Memory,
     MissingData,
+    Options,
     Outcome,
     Profile,
     RunError,
@@ -119,3 +121,34 @@ class Unfetched(Notes):
 
     def cases(self, profile):
         return [Forgotten(id="here", category="note"), MissingData(id="away", category="note", reason="Fetch it.")]
+
+
+class Paid(Forgotten):
+    def drive(self, instance):
+        price = float(os.environ.get("TOY_PRICE", 0))
+        with instance.paying(price) as bill:
+            bill.usd = price
+        if (fuse := Path(os.environ.get("TOY_FUSE", "/")) / self.id).exists():  # the first process to meet it dies
+            fuse.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().drive(instance)
+
+
+class Limit(Options):
+    limit: int = 8
+
+
+class Priced(Notes):
+    """Samples that may cost money, two to a batch."""
+
+    samples = True
+    takes = Limit
+
+    def cases(self, profile):
+        return [Paid(id=f"note:{n}", category="note") for n in range(self.options.limit)]
+
+    def batches(self, cases):
+        return [cases[start : start + 2] for start in range(0, len(cases), 2)]
+
+    def estimate(self, cases):
+        return Estimate(len(cases) * float(os.environ.get("TOY_PRICE", 0)), f"{len(cases)} notes.")
