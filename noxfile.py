@@ -68,6 +68,13 @@ def mutate(session: nox.Session) -> None:
 
 
 @nox.session
+def bench(session: nox.Session) -> None:
+    """Speed and memory, as ratios. Arguments name the benchmarks to run."""
+    install(session, "run.txt")
+    session.run("python", "-m", "benchmarks", *session.posargs)
+
+
+@nox.session
 def selftest(session: nox.Session) -> None:
     """The harness's own tests. Arguments go to pytest."""
     install(session, "dev.txt")

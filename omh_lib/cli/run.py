@@ -4,10 +4,12 @@ import shlex
 from argparse import Namespace
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import read_manifest
+from ..errors import RunError
 from ..reports.writing import write_reports
 from ..running import registry
 from ..running.enrichment import estimate
@@ -36,16 +38,22 @@ def run(arguments: Namespace) -> int:
         try:
             finished = runner.resume(folder) if folder else runner.start(order, results)
         except KeyboardInterrupt:
-            if progress.folder is None:
-                raise KeyboardInterrupt("No case had run.") from None
-            command = shlex.join(["omh", "run", "--resume", str(shown(progress.folder))])
-            command += " --enrichment" if order.enrichment else ""
-            raise KeyboardInterrupt(f"To carry on: {command}") from None
+            raise KeyboardInterrupt(_way_on(order, progress.folder)) from None
+        except OSError as error:
+            cause = f"{error}. Check the free space and the permissions."
+            raise RunError(f"{cause} {_way_on(order, progress.folder)}") from None
     show_verdict(finished)
     if arguments.compare is not None:
         say()
         show_comparison(baseline, finished, results, pdf=not arguments.no_pdf)
     return EXIT_CODES[finished.verdict.status]
+
+
+def _way_on(order: Order, folder: Path | None) -> str:
+    if folder is None:
+        return "No case had run."
+    command = shlex.join(["omh", "run", "--resume", str(shown(folder))])
+    return f"To carry on: {command}{' --enrichment' if order.enrichment else ''}"
 
 
 def _show_plan(order: Order) -> int:

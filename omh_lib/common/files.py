@@ -12,11 +12,16 @@ from pydantic import ValidationError
 
 from ..errors import UsageError
 
+_LARGEST_TEXT_MB = 16
+
 
 def read_text(path: Path) -> str:
     """The text of a file, however a Windows editor saved it."""
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as file:
+            raw = file.read(_LARGEST_TEXT_MB * 2**20 + 1)
+        if len(raw) > _LARGEST_TEXT_MB * 2**20:
+            raise UsageError(f"{path} is larger than {_LARGEST_TEXT_MB} MB. Check that it is the right file.")
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return raw.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
@@ -30,6 +35,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply to be read. Check that it is the right file.") from None
 
 
 def first_problem(error: ValidationError) -> str:

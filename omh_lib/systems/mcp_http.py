@@ -4,6 +4,7 @@ import itertools
 import json
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from typing import Any
 
 import httpx
@@ -27,18 +28,24 @@ class McpHttpClient:
         self._sandbox = sandbox
         self._ids = itertools.count(1)
         self._session: dict[str, str] = {}
-        self._http = httpx.Client(
-            base_url=f"http://127.0.0.1:{sandbox.port()}",
+        self._urls = {path: httpx.URL(f"http://127.0.0.1:{sandbox.port()}{path}") for path in ("/mcp", "/healthz")}
+        # A bare transport knows no proxy, and skips a client's work on cookies, logins and redirects.
+        self._transport = httpx.HTTPTransport(
             limits=httpx.Limits(max_keepalive_connections=0),
-            trust_env=False,  # never through a proxy
             verify=False,  # plain HTTP only, so loading certificates would be wasted time
         )
-        sandbox.at_stop(self._http.close)
+        sandbox.at_stop(self._transport.close)
+
+    def _open(self, path: str, body: str | None, timeout: float) -> closing[httpx.Response]:
+        method, headers = ("GET", {}) if body is None else ("POST", _HEADERS | self._session)
+        timeouts = {"timeout": dict.fromkeys(("connect", "read", "write", "pool"), timeout)}
+        request = httpx.Request(method, self._urls[path], content=body, headers=headers, extensions=timeouts)
+        return closing(self._transport.handle_request(request))
 
     def is_up(self) -> bool:
         """True once /healthz says so, or says that there is no such route."""
         try:
-            with self._http.stream("GET", "/healthz", timeout=self._sandbox.timeout) as response:
+            with self._open("/healthz", None, self._sandbox.timeout) as response:
                 return response.status_code < 500
         except httpx.TransportError:
             return False
@@ -76,9 +83,7 @@ class McpHttpClient:
         received = bytearray()
         body = json.dumps({"jsonrpc": "2.0", **message})
         try:
-            with self._http.stream(
-                "POST", "/mcp", content=body, headers=_HEADERS | self._session, timeout=timeout
-            ) as response:
+            with self._open("/mcp", body, timeout) as response:
                 if response.status_code == 404 and self._session and renewable:
                     raise _SessionLost
                 if session := response.headers.get("mcp-session-id"):

@@ -1,0 +1,116 @@
+"""`core` as omh runs it, against the same cases the plain way."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+
+from omh_lib.artifacts.models import Call
+from omh_lib.artifacts.reading import Run, open_run
+
+from .measuring import Figure
+
+
+def _make_plain() -> None:
+    """One kept-alive connection, no probe shared between cases, and the baseline loaded for each suite."""
+    import httpx
+
+    from omh_lib.running import baseline, driving
+    from omh_lib.systems import mcp_http
+
+    find, in_step, limits = mcp_http.find_answer, driving._in_step, httpx.Limits(keepalive_expiry=60)
+    plain: dict[str, Any] = {
+        "httpx.Limits": lambda **_: limits,
+        # A connection can be used again only once its reply has been read to the end.
+        "omh_lib.systems.mcp_http.find_answer": lambda kind, chunks, number: find(kind, iter(list(chunks)), number),
+        "omh_lib.running.driving._in_step": lambda on, cases: (done for one in cases for done in in_step(on, [one])),
+        "omh_lib.running.preparing.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),
+    }
+    for name, replacement in plain.items():
+        patch(name, replacement).start()
+
+
+def _side(name: str, folder: Path) -> None:
+    """Runs in a process of its own, whose CPU time is then the harness's."""
+    from omh_lib.cli.main import main
+
+    if name == "plain":
+        _make_plain()
+    options = ["--binary", str(folder / "omnimem"), "--name", name, "--results", str(folder)]
+    code = main(["run", *options, "--jobs", "1" if name == "plain" else "2"])
+    times = os.times()
+    cpu = {"own": times.user + times.system, "children": times.children_user + times.children_system}
+    (folder / f"{name}.json").write_text(json.dumps(cpu))
+    sys.exit(code)
+
+
+def _timed(name: str, folder: Path) -> tuple[float, float]:
+    """Seconds, and the most megabytes that all the processes held at one time."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", __name__, name, folder], stdout=subprocess.DEVNULL)
+    while True:
+        try:
+            if process.wait(0.5):
+                raise SystemExit(f"The {name} run of core did not pass.")
+            return time.perf_counter() - started, peak / 2**20
+        except psutil.TimeoutExpired:
+            peak = max(peak, sum(map(_resident, [process, *process.children(recursive=True)])))
+
+
+def _resident(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:
+        return 0
+
+
+def _calls(run: Run) -> list[Call]:
+    """A shared probe is listed under each case that shared it."""
+    listed = (call for suite in run.summaries for case in run.calls(suite) for call in case.calls)
+    return list({(call.request, call.reply, call.ms): call for call in listed}.values())
+
+
+def _profile(calls: list[Call]) -> str:
+    seconds: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
+    for call in calls:
+        words = call.request.split()
+        name = f"`{words[2]}` process" if words[0] == "$" else words[0]
+        counts[name] += 1
+        seconds.update({name: call.ms / 1000})
+    return ", ".join(f"{name} {total:.1f} s ({counts[name]})" for name, total in seconds.most_common(6))
+
+
+def measure(folder: Path) -> Iterator[Figure]:
+    server = shlex.join([sys.executable, str(Path(__file__).with_name("stalling_server.py"))])
+    (folder / "omnimem").write_text(f'#!/bin/sh\nexec {server} "$@"\n')
+    (folder / "omnimem").chmod(0o755)
+    (ours, megabytes), (plain, _) = _timed("ours", folder), _timed("plain", folder)
+    runs = [open_run(folder / name / "latest") for name in ("ours", "plain")]
+    labels = [{(suite, r.case_id): r.label for suite in run.summaries for r in run.records(suite)} for run in runs]
+    if labels[0] != labels[1]:
+        raise SystemExit("The two ways of running core gave different labels.")
+    yield Figure(
+        "core, wall time", f"{plain / ours:.1f}x ({ours:.0f} s against {plain:.0f} s)", "8x faster", plain >= 8 * ours
+    )
+    cpu = json.loads((folder / "ours.json").read_text())
+    share = cpu["own"] / sum(cpu.values())
+    yield Figure("the harness's CPU in core", f"{share:.0%} of {sum(cpu.values()):.0f} s", "at most 20%", share <= 0.2)
+    yield Figure("core, peak memory of all processes", f"{megabytes:.0f} MB")
+    for name, calls in zip(("ours", "plain"), map(_calls, runs), strict=True):
+        found = f"{len(calls)} calls, median {median(call.ms for call in calls):.0f} ms: {_profile(calls)}"
+        yield Figure(f"core, calls of the cases, {name}", found)
+
+
+if __name__ == "__main__":
+    _side(sys.argv[1], Path(sys.argv[2]))
