@@ -1,0 +1,79 @@
+"""What a user can say about an agent and its judge."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic_core import PydanticCustomError
+
+PROVIDERS = ("anthropic", "openai")
+Strategy = Literal[
+    "no_memory",
+    "tool_use",
+    "recall_only_tool_use",
+    "deterministic",
+    "deterministic_with_delete",
+    "recall_only_deterministic",
+]
+
+
+def _checked_model_id(model_id: str) -> str:
+    provider, _, name = model_id.partition(":")
+    if provider not in PROVIDERS or name.split() != [name]:
+        raise PydanticCustomError(
+            "model_id",
+            "{given} is not anthropic:MODEL or openai:MODEL (openai: also serves any server in OPENAI_BASE_URL)",
+            {"given": repr(model_id)},
+        )
+    return model_id
+
+
+ModelId = Annotated[str, AfterValidator(_checked_model_id)]
+# Strict, since YAML's `yes` would pass for 1.
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, protected_namespaces=())
+
+
+class Prices(_Settings):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelArgs(_Settings):
+    """Only what leaves the highest price of a call known."""
+
+    max_tokens: Count = 1024
+    timeout: float = Field(default=120, gt=0)  # seconds for one attempt
+    max_retries: int = Field(default=4, ge=0)
+    temperature: float | None = Field(default=None, ge=0)
+    top_p: float | None = Field(default=None, ge=0, le=1)
+    seed: int | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    stop_sequences: list[str] | None = None
+    parallel_tool_calls: bool | None = None
+    thinking: bool | Literal["minimal", "low", "medium", "high"] | None = None
+
+
+class AgentSettings(_Settings):
+    type: Literal["agent"] = "agent"
+    model_id: ModelId
+    instructions: str = Field(min_length=1)
+    memory_strategy: Strategy = "no_memory"
+    model_args: ModelArgs = ModelArgs()
+    prices: Prices | None = None
+    max_tool_executions: Count = 10
+    max_input_tokens: Count | None = None
+    approx_chars_per_token: float = Field(default=4, gt=0)
+    enable_console_trace: bool = False
+
+
+class EvaluatorSettings(_Settings):
+    type: str | None = None  # a label: each question's type picks the rule
+    judge_model_id: ModelId | None = None  # by default the agent's model
+    model_args: ModelArgs = ModelArgs()
+    prices: Prices | None = None
