@@ -1,40 +1,27 @@
 """Fetches Lethe's repository at its pin, and loads ForgetEval's cases from that copy."""
 
 import importlib
-import logging
-import os
-import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from pydantic import BaseModel, Field
-
 from omh_lib.api import RunError
 from omh_lib.common.places import pin, vendor_folder
-from omh_lib.common.secrets import redact
-from omh_lib.systems.download import cache_entry
-from omh_lib.systems.processes import TimedOut, run_program
-from omh_lib.systems.sandbox import call_timeout, download_environment
 
+from ..vendoring import Repository
 from .cases import UpstreamCase
-
-log = logging.getLogger("omh")
 
 LAYERS = ("smoke", "adversarial")
 FETCH_COMMAND = "omh fetch --suites s4"
-# Not the whole environment: inside a git hook, GIT_DIR would aim these commands at the user's repository.
-_GIT_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "SSH_AUTH_SOCK", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
 
 
-class Lethe(BaseModel):
-    """The [forgeteval] table of manifest.lock."""
+class Lethe(Repository):
+    title = "ForgetEval"
+    table = "forgeteval"
+    command = FETCH_COMMAND
 
-    url: str = Field(min_length=1)
-    commit: str = Field(pattern=r"^[0-9a-f]{40}$")  # only a whole id makes git vouch for the content
     smoke_cases: int
     adversarial_cases: int
 
@@ -42,67 +29,17 @@ class Lethe(BaseModel):
     def folder(self) -> Path:
         return vendor_folder() / f"lethe-{self.commit}"
 
+    def check(self, folder: Path, remedy: str) -> None:
+        load(self, folder, remedy)
+
 
 def pinned() -> Lethe:
-    return pin("forgeteval", Lethe)
+    return pin(Lethe.table, Lethe)
 
 
 def fetch(lethe: Lethe) -> None:
-    """The folder appears only once its cases have loaded. A damaged one is replaced."""
-    if _usable(lethe):  # before the lock, so that a read-only cache will do
-        return
-    draft = lethe.folder.with_name(f"{lethe.folder.name}.part")
-    with cache_entry(lethe.folder):
-        if _usable(lethe):
-            return
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        try:
-            _check_out(lethe, draft)
-            load(lethe, draft, "Check the [forgeteval] pin.")
-            shutil.rmtree(lethe.folder, ignore_errors=True)
-            draft.rename(lethe.folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-
-def _usable(lethe: Lethe) -> bool:
-    try:
-        return lethe.folder.is_dir() and bool(load(lethe, lethe.folder, ""))
-    except RunError:
-        return False
-
-
-def _check_out(lethe: Lethe, folder: Path) -> None:
-    url = redact(lethe.url)
-    if not shutil.which("git"):
-        raise RunError(f"ForgetEval is fetched with git, which is not on PATH. Install it, then run `{FETCH_COMMAND}`.")
-    log.info("Fetching ForgetEval from %s", url)
-    _require(_git(folder, "init", "--quiet"), f"git can't make a repository in {folder}", "Check that folder.")
-    unreachable = f"Can't fetch {url}", "Check the network and any proxy, or name a mirror in OMH_LOCK."
-    _require(_git(folder, "ls-remote", "--", lethe.url, "HEAD"), *unreachable)
-    if _git(folder, "fetch", "--quiet", "--depth=1", "--", lethe.url, lethe.commit).returncode:
-        # Some hosts serve branches only, not a commit by its id.
-        _require(_git(folder, "fetch", "--quiet", "--", lethe.url, "+refs/heads/*:refs/remotes/all/*"), *unreachable)
-    if _git(folder, "cat-file", "-t", lethe.commit).stdout.strip() != "commit":
-        raise RunError(f"{url} has no commit {lethe.commit}. Check the [forgeteval] pin, or the mirror.")
-    done = _git(folder, "checkout", "--quiet", "--detach", lethe.commit)
-    _require(done, f"git can't check out {lethe.commit}", "Free some space and try again.")
-    shutil.rmtree(folder / ".git")
-
-
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    env = download_environment() | {name: os.environ[name] for name in _GIT_VARIABLES if name in os.environ}
-    try:
-        return run_program(["git", *arguments], env | {"GIT_TERMINAL_PROMPT": "0"}, folder, 20 * call_timeout())
-    except TimedOut as error:
-        raise RunError(redact(str(error))) from None
-
-
-def _require(done: subprocess.CompletedProcess[str], problem: str, remedy: str) -> None:
-    if done.returncode:
-        said = done.stderr.strip().partition("\n")[0] or f"exit code {done.returncode}"
-        raise RunError(f"{problem} ({redact(said)}). {remedy}")
+    """The folder appears only once its cases have loaded."""
+    lethe.fetch()
 
 
 def load(lethe: Lethe, folder: Path, remedy: str) -> list[UpstreamCase]:
