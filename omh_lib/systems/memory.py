@@ -47,6 +47,7 @@ class Capability(StrEnum):
     WEAK_BAND = "weak-band"  # Hit.weak
     ROUTING = "routing"  # Memory is also a `Router`
     RANKING = "ranking"  # Hit.score, Item.effort and Profile.documented_score
+    OMNIMEM_7_BINARY = "omnimem-7-binary"  # the System has a `launcher`, as OmniMem has, for OmniMem's own scripts
 
 
 # The methods of Memory that a capability obliges a driver to write.

@@ -16,8 +16,9 @@ class Lease:
     That works across users and checkouts, needs no lock file, and ends with the process.
     """
 
-    def __init__(self) -> None:
-        for port in PORTS:
+    def __init__(self, fixed: int | None = None) -> None:
+        """`fixed` is for someone else's program that can't be told its port."""
+        for port in [fixed] if fixed else PORTS:
             self._token = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
             try:
                 self._token.bind(("127.0.0.1", port))
@@ -28,6 +29,8 @@ class Lease:
                     self.port = port
                     return
             self._token.close()
+        if fixed:
+            raise RunError(f"Port {fixed} is in use, by a server or by another run. Stop that, or wait for it to end.")
         raise RunError(f"No free port from {PORTS[0]} to {PORTS[-1]}. Stop what is using them, or lower --jobs.")
 
     def release(self) -> None:

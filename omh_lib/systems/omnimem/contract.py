@@ -42,6 +42,7 @@ _SINCE = {
         Capability.WEAK_BAND,
         Capability.REASONS,
         Capability.DERIVED,
+        Capability.OMNIMEM_7_BINARY,
     ),
     "7.0.6": (Capability.RESOLVE,),
     "7.0.7": (Capability.AUDIT,),

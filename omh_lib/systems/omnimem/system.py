@@ -2,7 +2,10 @@
 
 import os
 import re
+import shlex
+from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from subprocess import CompletedProcess
 
 from packaging.version import Version
@@ -86,6 +89,22 @@ class OmniMem(System):
         connection = Connection(sandbox, self.command)
         _require(self.version, connection.serve(self._model_access))
         return OmniMemDriver(connection)
+
+    def launcher(self, sandbox: Sandbox, withheld: Iterable[str]) -> Path:
+        """A program that stands for the binary, for a script that starts its own servers and hands on its environment.
+
+        The script gets `sandbox.env`, and the `withheld` variables on top, which the launcher takes away again.
+        """
+        settings.apply(sandbox, self.request.config)
+        lines = [
+            shlex.join(["export", f"{name}={sandbox.env[name]}"] if name in sandbox.env else ["unset", name])
+            for name in withheld
+        ]
+        lines.append(f'exec {shlex.join(self.command)} "$@" >>{shlex.quote(str(sandbox.log))} 2>&1')
+        program = sandbox.folder / "omnimem"
+        program.write_bytes(os.fsencode("\n".join(["#!/bin/sh", *lines, ""])))
+        program.chmod(0o700)
+        return program
 
     def _run(self, *arguments: str, timeout: float) -> CompletedProcess[str]:
         with Sandbox() as sandbox:

@@ -1,0 +1,119 @@
+"""What the cases share: one run of the script, whose lines they take in turn and pay for."""
+
+from functools import cached_property
+
+from pydantic import ValidationError
+
+from omh_lib.api import Instance, RunError
+from omh_lib.common import versions
+from omh_lib.common.files import first_problem
+from omh_lib.common.text import plural
+from omh_lib.systems.trace import clip
+
+from ..benchmarks import files
+from . import source
+from .journal import Journal, Sample
+from .lines import Line
+from .script import PORT, Script, flags
+
+# OmniMem's README says about $30 for 60. The script's own plan says less, and the difference is unexplained.
+USD_PER_QUESTION = 0.5
+
+
+class Asker:
+    def __init__(self, instance: Instance, limit: int) -> None:
+        if instance.kept is None:
+            raise RunError(
+                "s1 can't run on a cluster's worker: it keeps each paid answer in the run folder as it comes. "
+                "Resume the run without --scheduler."
+            )
+        self._instance, self._limit = instance, limit
+        self._journal = Journal(instance.kept)
+        self._asked: set[int] = set()
+        self._stopped_at: int | None = None
+
+    @classmethod
+    def of(cls, instance: Instance, limit: int) -> "Asker":
+        if cls not in instance.shared:
+            instance.shared[cls] = cls(instance, limit)
+        asker: Asker = instance.shared[cls]
+        return asker
+
+    @cached_property
+    def _script(self) -> Script:
+        return Script(self._instance, self._limit)
+
+    @cached_property
+    def _size(self) -> int:
+        """How many questions the run has: the limit, unless the script's sample is smaller."""
+        kept = self._journal.sample
+        sample = Sample(
+            script_commit=source.pinned().commit,
+            data_file=files.data_file(source.DATA).name,
+            flags=flags(self._limit),
+            questions=kept.questions if kept else min(self._limit, self._script.planned_questions()),
+        )
+        if kept is None:
+            self._journal.begin(sample)
+        for (name, before), (_, now) in zip(kept or sample, sample, strict=True):
+            if before != now:
+                raise RunError(
+                    f"Can't resume s1: its {name} was {before} and is now {now}. Put that back, or start a new run."
+                )
+        return sample.questions
+
+    def ask(self, number: int) -> list[Line]:
+        """Every attempt at this question, the newest last. There is none for a number beyond the sample."""
+        if self._stopped_at:
+            raise RunError(f"Not asked, after the error in question:{self._stopped_at}.")
+        try:
+            if number <= self._size:
+                with self._instance.paying(max(USD_PER_QUESTION, self._journal.dearest_usd())) as bill:
+                    # It is there already if the harness died between the line and its record.
+                    bill.usd = (self._journal.answered().get(number) or self._next(number)).cost_usd
+        except Exception:
+            # Left alone, the script would go on spending.
+            self._stopped_at = number
+            self._instance.sandbox.stop()
+            raise
+        return self._journal.attempts(number)
+
+    def all_answered(self) -> list[Line]:
+        self._instance.sandbox.stop()
+        answered = self._journal.answered()
+        size = self._size if self._journal.sample else self._limit
+        if missing := size - len(answered):
+            raise RunError(
+                f"The gate needs every question, and lacks {missing} of {plural(size, 'question')}. "
+                "Resume the run, or start one without --only."
+            )
+        return list(answered.values())
+
+    def _next(self, number: int) -> Line:
+        if skipped := set(range(1, number)) - self._asked - self._journal.answered().keys():
+            raise RunError(
+                f"The script asks its questions in order, and the run holds no line for question:{min(skipped)}. "
+                "Start a run without --only; --limit makes it smaller."
+            )
+        if not self._script.started:
+            self._script.start(self._journal.answered_text())
+        text = self._script.next_line()
+        line = self._checked(text, number)
+        self._journal.add(text, line)
+        self._asked.add(number)
+        return line
+
+    def _checked(self, text: str, number: int) -> Line:
+        remedy = f"Check the [{source.Scripts.table}] pin.\nLine: {clip(text, 1000)}"
+        try:
+            line = Line.model_validate_json(text)
+        except ValidationError as error:
+            raise RunError(f"The script wrote a line that omh can't read ({first_problem(error)}). {remedy}") from None
+        if list(dict.fromkeys([*self._journal.qids, line.qid])).index(line.qid) != number - 1:
+            raise RunError(f"The script asked {line.qid} out of its turn. {remedy}")
+        if versions.order(line.omnimem_version) != versions.order(wanted := self._instance.profile.version):
+            raise RunError(
+                f"The script talked to a server of version {line.omnimem_version}, not {wanted}. "
+                f"Stop whatever took port {PORT} between two questions, then resume the run."
+            )
+        return line

@@ -1,0 +1,152 @@
+"""Runs OmniMem's run_memory_bench.py, unchanged, where its habits can do no harm."""
+
+import os
+import re
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Protocol, cast
+
+from pydantic import BaseModel, ValidationError
+
+from omh_lib.api import Instance, RunError, Sandbox
+from omh_lib.systems.ports import Lease
+from omh_lib.systems.processes import Process, run_program
+from omh_lib.systems.trace import clip
+
+from ..benchmarks import files
+from . import source
+from .lines import CALLS_PER_QUESTION, MODES, RUBRICS
+
+PORT = 8766  # the script has no flag for it
+_PATIENCE = 120  # call timeouts for one question: an hour, which is beyond the sum of the script's own limits
+_LOGIN = re.compile(r"(ANTHROPIC|CLAUDE|XDG)_\w+|USER|LOGNAME|DBUS_SESSION_BUS_ADDRESS", re.ASCII)
+
+
+class Launchable(Protocol):
+    def launcher(self, sandbox: Sandbox, withheld: list[str]) -> Path: ...
+
+
+class _Plan(BaseModel):
+    questions: int
+    llm_calls_total: int
+
+
+class _DryRun(BaseModel):
+    plan: _Plan
+
+
+def flags(limit: int) -> list[str]:
+    """All spelt out, so that another pin's defaults change nothing.
+
+    The prompt is one argument of `claude`, and whole sessions or the full_context mode would make it too long.
+    """
+    return [
+        *("--version", "v7", "--size", str(limit), "--seed", "7", "--granularity", "turn", "--top-k", "20"),
+        *("--modes", ",".join(MODES), "--rubrics", ",".join(RUBRICS), "--no-openai-judge"),
+    ]
+
+
+def check_machine() -> None:
+    """The script would miss `claude` only after its first ingest, and would write into a stranger on its port."""
+    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]  # it works in another folder
+    if not shutil.which("claude", path=os.pathsep.join(folders)):
+        raise RunError(
+            "s1 answers and judges with Claude Code, and `claude` is not on PATH. "
+            "Install it and log in, or set ANTHROPIC_API_KEY for it. --dry-run needs neither."
+        )
+    _lease().release()
+
+
+def _lease() -> Lease:
+    try:
+        return Lease(PORT)
+    except RunError as error:
+        raise RunError(f"s1 needs port {PORT}, which is fixed in OmniMem's script. {error}") from None
+
+
+def _login() -> dict[str, str]:
+    """What `claude` needs to act as the user."""
+    home = Path.home()
+    usual = {"HOME": str(home), "XDG_DATA_HOME": str(home / ".local" / "share"), "DISABLE_AUTOUPDATER": "1"}
+    return usual | {name: value for name, value in os.environ.items() if _LOGIN.fullmatch(name)}
+
+
+class Script:
+    def __init__(self, instance: Instance, limit: int) -> None:
+        source.require_fetched()
+        self._sandbox = sandbox = instance.sandbox
+        self._process: Process | None = None
+        # Its summary goes beside this, and is not kept: it scores failed answers, and names the host.
+        self._out = sandbox.folder / "answers.jsonl"
+        self._read_bytes = 0
+        data = sandbox.folder / "data-set"
+        data.mkdir()
+        (data / "longmemeval_s_cleaned.json").symlink_to(files.data_file(source.DATA))
+        self._argv: list[str | Path] = [sys.executable, "-B", "-u", source.pinned().program, *flags(limit)]
+        self._argv += ["--data-dir", data, "--out", self._out]
+        login = _login()
+        self._own_env = login | {
+            "OMNIMEM_V7_BIN": str(cast(Launchable, instance.system).launcher(sandbox, list(login))),
+            "OMNIMEM_BENCH_TMP": str(sandbox.folder / "deleted-before-each-question"),
+        }
+
+    def planned_questions(self) -> int:
+        """From the script's dry run, which costs nothing."""
+        sandbox = self._sandbox
+        done = run_program(
+            [*self._argv, "--dry-run"], sandbox.env | self._own_env, sandbox.folder, 20 * sandbox.timeout
+        )
+        try:
+            plan = _DryRun.model_validate_json(done.stdout).plan
+        except ValidationError:
+            raise RunError(
+                f"The script's dry run gave no plan, and exited with {done.returncode}. "
+                f"Check the [{source.Scripts.table}] pin. It said:\n{_tail(done.stdout + done.stderr)}"
+            ) from None
+        if not 0 < plan.llm_calls_total == plan.questions * CALLS_PER_QUESTION:
+            raise RunError(
+                f"The script plans {plan.llm_calls_total} model calls for {plan.questions} questions, but the estimate "
+                f"is for {CALLS_PER_QUESTION} each, so nothing was spent. Check the [{source.Scripts.table}] pin."
+            )
+        return plan.questions
+
+    @property
+    def started(self) -> bool:
+        return self._process is not None
+
+    def start(self, done: str) -> None:
+        """It skips the questions whose lines are in `done`. Its servers join its process group, and end with it."""
+        self._sandbox.at_stop(_lease().release)
+        self._read_bytes = self._out.write_bytes(done.encode())
+        self._process = self._sandbox.spawn([*self._argv, "--resume"], secrets=self._own_env)
+
+    def next_line(self) -> str:
+        """Waits for a whole one."""
+        assert self._process
+        patience = _PATIENCE * self._sandbox.timeout
+        deadline = time.monotonic() + patience
+        with self._out.open("rb") as out:
+            while True:
+                code = self._process.poll()  # before the read, so that its last line isn't missed
+                out.seek(self._read_bytes)
+                if (line := out.readline()).endswith(b"\n"):
+                    self._read_bytes += len(line)
+                    return line.decode(errors="replace").rstrip()
+                if code is not None:
+                    how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+                    raise self._failure(f"The script {how} before it finished this question. Resume to ask it again.")
+                if time.monotonic() > deadline:
+                    raise self._failure(
+                        f"The script finished no question in {patience:g} s. "
+                        "Resume, with a higher OMH_TIMEOUT if it is only slow."
+                    )
+                time.sleep(0.05)
+
+    def _failure(self, problem: str) -> RunError:
+        return RunError(f"{problem}\nEnd of its log and its server's:\n{_tail(self._sandbox.log_text(20_000))}")
+
+
+def _tail(text: str) -> str:
+    return "\n".join(f"  {clip(line, 300)}" for line in text.splitlines()[-15:]) or "  (nothing)"
