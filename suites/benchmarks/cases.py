@@ -1,0 +1,126 @@
+"""A benchmark's question, asked of the memory alone or of an agent that uses it."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from omh_lib.agents.agent import Agent
+from omh_lib.agents.judge import Judge, Ruling
+from omh_lib.agents.reply import Reply
+from omh_lib.api import Case, Check, Instance, Verdict
+from omh_lib.systems.trace import clip, ms_since
+
+from . import measures
+from .samples import Entry, Sample
+from .store import Store
+
+_DEEP = 50  # hits to span top_k sessions with: the largest official cut-off
+
+
+@dataclass(frozen=True)
+class Examiners:
+    agent: Agent
+    judge: Judge
+
+
+@dataclass
+class Search:
+    hits: list[str]
+    ranking: measures.Ranking
+    deep_ranking: measures.Ranking
+    ms: float
+
+
+@dataclass
+class Seen:
+    sample: Sample
+    refused: int | None = None
+    search: Search | None = None
+    replies: list[Reply] = field(default_factory=list)  # the answer is the last
+    answer_ms: float = 0
+    ruling: Ruling | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question(Case[Seen]):
+    entry: Entry
+    top_k: int
+    examiners: Examiners | None = None
+    # For estimates: how much the system will hand an agent, and whether this case is the one to store the history.
+    memory_chars: float = 0
+    opens_history: bool = True
+
+    def drive(self, instance: Instance) -> Seen:
+        seen = Seen(sample := self.entry.load())
+        measurable = bool(sample.evidence) and self.entry.rule != "abstention"
+        agent = self.examiners and self.examiners.agent
+        if not (agent or measurable):
+            return seen
+        texts = [
+            "" if agent and (not agent.reads or (agent.writes and turn.live)) else turn.text(with_reply=bool(agent))
+            for turn in sample.turns
+        ]
+        store = Store.holding(instance, self.entry.history, texts, self.top_k)
+        seen.refused, turns = store.refused, dict(store.turns)
+        if agent and agent.writes:
+            for position in sample.told:
+                told = sample.turns[position]
+                seen.replies.append(agent.turn(store.notebook, told.words, date=told.date))
+                turns = dict.fromkeys(store.notebook.written, position) | turns
+        if measurable and (not agent or agent.reads):
+            seen.search = self._search(store, sample.question, turns)
+        if self.examiners:
+            started = time.perf_counter()
+            reply = self.examiners.agent.turn(store.notebook, sample.question, date=sample.date, hint=sample.hint)
+            seen.answer_ms = ms_since(started)
+            seen.replies.append(reply)
+            judge = self.examiners.judge
+            seen.ruling = judge.rule(instance, self.entry.rule, sample.question, sample.expected, reply.text)
+        return seen
+
+    def _search(self, store: Store, question: str, turns: Mapping[str, int]) -> Search:
+        started = time.perf_counter()
+        hits = store.search(question, self.top_k)
+        elapsed = ms_since(started)
+        deeper = store.search(question, _DEEP) if len(hits) == self.top_k < _DEEP else hits
+        # A fact that the system extracted stands for the turn that it came from.
+        ranking, deep = ([turns.get(hit.source or hit.key) for hit in each] for each in (hits, deeper))
+        return Search([hit.text for hit in hits], ranking, deep, elapsed)
+
+    def judge(self, seen: Seen) -> Verdict:
+        sample = seen.sample
+        fields: dict[str, object] = {"question": sample.question, "expected": sample.expected}
+        fields |= {"unanswerable": True} if self.entry.rule == "abstention" else {}
+        fields |= {"refused_turns": seen.refused} if seen.refused else {}
+        if search := seen.search:
+            retrieval = measures.up_to(self.top_k, search.ranking, sample.evidence)
+            sessions = [turn.session for turn in sample.turns]
+            retrieval |= measures.of_sessions(self.top_k, search.deep_ranking, sample.evidence, sessions)
+            fields |= {"retrieval": retrieval, "recall_ms": round(search.ms, 1), "latency_ms": round(search.ms, 1)}
+        if seen.ruling:
+            check = Check("right-answer", seen.ruling.right, sample.expected, seen.replies[-1].text)
+            return Verdict([check], fields | _answer_fields(seen, seen.ruling))
+        if search:
+            wanted = [clip(sample.turns[each].text(with_reply=False), 200) for each in sorted(sample.evidence)]
+            held, hits = retrieval[f"recall_all@{self.top_k}"] == 1, [clip(hit, 200) for hit in search.hits]
+            return Verdict(
+                [Check("all-evidence", held, f"in the top {self.top_k}: {' | '.join(wanted)}", hits)], fields
+            )
+        lack = "has no answer" if self.entry.rule == "abstention" else "has no evidence among the turns that are stored"
+        return Verdict(fields=fields, not_applicable=f"The question {lack}, so only an agent can be tested on it.")
+
+
+def _answer_fields(seen: Seen, ruling: Ruling) -> dict[str, object]:
+    answer = seen.replies[-1].text
+    fields: dict[str, object] = {
+        "answer": answer,
+        "transcript": [entry for reply in seen.replies for entry in reply.transcript],
+        "judge_output": ruling.reply.text,
+        "input_tokens": sum(reply.input_tokens for reply in seen.replies),
+        "output_tokens": sum(reply.output_tokens for reply in seen.replies),
+        "judge_input_tokens": ruling.reply.input_tokens,
+        "judge_output_tokens": ruling.reply.output_tokens,
+        "latency_ms": round(seen.answer_ms, 1),
+        "context_truncated": seen.replies[-1].truncated,
+    }
+    return fields | ({"official_score": round(seen.sample.score(answer), 4)} if seen.sample.score else {})

@@ -1,0 +1,142 @@
+"""LoCoMo (Maharana et al., 2024): ten long conversations between two people, with many questions on each."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, model_validator
+
+from omh_lib.agents.judge import Rule
+from omh_lib.agents.settings import Count
+
+from . import arrays, files, locomo_score
+from .samples import Entry, Sample, Size, Turn, by_type, stratified
+from .suite import Benchmark, BenchmarkOptions
+
+_LICENCE = (
+    "LoCoMo is by Maharana, Lee, Tulyakov, Bansal, Barbieri and Fang, under CC BY-NC 4.0 "
+    "(https://creativecommons.org/licenses/by-nc/4.0/): it may be used with credit, and for no commercial purpose."
+)
+_CATEGORIES: dict[int, tuple[str, Rule]] = {
+    1: ("multi-hop", "fact"),
+    2: ("temporal", "time"),
+    3: ("open-domain", "fact"),
+    4: ("single-hop", "fact"),
+    5: ("adversarial", "abstention"),
+}
+# The same for every question, so that it doesn't give the adversarial ones away.
+_HINT = 'Answer with a short phrase. If the conversation doesn\'t say, answer "Not mentioned".'
+
+
+class _Said(BaseModel):
+    speaker: str
+    dia_id: str
+    text: str
+    blip_caption: str | None = None
+
+
+class _Session(BaseModel):
+    date: str
+    said: list[_Said]
+
+
+class _Asked(BaseModel):
+    question: str
+    category: Literal[1, 2, 3, 4, 5]
+    answer: str | int | None = None
+    evidence: list[str] = []
+
+    @model_validator(mode="after")
+    def _answered(self) -> "_Asked":
+        if self.answer is None and self.category != 5:
+            raise ValueError("a question has no answer")
+        return self
+
+    @property
+    def expected(self) -> str:
+        if self.category == 5:
+            return "Not mentioned in the conversation."
+        return str(self.answer).split(";")[0].strip() if self.category == 3 else str(self.answer)
+
+
+class _Conversation(BaseModel):
+    sample_id: str
+    qa: list[_Asked]
+    sessions: dict[int, _Session]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gathered(cls, item: Any) -> Any:
+        """The sessions are numbered keys, under `conversation` or beside `qa`. Some dates have no session."""
+        if not isinstance(item, dict) or not isinstance(keys := item.get("conversation", item), dict):
+            return item
+        sessions = {
+            int(number[1]): {"date": keys.get(f"{key}_date_time"), "said": said}
+            for key, said in keys.items()
+            if (number := re.fullmatch(r"session_(\d+)", key))
+        }
+        return item | {"sessions": dict(sorted(sessions.items()))} if sessions else item
+
+
+def _turn_ids(text: str) -> list[tuple[int, int]]:
+    """Also from `D8:6; D9:17`, `D:11:26` and `D30:05`."""
+    return [(int(session), int(turn)) for session, turn in re.findall(r"D:?(\d+):(\d+)", text)]
+
+
+def _entries(conversation: _Conversation) -> Iterator[Entry]:
+    turns: list[Turn] = []
+    positions: dict[tuple[int, int], int] = {}
+    for number, session in conversation.sessions.items():
+        for said in session.said:
+            photo = f" [shares a photo: {said.blip_caption}]" if said.blip_caption else ""
+            if words := arrays.storable(said.text + photo).strip():
+                positions |= dict.fromkeys(_turn_ids(said.dia_id), len(turns))
+                turns.append(Turn(session=number, date=session.date, speaker=said.speaker, words=words))
+    size = Size.of(turns)
+    for number, asked in enumerate(conversation.qa, 1):
+        named = _turn_ids(" ".join(asked.evidence))
+        load = partial(
+            Sample,
+            turns=turns,
+            question=asked.question,
+            expected=asked.expected,
+            evidence=frozenset(positions[each] for each in named if each in positions),
+            hint=_HINT,
+            score=partial(locomo_score.score, asked.category, asked.expected),
+        )
+        (name, rule), history = _CATEGORIES[asked.category], conversation.sample_id
+        yield Entry(id=f"{history}:{number}", type=name, rule=rule, history=history, size=size, load=load)
+
+
+@cache
+def _index(path: Path) -> list[list[Entry]]:
+    """By conversation. The whole file is 3 MB."""
+    return [entries for _, each in arrays.items(path, _Conversation) if (entries := list(_entries(each)))]
+
+
+class LocomoOptions(BenchmarkOptions):
+    """`limit` counts conversations."""
+
+    limit_stimuli: Count | None = None  # questions on each
+
+
+class Locomo(Benchmark):
+    """LoCoMo's questions on long conversations. Downloads data that is for non-commercial use only."""
+
+    title = "LoCoMo"
+    data = "locomo"
+    takes = LocomoOptions
+    options: LocomoOptions
+
+    def fetch(self) -> None:
+        if not files.is_fetched(self.data):
+            logging.getLogger("omh").warning(_LICENCE)
+        super().fetch()
+
+    def sampled(self) -> Sequence[Entry]:
+        asked, whole = self.options, _index(files.data_file(self.data))
+        chosen = stratified(whole, asked.limit, asked.seed, lambda entries: ("", entries[0].history))
+        return [entry for entries in chosen for entry in stratified(entries, asked.limit_stimuli, asked.seed, by_type)]

@@ -1,0 +1,142 @@
+"""What the benchmarks share: their options, cases, batches, estimate and summary."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from omh_lib.agents.agent import Agent
+from omh_lib.agents.judge import Judge
+from omh_lib.agents.settings import AgentSettings, Count, EvaluatorSettings
+from omh_lib.api import Case, Digest, Estimate, Fixtures, MissingData, Options, Profile, Record, Suite
+from omh_lib.common.text import plural
+
+from . import files
+from .cases import Examiners, Question
+from .digest import digest
+from .fixtures import Marked, fixtures
+from .samples import Entry
+
+_QUESTION_CHARS = 200
+_BATCH_TURNS = 500  # less to store than this isn't worth an instance of its own
+
+
+class BenchmarkOptions(Options):
+    limit: Count | None = None
+    seed: int = Field(default=7, strict=True)
+    top_k: Count = 5
+    agent: AgentSettings | None = None
+    evaluator: EvaluatorSettings | None = None
+
+
+class Benchmark(Suite):
+    """It measures and has no gate. `Store` gives each history a store of its own."""
+
+    samples = True
+    takes = BenchmarkOptions
+    options: BenchmarkOptions
+    data: ClassVar[str | None] = None  # its table in manifest.lock
+
+    def __init__(self, options: Options | None = None) -> None:
+        super().__init__(options)
+        agent, self.examiners = self.options.agent, None
+        if agent:
+            self.examiners = Examiners(Agent(agent), Judge(self.options.evaluator or EvaluatorSettings(), agent))
+        headline = "answered rightly" if agent else f"with all their evidence in the top {self.options.top_k}"
+        self.measure = f"questions {headline}"  # type: ignore[misc]
+
+    @abstractmethod
+    def sampled(self) -> Sequence[Entry]:
+        """Those that the options choose, with each history's together."""
+
+    @cached_property
+    def _entries(self) -> Sequence[Entry]:
+        return self.sampled()
+
+    def _has_data(self) -> bool:
+        return self.data is None or files.is_fetched(self.data)
+
+    def fetch(self) -> None:
+        if self.data:
+            files.fetch(self.data)
+
+    def require(self, profile: Profile) -> None:
+        if self.options.evaluator and not self.examiners:
+            logging.getLogger("omh").warning("%s has a judge but no agent, so it measures retrieval only.", self.title)
+        if self.examiners:
+            self.examiners.agent.require()
+            self.examiners.judge.model.require()
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]:
+        if not self._has_data():
+            reason = f"The data set hasn't been fetched. Run `omh fetch --suites {self.data}`."
+            return [MissingData(id=f"{self.data}:data", category="data", reason=reason)]
+        return [
+            Question(
+                id=entry.id,
+                category=entry.type,
+                entry=entry,
+                top_k=self.options.top_k,
+                examiners=self.examiners,
+                memory_chars=_memory_chars(entry, self.options.top_k, profile),
+                opens_history=number == 0,
+            )
+            for _, entries in groupby(self._entries, key=lambda entry: entry.history)
+            for number, entry in enumerate(entries)
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return self._fixtures()
+
+    def _fixtures(self) -> Fixtures:
+        judge = self.examiners.judge if self.examiners else None
+        rules = {entry.rule for entry in self._entries} if judge and self._has_data() else ()
+        return fixtures(self.options.top_k, judge, rules)
+
+    def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
+        """A history is never split. Waiting for a model takes longer than a start, so with one each is a batch."""
+        batches: list[list[Question]] = []
+        turns = _BATCH_TURNS
+        for _, group in groupby(_questions(cases), key=lambda case: case.entry.history):
+            if turns >= _BATCH_TURNS or self.examiners:
+                batches, turns = [*batches, []], 0
+            batches[-1] += group
+            turns += batches[-1][-1].entry.size.turns
+        return batches
+
+    def estimate(self, cases: Sequence[Case[Any]]) -> Estimate | None:
+        if self.examiners is None:
+            return None
+        agent, judge, given = self.examiners.agent, self.examiners.judge, self._fixtures()
+        answers = sum(
+            (1 + agent.writes * case.entry.told) * agent.estimate(_QUESTION_CHARS, case.memory_chars)
+            for case in _questions(cases)
+        )
+        rulings = len(cases) + sum(isinstance(case, Marked) for case in (*given.positive, *given.negative))
+        basis = f"{plural(len(cases), 'answer')} by {agent.model}, and {plural(rulings, 'verdict')} by {judge.model}."
+        return Estimate(answers + rulings * judge.estimate(), basis)
+
+    def model_calls(self, case: Case[Any]) -> int:
+        if not isinstance(case, Question):
+            return 0
+        agent = case.examiners and case.examiners.agent
+        if agent and not agent.reads:
+            return 0
+        return case.opens_history * case.entry.size.turns + (1 + case.entry.told if agent and agent.writes else 0)
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        return digest(records, self.options.top_k, self.examiners)
+
+
+def _questions(cases: Sequence[Case[Any]]) -> list[Question]:
+    return [case for case in cases if isinstance(case, Question)]
+
+
+def _memory_chars(entry: Entry, top_k: int, profile: Profile) -> float:
+    if profile.yardstick:
+        return 0 if profile.keeps_nothing else entry.size.chars
+    return entry.size.chars * min(1, top_k / max(entry.size.turns, 1))
