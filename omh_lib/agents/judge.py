@@ -79,5 +79,7 @@ class Judge:
 
 def verdict_in(text: str) -> bool | None:
     """A yes or a no that stands by itself, and isn't contradicted. The `no` of "gives no date" is not one."""
-    words = set(re.findall(r"(?:^|[.!:\n])[\W_]*(yes\b|no(?=[*_\"'` ]*(?:[-–—.,;:!(\n]|$)))", text.lower()))
+    words = set(
+        re.findall(r"(?:^|[.!:\n])[\W_]*(yes\b(?! ?(?:or|/) ?no\b)|no(?=[*_\"'` ]*(?:[-–—.,;:!(\n]|$)))", text.lower())
+    )
     return words == {"yes"} if len(words) == 1 else None

@@ -81,7 +81,7 @@ class Model:
     def require(self) -> None:
         """Raises UsageError unless it could be called. It also loads the library, before any thread wants it."""
         self.price(1, 1)
-        self.key  # noqa: B018
+        _ = self.url, self.key
         _library(f"pydantic_ai.models.{self.provider}")
 
     @cached_property

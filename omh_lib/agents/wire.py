@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import cast
 
 import httpx2
@@ -53,7 +54,7 @@ def request(
                 response = asyncio.run(_send(model, messages, cast(ModelSettings, settings), parameters))
             except asyncio.CancelledError:
                 break
-            except (exceptions.AgentRunError, exceptions.UserError) as error:
+            except Exception as error:  # also a TypeError, say, from a reply that lacks a field
                 failure = error
                 bill.usd = 0 if _is_free(error) else at_most
             else:
@@ -69,11 +70,15 @@ def request(
     raise RunError("The run was interrupted.")
 
 
+_certificates = cache(httpx2.create_ssl_context)  # slow to load
+
+
 async def _send(
     model: Model, messages: Sequence[ModelMessage], settings: ModelSettings, parameters: models.ModelRequestParameters
 ) -> ModelResponse:
-    # A proxy can't reach our loopback. The request's own deadline is the only one.
-    async with httpx2.AsyncClient(trust_env=not model.is_local, timeout=model.args.timeout + 1) as client:
+    # A proxy can't reach our loopback. The request's own deadline comes before the client's.
+    client = httpx2.AsyncClient(verify=_certificates(), trust_env=not model.is_local, timeout=model.args.timeout + 1)
+    async with client:
         call = asyncio.create_task(
             model_request(
                 _served(model, client), messages, model_settings=settings, model_request_parameters=parameters

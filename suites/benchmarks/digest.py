@@ -25,14 +25,14 @@ def digest(records: Sequence[Record], top_k: int, examiners: Examiners | None) -
         "score": _score(scored),
         "errors": sum(record.label == "ERROR" for record in records),
         "not_applicable": sum(record.label == "N/A" for record in records),
-        "by_category": {name: _score([each for each in scored if each.category == name]) for name in types},
+        "by_type": {name: _score([each for each in scored if each.category == name]) for name in types},
         "retrieval": _retrieval(scored),
         "latency_ms": distribution(_values(scored, "latency_ms")),
         "recall_ms": distribution(_values(scored, "recall_ms")),
         "cost_usd": round(sum(record.cost_usd or 0 for record in records), 6),
     }
     if scored:
-        extra["mean_of_categories"] = round(fmean(each["rate"] for each in extra["by_category"].values()), 4)
+        extra["mean_of_types"] = round(fmean(each["rate"] for each in extra["by_type"].values()), 4)
     if examiners:
         extra |= {name: sum(_values(scored, name)) for name in _TOKENS}
         extra |= {"agent": examiners.agent.model.id, "judge": examiners.judge.model.id}
@@ -80,7 +80,7 @@ def _notes(extra: dict[str, Any], scored: Sequence[Record]) -> Iterator[str]:
     if scored:
         what = "Right answers" if judged else f"All evidence in the top {k}"
         yield f"{what}, with the 95% Wilson interval: {_said(extra['score'])}."
-        yield "By type: " + ", ".join(f"{name} {_said(each)}" for name, each in extra["by_category"].items()) + "."
+        yield "By type: " + ", ".join(f"{name} {_said(each)}" for name, each in extra["by_type"].items()) + "."
     if judged and extra["answerable"]["total"] and extra["unanswerable"]["total"]:
         yield f"With an answer: {_said(extra['answerable'])}. Without one: {_said(extra['unanswerable'])}."
     if "official_score" in extra:

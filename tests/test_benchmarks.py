@@ -1,0 +1,296 @@
+"""The benchmark suites, run in this process on the yardsticks, with invented data and a stand-in for the models."""
+
+import hashlib
+import json
+import signal
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from benchmark_data import LOCOMO, LONGMEMEVAL
+from harness import Result, RunFolder
+from stand_ins.loopback import Loopback, Reply
+from stand_ins.models import KEY, Models, Says, last_text, refusal
+
+from omh_lib.api import Hit, RunError, check_suite
+from omh_lib.artifacts.models import Invocation
+from omh_lib.cli.main import main
+from omh_lib.running.planning import Order
+from omh_lib.running.runner import Runner
+from omh_lib.running.workers import Workers
+from omh_lib.systems.budget import Budget
+from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_suites.benchmarks import arrays, locomo_score, longmemeval, measures
+from omh_suites.benchmarks.locomo import Locomo
+from omh_suites.benchmarks.recall import Recall
+from omh_suites.benchmarks.samples import stratified
+
+AGENT = ("--agent", "openai:gpt-4o-mini")
+CALL = 100 * 0.15e-6 + 10 * 0.6e-6
+
+
+@pytest.fixture(autouse=True)
+def models(monkeypatch, tmp_path):
+    """Also a mirror of both data sets, and an empty cache."""
+    monkeypatch.chdir(tmp_path)
+    # The one is compact, with raw UTF-8; a lone surrogate can only be escaped.
+    files = {
+        "/longmemeval": json.dumps(LONGMEMEVAL, ensure_ascii=False).encode(errors="backslashreplace"),
+        "/locomo": json.dumps(LOCOMO, indent=2).replace("\n", "\r\n").encode(),
+    }
+    with Models() as server, Loopback(lambda request: Reply(files[request.path])) as server.mirror:
+        pins = [
+            f'[{path[1:]}]\nurl = "{server.mirror.url}{path}"\nbytes = {len(body)}\n'
+            f'sha256 = "{hashlib.sha256(body).hexdigest()}"\n'
+            for path, body in files.items()
+        ]
+        (tmp_path / "lock").write_text("".join(pins))
+        for name, value in (server.env | {"OMH_LOCK": tmp_path / "lock", "OMH_DATA": tmp_path / "data"}).items():
+            monkeypatch.setenv(name, str(value))
+        yield server
+
+
+@pytest.fixture
+def omh(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def command(*arguments):
+        return Result(main(list(map(str, arguments))), *capsys.readouterr(), tmp_path)
+
+    return command
+
+
+@pytest.fixture
+def run(tmp_path):
+    """With options that no flag sets, and without reports."""
+
+    def start(suite, system="in-memory", only=None, **options):
+        order = Order("run", [suite], Invocation(system=system, only=only, options=options))
+        runner = Runner(Workers(1), lambda _: None, consent=lambda _: Budget(1))
+        return RunFolder(runner.start(order, tmp_path / "results").folder)
+
+    return start
+
+
+@pytest.fixture
+def stored(monkeypatch):
+    """The store and the text of each write, except the fixtures'."""
+    writes, remember = [], WordStore.remember
+
+    def spy(store, text, scope):
+        writes.extend([] if "boathouse" in text else [(store, text)])
+        return remember(store, text, scope)
+
+    monkeypatch.setattr(WordStore, "remember", spy)
+    return writes
+
+
+def agent(strategy):
+    return {"model_id": "openai:tiny", "instructions": "Be brief.", "memory_strategy": strategy}
+
+
+def by_id(folder, suite):
+    return {record["case_id"]: record for record in folder.records(suite)}
+
+
+@pytest.mark.parametrize(
+    ("k", "ranking", "evidence", "expected"),
+    [
+        (3, [1, 2, 3], {1}, (1, 1, 1)),
+        (3, [2, 1, 3], {1}, (1, 1, 1)),  # ranks 1 and 2 weigh the same
+        (3, [2, 3, 1], {1}, (1, 1, 0.6309)),  # 1 / log2(3)
+        (5, [9, 1, 8, 2, 7], {1, 2, 3}, (1, 0, 0.5701)),  # (1 + 1/2) / (1 + 1 + 0.6309)
+        (1, [1, 2], {1, 2}, (1, 0, 1)),  # the best ranking is cut at k too
+        (2, [7, 8, 1], {1}, (0, 0, 0)),
+        (3, [1, 1, 1, 2], {1, 2}, (1, 0, 0.5)),
+        (3, [None, None, 1], {1}, (1, 1, 0.6309)),
+        (5, [], {1}, (0, 0, 0)),
+    ],
+)
+def test_measures_worked_out_on_paper(k, ranking, evidence, expected):
+    names = [f"{name}@{k}" for name in ("recall_any", "recall_all", "ndcg_any")]
+    assert measures.at(k, ranking, evidence) == dict(zip(names, expected, strict=True))
+
+
+def test_the_cut_off_grows_until_it_spans_k_sessions():
+    found = measures.of_sessions(2, [0, 1, 2, 3, 5], {4}, sessions=[0, 0, 0, 1, 1, 2])
+    assert (found["session_recall_all@1"], found["session_recall_all@2"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("category", "expected", "answer", "score"),
+    [
+        (4, "The running shoes", "runs, in a SHOE shop", 2 / 3),  # 2 of 2 and 2 of 4
+        (1, "mugs, bowls", "a blue mug, plates", 1 / 3),
+        (2, "2019", "", 0),
+        (5, "", "That is not mentioned.", 1),
+        (5, "", "Tam's", 0),
+    ],
+)
+def test_locomo_s_own_score(category, expected, answer, score):
+    assert locomo_score.score(category, expected, answer) == pytest.approx(score)
+
+
+def test_sampling_is_stratified_and_seeded():
+    sizes = dict(zip("abcdef", (133, 133, 78, 70, 56, 30), strict=True))
+    pool = [(kind, f"{kind}{n}") for kind, size in sizes.items() for n in range(size)]
+    chosen = stratified(pool, 60, 7, tuple)
+    assert list(Counter(kind for kind, _ in chosen).values()) == [16, 16, 9, 8, 7, 4]
+    assert chosen == stratified(pool[::-1], 60, 7, tuple)[::-1] != stratified(pool, 60, 8, tuple)
+    assert [len(stratified(pool, limit, 7, tuple)) for limit in (1, 499, 900)] == [1, 499, 500]
+
+
+def test_recall_gives_nothing_for_nothing_or_for_everything(run):
+    check_suite(Recall, InMemory)
+    scores = {name: run("recall", name).summary("recall") for name in ("no-memory", "in-context", "in-memory")}
+    assert [each["extra"]["score"]["passed"] for each in scores.values()] == [0, 0, 6]
+    assert [each["extra"]["retrieval"]["recall_any@5"]["passed"] for each in scores.values()] == [0, 0, 12]
+    assert "6 of 48 (12%; 6% to 25%)" in scores["in-memory"]["notes"][0]
+
+
+def test_recall_s_data_changes_only_with_its_version():
+    samples = [entry.load() for entry in Recall().sampled()]
+    text = repr([samples[0].turns, *((each.question, each.expected, sorted(each.evidence)) for each in samples)])
+    assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (1, "1feeac43a436")
+
+
+def test_longmemeval_s_quirks_and_what_the_system_sees(omh, stored, monkeypatch):
+    monkeypatch.setattr(arrays, "_WINDOW", 37)  # so that windows end everywhere
+    result = omh("run", "--system", "in-memory", "--suites", "longmemeval", "--no-pdf")
+    assert result.run.labels("longmemeval") == {
+        "0a1b2c3d": "PASS",
+        "gpt4_4e5f": "PASS",
+        "77aa88bb": "N/A",
+        "99cc00dd_abs": "N/A",
+        "55ee66ff": "FAIL",
+    }
+    assert (result.code, omh("validate", result.run.path).code) == (0, 0)
+    assert by_id(result.run, "longmemeval")["0a1b2c3d"]["expected"] == "3"
+    extra = result.run.summary("longmemeval")["extra"]
+    assert (extra["score"]["total"], extra["not_applicable"], extra["cost_usd"]) == (3, 2, 0)
+    lichens = 'user: Tell me about lichens, naïvely: "]},{" 🦙'
+    assert [text for _, text in stored][:6] == [
+        f"[2023/05/01 (Mon) 09:00] {lichens}",
+        "[2023/05/02 (Tue) 09:00] user: Rainy today.",
+        "[2023/05/02 (Tue) 09:00] user: I own two kayaks.",
+        f"[2023/05/03 (Wed) 09:00] {lichens}",
+        "[2023/05/30 (Tue) 23:17] user: Now I own 3 kayaks.",
+        "[2023/05/04 (Thu) 09:00] user: The ferry is moored at Tobermory \ufffd",
+    ]
+    assert list(Counter(store for store, _ in stored).values()) == [5, 1, 2]
+
+
+def test_long_turns_are_split_and_extracted_facts_stand_for_their_turn(run, stored, monkeypatch):
+    profile, recall = InMemory.profile, WordStore.recall
+    monkeypatch.setattr(InMemory, "profile", lambda system: replace(profile(system), longest_text=40))
+    monkeypatch.setattr(WordStore, "recall", lambda *given: [Hit("fact", "", source=h.key) for h in recall(*given)])
+    assert run("longmemeval", only="gpt4_*").labels("longmemeval") == {"gpt4_4e5f": "PASS"}
+    assert max(len(text) for _, text in stored) == 40
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"<html>", r"byte 0, expected \["),
+        (b'[{"question_id": "a', "Unterminated string"),
+        (b'[ {"question_id": "a"}]', "byte 2, question_type: Field required"),
+        (b'["\xff"]', "isn't UTF-8"),
+    ],
+)
+def test_a_file_that_is_not_the_data_set_is_named(tmp_path, content, problem):
+    (path := tmp_path / "data.json").write_bytes(content)
+    with pytest.raises(RunError, match=problem):
+        longmemeval._index(path)
+
+
+def test_locomo_s_licence_comes_before_its_download(omh, models, capsys):
+    assert omh("run", "--system", "in-memory", "--suites", "locomo", "--dry-run").code == 0
+    assert models.mirror.requests == []
+    serve, shown = models.mirror.answer, []
+    models.mirror.answer = lambda request: shown.append(capsys.readouterr().err) or serve(request)
+    assert omh("fetch", "--system", "in-memory", "--suites", "locomo").code == 0
+    assert "CC BY-NC 4.0" in shown[0]
+
+
+def test_locomo_s_quirks_and_limits(run, stored):
+    records = by_id(run("locomo", limit=1), "locomo")
+    assert [(each["category"], each["label"], each["expected"]) for each in records.values()] == [
+        ("multi-hop", "PASS", "mugs, bowls"),
+        ("temporal", "PASS", "2019"),
+        ("open-domain", "N/A", "Yes"),
+        ("single-hop", "PASS", "a red one"),
+        ("adversarial", "N/A", "Not mentioned in the conversation."),
+    ]
+    assert [text for _, text in stored] == [
+        "[1:56 pm on 8 May, 2023] Ines: Look! [shares a photo: a red canoe]",
+        "[1:56 pm on 8 May, 2023] Tam: My pottery sells mugs.",
+        "[9:00 am on 2 June, 2023] Tam: I opened my pottery in 2019.",
+    ]
+    assert [set(entry.load().evidence) for entry in Locomo().sampled()[5:8]] == [{1, 2}, {2}, set()]
+    few = Locomo(Locomo.takes(limit_stimuli=2)).sampled()
+    assert Counter(entry.history for entry in few) == {"conv-1": 2, "conv-2": 2}
+
+
+def test_an_agent_is_judged_and_an_error_is_counted_apart_and_retried(omh, models):
+    options = ("run", "--system", "in-memory", "--suites", "longmemeval", "--no-pdf", *AGENT)
+    unasked = omh(*options)
+    assert (unasked.code, models.requests) == (2, []) and "--max-cost" in unasked.err
+
+    models.override = lambda text: "kayaks do I" in text and refusal(400, "invalid_request_error", KEY)
+    broken = omh(*options, "--max-cost", "1", "--jobs", "2")
+    extra = broken.run.summary("longmemeval")["extra"]
+    assert (broken.code, extra["errors"], extra["score"]["total"]) == (4, 1, 4)
+    assert not any(KEY in path.read_text() for path in broken.run.path.rglob("*.*"))
+    sent = json.dumps([request.body for request in models.requests])
+    assert not any(label in sent for label in ("answer_", "has_answer", "_abs", "sharegpt", "0a1b2c3d"))
+
+    models.override = lambda text: None
+    models.requests.clear()
+    resumed = omh("run", "--resume", broken.run.path, "--max-cost", "1", "--no-pdf")
+    assert (resumed.code, len(models.requests)) == (0, 8 + 2)  # the judge's fixtures, and the one question
+    records, extra = by_id(resumed.run, "longmemeval"), resumed.run.summary("longmemeval")["extra"]
+    assert [name for name, record in records.items() if record["label"] != "PASS"] == ["55ee66ff"]
+    knot = records["77aa88bb"]
+    assert "Use a bowline." in knot["answer"] and "Today is 2023/05/30" in knot["transcript"][1]["content"]
+    assert (knot["judge_output"], knot["input_tokens"], knot["output_tokens"]) == ("Yes.", 100, 10)
+    assert (extra["unanswerable"]["passed"], extra["retrieval"]["recall_all@5"]["total"]) == (1, 3)
+    assert (extra["cost_usd"], extra["fixtures_cost_usd"]) == pytest.approx((10 * CALL, 8 * CALL))
+
+
+def test_spending_stops_at_the_limit(omh):
+    result = omh("run", "--system", "no-memory", "--suites", "recall", "--limit", "6", *AGENT, "--max-cost", "0.001")
+    extra = result.run.summary("recall")["extra"]
+    assert result.code == 4 and "Stopped at the limit" in result.out
+    assert 0 < extra["cost_usd"] + extra["fixtures_cost_usd"] <= 0.001
+    assert extra["score"]["passed"] == 0 and extra["score"]["total"] < 6
+
+
+@pytest.mark.parametrize(("always", "wrong"), [("Yes", "negative"), ("No", "positive")])
+def test_a_judge_that_always_says_the_same_is_invalid(run, models, always, wrong):
+    models.override = lambda text: Says(always)
+    summary = run("recall", limit=1, agent=agent("no_memory")).summary("recall")
+    assert (summary["status"], summary["counts"]) == ("INVALID", {})
+    assert [kind for kind, right in summary["fixtures"].items() if not right] == [wrong]
+
+
+@pytest.mark.parametrize(("system", "loads"), [("in-memory", 1), ("in-context", 0)])
+def test_what_an_agent_writes_never_reaches_another_question(run, models, stored, system, loads):
+    records = by_id(run("locomo", system, only="conv-1:*", agent=agent("deterministic")), "locomo")
+    assert not any("user:" in record["transcript"][1]["content"] for record in records.values())
+    assert sum("canoe]" in text and "user:" not in text for _, text in stored) == loads
+    assert 0 < records["conv-1:2"]["official_score"] < 1
+
+
+def test_an_agent_that_writes_is_told_the_live_turns(run, models, stored):
+    [deleting, other] = run("recall", only="retraction:b*", agent=agent("deterministic_with_delete")).records("recall")
+    for record in (deleting, other):
+        assert record["transcript"][1]["content"].startswith("Your memory reports: Deleted")
+        assert record["input_tokens"] == 200
+    assert len({store for store, _ in stored}) == 2  # only a new store undoes a deletion
+    assert not any("user: Please forget" in text for _, text in stored)
+
+    for keeps, found in ((None, 1), (Says("Noted."), 0)):
+        models.override = lambda text, keeps=keeps: "\nThe pool has moved me" in text and keeps
+        [record] = run("recall", only="*:locker", top_k=100, agent=agent("tool_use")).records("recall")
+        assert record["retrieval"]["recall_all@100"] == found
+    assert "<response>" in last_text(models.requests[-1].body)
