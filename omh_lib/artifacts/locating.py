@@ -8,14 +8,17 @@ from ..errors import UsageError, suggestion
 
 _RUN = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]/[0-9][0-9][0-9][0-9][0-9][0-9]"
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
+NAME_RULE = "Use up to 100 letters, digits, '.', '_', '+' and '-', starting with a letter or a digit, and not 'auto'."
+SNAPSHOTS = "run_config.*.yaml"  # what makes a folder a campaign's
+
+
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and len(name.encode()) <= 200 and name != "auto"
 
 
 def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name) or len(name.encode()) > 200 or name == "auto":
-        raise UsageError(
-            f"--name {name!r} can't name a folder of runs. Use up to 100 letters, digits, '.', '_', '+' and '-', "
-            "starting with a letter or a digit, and not 'auto'."
-        )
+    if not is_name(name):
+        raise UsageError(f"--name {name!r} can't name a folder of runs. {NAME_RULE}")
 
 
 def runs_of(instance_folder: Path) -> list[Path]:
@@ -40,6 +43,8 @@ def find_run(reference: str, results: Path) -> Path:
             return runs[-1].resolve()
     for place in places:
         if os.path.exists(place):  # noqa: PTH110
+            if any(place.glob(SNAPSHOTS)):
+                raise UsageError(f"{place} is a campaign, not a run. Name one of its experiments: {place}/NAME.")
             raise UsageError(f"{place} is not a run folder: it has no manifest.json. Name one that `omh run` wrote.")
     names = {run.parents[1].name for run in all_runs(results)}
     raise UsageError(

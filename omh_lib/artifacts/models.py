@@ -222,6 +222,8 @@ class Summary(Model):
     """What the share of clean cases means in this suite."""
     planned: int | None = None
     """How many cases were to run."""
+    sampled: bool = False
+    """Its cases are a benchmark's samples, so its shares get intervals."""
     not_applicable: str | None = None
     """Why the suite as a whole says nothing about this system."""
     error: str | None = None

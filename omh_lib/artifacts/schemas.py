@@ -3,6 +3,7 @@
 import json
 
 from ..common.places import shipped
+from .campaigns import Snapshot
 from .comparison import Comparison
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary
 
@@ -13,6 +14,7 @@ _MODELS: dict[str, type[Model]] = {
     "summary": Summary,
     "gates": Gates,
     "comparison": Comparison,
+    "campaign": Snapshot,
 }
 
 

@@ -92,11 +92,15 @@ def suite_status(
     return "N/A" if lacking else "PASSED"
 
 
+def worst(statuses: Iterable[Status]) -> Status:
+    """N/A doesn't count, and with nothing else the result is an ERROR."""
+    judged: list[Status] = [status for status in statuses if status != "N/A"]
+    return max(judged, key=EXIT_CODES.__getitem__) if judged else "ERROR"
+
+
 def verdict(summaries: Sequence[Summary]) -> Gates:
-    """The worst suite decides. N/A doesn't count, and a run with nothing else is an ERROR."""
-    judged: list[Status] = [summary.status for summary in summaries if summary.status != "N/A"]
     return Gates(
-        status=max(judged, key=EXIT_CODES.__getitem__) if judged else "ERROR",
+        status=worst(summary.status for summary in summaries),
         suites={summary.suite: summary.status for summary in summaries},
         gates=[gate for summary in summaries for gate in summary.gates],
     )

@@ -26,17 +26,32 @@ def _text(model: Model, indent: int | None = None) -> str:
     return text + "\n"
 
 
+def lock(folder: Path) -> int:
+    """The folder is this process's until the descriptor is closed, or the process dies."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise UsageError(f"Another process is writing {folder}. Wait for it to end, or stop it.") from None
+    return descriptor
+
+
+def point_latest(home: Path) -> None:
+    link = home / f".{uuid.uuid4().hex}.tmp"
+    link.symlink_to(runs_of(home)[-1].relative_to(home))
+    if (home / "latest").is_dir() and not (home / "latest").is_symlink():
+        link.unlink()  # a copy turned the link into a folder, which isn't ours to delete
+    else:
+        link.replace(home / "latest")
+
+
 class RunWriter:
     """The one writer of a run folder. Each suite's files are written by one thread."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._lock = os.open(folder, os.O_RDONLY)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(self._lock)
-            raise UsageError(f"Another process is writing {folder}. Wait for it to end, or stop it.") from None
+        self._lock = lock(folder)
 
     @classmethod
     def create(cls, results: Path, manifest: Manifest) -> Self:
@@ -66,12 +81,7 @@ class RunWriter:
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                     raise
                 started += timedelta(seconds=1)  # another run began in the same second
-        link = home / f".{uuid.uuid4().hex}.tmp"
-        link.symlink_to(runs_of(home)[-1].relative_to(home))
-        if (home / "latest").is_dir() and not (home / "latest").is_symlink():
-            link.unlink()  # a copy turned the link into a folder, which isn't ours to delete
-        else:
-            link.replace(home / "latest")
+        point_latest(home)
 
     def __enter__(self) -> Self:
         return self

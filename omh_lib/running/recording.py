@@ -91,6 +91,7 @@ def summarise(
         measure=suite.measure,
         status=totals.suite_status(tally, gates, fixtures, error, not_applicable),
         planned=len(plan.cases),
+        sampled=suite.samples,
         counts=dict(tally.counts),
         failing_ids=tally.failing_ids,
         fixtures=dict(fixtures),

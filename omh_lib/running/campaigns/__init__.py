@@ -1,0 +1,1 @@
+"""Campaigns: lists of ordinary runs, read from YAML."""

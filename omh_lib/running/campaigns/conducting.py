@@ -1,0 +1,80 @@
+"""Runs a campaign's experiments side by side, each through the ordinary runner, on one set of workers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...artifacts.campaigns import Outcome, run_folder
+from ...artifacts.models import Manifest
+from ...artifacts.reading import Run
+from ...systems.budget import Budget
+from ...systems.processes import supervisor
+from ..driving import explain
+from ..runner import Listener, Runner
+from ..suite_runner import Interrupted
+from ..workbench import Workbench
+from ..workers import Submit, Workers, interruptible
+from .planning import Step
+
+
+@dataclass(frozen=True)
+class _Shared(Workers):
+    """Every experiment's batches go to one executor, so --jobs limits the instances of the whole campaign."""
+
+    workers: Workers
+    pool: Executor
+    crowded: bool
+
+    def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
+        if self.crowded and manifest.timing:
+            manifest.timing.jobs = self.count  # the other experiments share the cores too
+        return self.workers.submitter(self.pool, bench, manifest, budget)
+
+
+@dataclass(frozen=True)
+class Conductor:
+    folder: Path
+    workers: Workers
+    budget: Budget
+    write_reports: Callable[[Run], object]
+    listener: Callable[[str], Listener]  # for the experiment of that name
+
+    def conduct(self, steps: Sequence[Step]) -> Iterator[Outcome]:
+        """Yields each experiment as it ends."""
+        waiting = {step.experiment.name: step for step in steps}
+        while waiting:
+            before = len(waiting)
+            for outcome in self._round(list(waiting.values())):
+                del waiting[outcome.experiment.name]
+                yield outcome
+            # A runner that fails outside its cases ends every child of this process. The others lost theirs
+            # through no fault of their own, and by now nothing of them is running, so they can resume.
+            if len(waiting) == before:
+                raise KeyboardInterrupt
+            supervisor.aborted.clear()
+
+    def _round(self, steps: Sequence[Step]) -> Iterator[Outcome]:
+        # On a cluster, a run divides all the money that is left among its own batches.
+        at_once = 1 if self.budget.limit and type(self.workers) is not Workers else self.workers.count
+        with interruptible(self.workers.executor()) as pool, interruptible(ThreadPoolExecutor(at_once)) as runs:
+            shared = _Shared(self.workers.count, self.workers, pool, crowded=at_once > 1 and len(steps) > 1)
+            for future in as_completed([runs.submit(self._one, step, shared) for step in steps]):
+                if outcome := future.result():
+                    yield outcome
+
+    def _one(self, step: Step, workers: Workers) -> Outcome | None:
+        """None if it was cut off."""
+        experiment = step.experiment
+        if supervisor.aborted.is_set():
+            return None
+        runner = Runner(workers, self.write_reports, self.listener(experiment.name), consent=lambda _: self.budget)
+        try:
+            begun = run_folder(self.folder, experiment)
+            run = runner.resume(begun) if begun else runner.start(step.order, self.folder)
+        except Interrupted:
+            return None
+        except Exception as error:
+            return Outcome(experiment, problem=explain(error))
+        # Cut off while it was being installed, it has ended in an ERROR that isn't its own.
+        return None if run.manifest.error and supervisor.aborted.is_set() else Outcome(experiment, run)
