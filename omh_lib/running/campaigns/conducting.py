@@ -1,7 +1,8 @@
 """Runs a campaign's experiments side by side, each through the ordinary runner, on one set of workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,29 +40,27 @@ class Conductor:
     budget: Budget
     write_reports: Callable[[Run], object]
     listener: Callable[[str], Listener]  # for the experiment of that name
+    ended: Callable[[Outcome], object]
 
-    def conduct(self, steps: Sequence[Step]) -> Iterator[Outcome]:
-        """Yields each experiment as it ends."""
-        waiting = {step.experiment.name: step for step in steps}
-        while waiting:
-            before = len(waiting)
-            for outcome in self._round(list(waiting.values())):
-                del waiting[outcome.experiment.name]
-                yield outcome
-            # A runner that fails outside its cases ends every child of this process. The others lost theirs
-            # through no fault of their own, and by now nothing of them is running, so they can resume.
-            if len(waiting) == before:
-                raise KeyboardInterrupt
+    def conduct(self, steps: Sequence[Step]) -> None:
+        _install(steps)
+        while steps:
+            # A runner that fails outside its cases ends every child of this process, and so cuts off the other
+            # experiments. By the next round nothing of them is running, and they resume.
             supervisor.aborted.clear()
+            steps = self._round(steps)
 
-    def _round(self, steps: Sequence[Step]) -> Iterator[Outcome]:
+    def _round(self, steps: Sequence[Step]) -> list[Step]:
+        """Returns those that were cut off."""
         # On a cluster, a run divides all the money that is left among its own batches.
         at_once = 1 if self.budget.limit and type(self.workers) is not Workers else self.workers.count
         with interruptible(self.workers.executor()) as pool, interruptible(ThreadPoolExecutor(at_once)) as runs:
             shared = _Shared(self.workers.count, self.workers, pool, crowded=at_once > 1 and len(steps) > 1)
-            for future in as_completed([runs.submit(self._one, step, shared) for step in steps]):
+            futures = [runs.submit(self._one, step, shared) for step in steps]
+            for future in as_completed(futures):
                 if outcome := future.result():
-                    yield outcome
+                    self.ended(outcome)
+        return [step for step, future in zip(steps, futures, strict=True) if future.result() is None]
 
     def _one(self, step: Step, workers: Workers) -> Outcome | None:
         """None if it was cut off."""
@@ -76,5 +75,13 @@ class Conductor:
             return None
         except Exception as error:
             return Outcome(experiment, problem=explain(error))
-        # Cut off while it was being installed, it has ended in an ERROR that isn't its own.
+        # Cut off while it was being prepared, it has ended in an ERROR that isn't its own.
         return None if run.manifest.error and supervisor.aborted.is_set() else Outcome(experiment, run)
+
+
+def _install(steps: Sequence[Step]) -> None:
+    """In this thread, where Ctrl-C can stop a download, and before anything is timed."""
+    targets = {(each.system, each.version, each.binary): step for step in steps for each in [step.order.invocation]}
+    for step in targets.values():
+        with suppress(Exception):  # the runner tries again, and writes the cause into the run
+            step.order.system().install()

@@ -1,0 +1,123 @@
+"""`omh campaign`."""
+
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from ..artifacts.campaign_writing import CampaignWriter
+from ..artifacts.campaigns import Campaign, Outcome, Snapshot, open_campaign, resume_command
+from ..artifacts.models import EXIT_CODES
+from ..common.text import plural
+from ..errors import UsageError
+from ..reports.campaigns.tables import agent_model, remarks, tables
+from ..reports.campaigns.writing import write_campaign_reports
+from ..reports.writing import write_reports
+from ..running.campaigns.conducting import Conductor
+from ..running.campaigns.configuring import Sources, configure
+from ..running.campaigns.planning import Step, plan
+from ..running.suite import Estimate
+from . import orders, spending
+from .arguments import jobs
+from .campaign_progress import CampaignProgress
+from .console import say, say_status, shown, table
+
+_ON_THE_CONSOLE = ("Experiment", "Benchmark", "Status", "Passed", "95% interval", "Errors", "Cost")
+
+
+def campaign(arguments: Namespace) -> int:
+    config, folder = _path(arguments.config, "--config"), _path(arguments.output_dir, "--output-dir")
+    limit, _ = spending.max_cost(arguments), jobs(arguments)
+    if folder is None:
+        if not (arguments.dry_run and config):
+            raise UsageError("--output-dir is missing. Name a folder for the campaign, such as results/smoke.")
+        snapshot, sources = configure(config, Path())
+        return _show_plan(snapshot, plan(snapshot, None, sources, dry=True))
+    with ExitStack() as stack:
+        writer = stack.enter_context(CampaignWriter(folder))
+        snapshot, sources = _choose(writer, config, overwrite=arguments.overwrite)
+        steps = plan(snapshot, None if sources or writer.replacing else folder, sources, dry=arguments.dry_run)
+        if arguments.dry_run:
+            return _show_plan(snapshot, steps)
+        workers = stack.enter_context(closing(orders.workers(arguments)))
+        budget = spending.consent(limit, _estimates(steps))
+        if sources:
+            writer.begin(snapshot)
+        try:
+            writer.settle(snapshot)
+            waiting = [step for step in steps if not (step.finished or step.refusal)]
+            say(f"Campaign {snapshot.run_name}: {len(waiting)} of {plural(len(steps), 'experiment')} to run", "bold")
+            with CampaignProgress() as progress:
+                Conductor(folder, workers, budget, write_reports, progress.listener, progress.ended).conduct(waiting)
+            refusals = {step.experiment.name: step.refusal for step in steps if step.refusal}
+            return _conclude(open_campaign(folder), refusals | progress.problems)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"To carry on: {resume_command(folder)}") from None
+
+
+def _path(text: str | None, flag: str) -> Path | None:
+    if text is not None and not text.strip():
+        raise UsageError(f"{flag} is empty. Give it a path.")
+    return None if text is None else Path(text).expanduser()
+
+
+def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> tuple[Snapshot, Mapping[str, Sources]]:
+    """The campaign to run, with its files if it is a new one."""
+    if (found := writer.snapshot()) and not overwrite:
+        unread = f" {config} is not read: --overwrite would start again from it." if config else ""
+        say(f"{writer.folder} holds the campaign {found.run_id}, which goes by its snapshot.{unread}")
+        return found, {}
+    if config is None:
+        raise UsageError("--config is missing. A new campaign needs its file, such as configs/runs/smoke.yaml.")
+    snapshot, sources = configure(config, writer.folder)
+    writer.require_room(snapshot)
+    return snapshot, sources
+
+
+def _estimates(steps: Sequence[Step]) -> dict[str, Estimate]:
+    return {f"{step.experiment.name} ({suite})": each for step in steps for suite, each in step.estimates.items()}
+
+
+def _show_plan(snapshot: Snapshot, steps: Sequence[Step]) -> int:
+    say(f"Would run the campaign {snapshot.run_name}. Nothing was written.")
+    rows = [
+        [asked.name, asked.memory_system, asked.benchmark, agent_model(asked), *_size(step)]
+        for step in steps
+        for asked in [step.experiment]
+    ]
+    table(["Experiment", "Memory", "Benchmark", "Agent", "Cases to run", "N/A"], rows)
+    spending.show_estimates(estimates := _estimates(steps))
+    if len(estimates) > 1:
+        say(f"In all, about ${sum(each.usd for each in estimates.values()):.2f}.")
+    for step in steps:
+        if problem := step.refusal or step.doubt:
+            say(f"{step.experiment.name}: {problem}", "red")
+    return 0
+
+
+def _size(step: Step) -> list[object]:
+    if step.finished or step.refusal or step.doubt:
+        return ["finished" if step.finished else "unknown", ""]
+    return [step.cases, step.inapplicable]
+
+
+def _conclude(found: Campaign, problems: Mapping[str, str]) -> int:
+    """`problems` are why experiments couldn't run this time, which their folders don't say."""
+    outcomes = [
+        Outcome(each.experiment, problem=problems[name]) if (name := each.experiment.name) in problems else each
+        for each in found.outcomes
+    ]
+    across = tables(found)
+    write_campaign_reports(found, across)
+    columns = [index for index, name in enumerate(across[0].header) if name in _ON_THE_CONSOLE]
+    say()
+    table([across[0].header[index] for index in columns], [[row[index] for index in columns] for row in across[0].rows])
+    say()
+    found = replace(found, outcomes=outcomes)
+    for remark in remarks(found):
+        say(remark)
+    if any(each.status == "ERROR" for each in outcomes):
+        say(f"To try those that ended in an error again: {resume_command(found.folder)}")
+    say_status(found.status, f"  {shown(found.folder / 'report.html')}")
+    return EXIT_CODES[found.status]

@@ -1,0 +1,158 @@
+"""The tables across experiments, for Markdown, the page and the console alike."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from ...artifacts.campaigns import Campaign, Experiment
+from ...artifacts.reading import Run
+from ...common.statistics import mcnemar
+from .. import wording
+from ..scores import Scores, Table
+
+_YARDSTICKS = ("no-memory", "in-context")
+_SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One suite of one experiment."""
+
+    experiment: Experiment
+    run: Run
+    scores: Scores
+
+    @property
+    def suite(self) -> str:
+        return self.scores.summary.suite
+
+    @property
+    def rank(self) -> int:
+        system = self.experiment.invocation.system
+        return _YARDSTICKS.index(system) if system in _YARDSTICKS else len(_YARDSTICKS)
+
+
+def agent_model(experiment: Experiment) -> str:
+    agent = experiment.invocation.options.get("agent")
+    return str(agent.get("model_id", "")) if isinstance(agent, dict) else ""
+
+
+def tables(campaign: Campaign) -> list[Table]:
+    """The first has every experiment."""
+    entries = [
+        Entry(each.experiment, each.run, Scores(each.run, summary))
+        for each in campaign.outcomes
+        if each.run
+        for summary in each.run.summaries.values()
+    ]
+    found = [_overview(campaign, entries)]
+    sampled = [entry for entry in entries if entry.scores.summary.sampled and entry.scores.overall.judged]
+    for suite in dict.fromkeys(entry.suite for entry in sampled):
+        own = [entry for entry in sampled if entry.suite == suite]
+        found += [table for table in (_paired(suite, own), _categories(suite, own), _measures(suite, own)) if table.rows]
+    return found
+
+
+def _overview(campaign: Campaign, entries: Sequence[Entry]) -> Table:
+    rows: list[dict[str, object]] = []
+    for outcome in campaign.outcomes:
+        asked = outcome.experiment
+        names = {"Experiment": asked.name, "Memory": asked.memory_system, "Agent": agent_model(asked)}
+        rows += [
+            {**names, "Benchmark": entry.suite, "Status": entry.scores.summary.status, **entry.scores.cells()}
+            for entry in entries
+            if entry.experiment is asked
+        ] or [{**names, "Benchmark": asked.benchmark, "Status": "no result"}]
+    # A column that says nothing is left out, but not the count of errors.
+    header = [name for name in max(rows, key=len) if name == "Errors" or any(row.get(name) for row in rows)]
+    note = (
+        "Shares are of the cases that were judged: errors and N/A are counted apart. "
+        "Sampled benchmarks have Wilson intervals; fixed cases need none."
+    )
+    return Table("Experiments", note, header, [[row.get(name, "") for name in header] for row in rows])
+
+
+@dataclass(frozen=True)
+class _Pair:
+    first: Entry
+    second: Entry
+    shared: int
+    only_first: int
+    only_second: int
+
+
+def _pairs(entries: Sequence[Entry]) -> Iterator[_Pair]:
+    """Against no-memory, then against in-context, then between the others."""
+    for second, first in combinations(sorted(entries, key=lambda entry: entry.rank), 2):
+        if _test(first) == _test(second) and (shared := first.scores.samples.keys() & second.scores.samples.keys()):
+            leads = [first.scores.samples[key] - second.scores.samples[key] for key in shared]
+            yield _Pair(first, second, len(shared), leads.count(1), leads.count(-1))
+
+
+def _test(entry: Entry) -> tuple[object, ...]:
+    """A right answer and a right retrieval are different kinds of success."""
+    return entry.run.manifest.suite_versions.get(entry.suite), bool(agent_model(entry.experiment))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Among many tests, some small p-values arise by chance. These allow for that."""
+    adjusted, highest = [0.0] * len(p_values), 0.0
+    for smaller, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[index] = highest = max(highest, min(1.0, p_values[index] * (len(p_values) - smaller)))
+    return adjusted
+
+
+def _paired(suite: str, entries: Sequence[Entry]) -> Table:
+    pairs = list(_pairs(entries))
+    p_values = [mcnemar(pair.only_first, pair.only_second) for pair in pairs]
+    rows: list[list[object]] = []
+    for pair, p, adjusted in zip(pairs, p_values, holm(p_values), strict=True):
+        lead = pair.only_first - pair.only_second
+        verdict = "not shown to differ" if adjusted >= _SIGNIFICANT else "better" if lead > 0 else "worse"
+        counts = [pair.shared, pair.only_first, pair.only_second, f"{100 * lead / pair.shared:+.1f}"]
+        rows.append([pair.first.experiment.name, pair.second.experiment.name, *counts, _p(p), _p(adjusted), verdict])
+    note = (
+        "McNemar's exact test on the samples that both experiments judged. "
+        f"The verdict asks for p below {_SIGNIFICANT} after Holm's correction over this table."
+    )
+    header = ["Experiment", "Against", "Samples", "Won", "Lost", "Points", "p", "Corrected p", "Verdict"]
+    return Table(f"{suite}: paired tests", note, header, rows)
+
+
+def _p(value: float) -> str:
+    return "below 0.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def _categories(suite: str, entries: Sequence[Entry]) -> Table:
+    rows = [[row[0], entry.experiment.name, *row[1:]] for entry in entries for row in entry.scores.category_rows()]
+    rows.sort(key=lambda row: str(row[0]))
+    header = ["Question type", "Experiment", "Passed", "Share", "95% interval"]
+    return Table(f"{suite}: by question type", "", header, rows if len(rows) > len(entries) else [])
+
+
+def _measures(suite: str, entries: Sequence[Entry]) -> Table:
+    measured = [entry for entry in entries if entry.scores.measures]
+    names = sorted({name for entry in measured for name in entry.scores.measures}, key=_by_cut_off)
+    rows: list[list[object]] = [[name, *(entry.scores.mean(name) for entry in measured)] for name in names]
+    sizes = [max(map(len, entry.scores.measures.values())) for entry in measured]
+    header = ["Measure", *(entry.experiment.name for entry in measured)]
+    note = "Means over the samples that have evidence to find."
+    return Table(f"{suite}: retrieval", note, header, [["Samples", *sizes], *rows] if rows else [])
+
+
+def _by_cut_off(name: str) -> str:
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), name)
+
+
+def remarks(campaign: Campaign) -> list[str]:
+    """What a reader has to know before trusting the tables: each thing once, with the experiments that it concerns."""
+    concerned: dict[str, list[str]] = {}
+    for outcome in campaign.outcomes:
+        lines = [outcome.problem]
+        if run := outcome.run:
+            lines = [*wording.errors(run), *wording.notices(run.manifest)]
+            lines += [f"{name} is N/A. {each.not_applicable}" for name, each in run.summaries.items() if each.not_applicable]
+        for line in lines:
+            concerned.setdefault(line, []).append(outcome.experiment.name)
+    return [f"{', '.join(names)}: {line}" for line, names in concerned.items()]

@@ -1,0 +1,60 @@
+"""Writes the reports that span a campaign into its folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from ...artifacts.campaigns import MARKDOWN, PAGE, SUBMETRICS, Campaign
+from ...common import files
+from ...common.secrets import redact
+from .. import markdown, wording
+from ..html import pages
+from ..scores import Table
+from . import submetrics
+from .tables import remarks
+
+
+def write_campaign_reports(campaign: Campaign, tables: Sequence[Table], *, detailed: bool = False) -> list[Path]:
+    context = {"facts": _facts(campaign), "remarks": remarks(campaign), "links": _links(campaign), "tables": tables}
+    reports = {
+        MARKDOWN: as_markdown(campaign, tables),
+        PAGE: pages.render("campaign.html", campaign=campaign, result=result(campaign), **context),
+    }
+    if detailed or (campaign.folder / SUBMETRICS).exists():  # an old one would contradict the rest
+        reports[SUBMETRICS] = submetrics.render(campaign)
+    for name, content in reports.items():
+        files.replace(campaign.folder / name, redact(content))
+    return [campaign.folder / name for name in reports]
+
+
+def result(campaign: Campaign) -> str:
+    missing = len(campaign.outcomes) - len(campaign.runs)
+    return f"No result yet from {missing} of {len(campaign.outcomes)} experiments" if missing else campaign.status
+
+
+def _facts(campaign: Campaign) -> dict[str, str]:
+    return {"Run id": campaign.snapshot.run_id, "Started": wording.when(campaign.snapshot.executed_at)}
+
+
+def _links(campaign: Campaign) -> dict[str, tuple[str, str]]:
+    """By experiment, its run's address and what was tested."""
+    return {
+        each.experiment.name: (quote(wording.run_reference(each.run)), wording.subject(each.run.manifest))
+        for each in campaign.outcomes
+        if each.run
+    }
+
+
+def as_markdown(campaign: Campaign, tables: Sequence[Table]) -> str:
+    text, facts = markdown.text, {"Result": result(campaign), **_facts(campaign)}
+    sections = [
+        f"# omh campaign: {text(campaign.snapshot.run_name)}",
+        "\n".join(f"- **{name}:** {text(value)}" for name, value in facts.items()),
+        *(f"> {text(remark)}" for remark in remarks(campaign)),
+    ]
+    for table in tables:
+        sections += [f"## {text(table.title)}", text(table.note), markdown.table(table.header, table.rows)]
+    if links := _links(campaign):
+        lines = [f"- [{text(name)}]({place}/report.md): {text(subject)}" for name, (place, subject) in links.items()]
+        sections += ["## Each experiment's report", "\n".join(lines)]
+    return "\n\n".join(filter(None, sections)) + "\n"

@@ -1,0 +1,118 @@
+"""What one suite's records add up to as a benchmark: a share with its interval, tokens, money and time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..artifacts import totals
+from ..artifacts.models import Record, Summary
+from ..artifacts.reading import Run
+from ..common.statistics import wilson
+
+TOKENS = ("input_tokens", "output_tokens")
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    header: list[str]
+    rows: list[list[object]]
+
+
+@dataclass
+class Share:
+    passed: int = 0
+    judged: int = 0
+
+    def add(self, passed: bool) -> None:
+        self.passed += passed
+        self.judged += 1
+
+    @property
+    def percent(self) -> str:
+        return f"{self.passed / self.judged:.1%}" if self.judged else ""
+
+    @property
+    def interval(self) -> str:
+        return "{:.1%} to {:.1%}".format(*wilson(self.passed, self.judged)) if self.judged else ""
+
+    def __str__(self) -> str:
+        return f"{self.passed} of {self.judged}"
+
+
+def number(value: object) -> float | None:
+    """A suite's own fields are free-form."""
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def retrieval(record: Record) -> Iterator[tuple[str, float]]:
+    measures = record.fields.get("retrieval")
+    for name, value in measures.items() if isinstance(measures, dict) else ():
+        if isinstance(value, int | float):
+            yield name, float(value)
+
+
+def succeeded(record: Record, summary: Summary) -> bool | None:
+    """None for a case that wasn't judged."""
+    if record.label in ("N/A", "ERROR"):
+        return None
+    return record.label == "PASS" if summary.sampled else not record.failed and record.label not in _UNCLEAN
+
+
+_UNCLEAN = ("EXPECTED_GAP", "BY_DESIGN")
+
+
+class Scores:
+    def __init__(self, run: Run, summary: Summary) -> None:
+        self.summary = summary
+        self.overall = Share()
+        self.by_category: dict[str, Share] = defaultdict(Share)
+        self.measures: dict[str, list[float]] = defaultdict(list)
+        self.tokens: Counter[str] = Counter()
+        self.cost_usd = number(summary.extra.get("fixtures_cost_usd")) or 0.0
+        # By id and question, since a generated benchmark may give an id to another question under another seed.
+        self.samples: dict[tuple[str, str], bool] = {}
+        self.answered = False
+        self._times: list[float] = []
+        for record in run.records(summary.suite):
+            self._add(record)
+
+    def _add(self, record: Record) -> None:
+        fields: Mapping[str, Any] = record.fields
+        self.cost_usd += record.cost_usd or 0
+        self.tokens.update({name: int(count) for name in TOKENS if (count := number(fields.get(name)))})
+        # An INVALID suite proves nothing, so it has no score.
+        if (passed := succeeded(record, self.summary)) is None or self.summary.status == "INVALID":
+            return
+        self.overall.add(passed)
+        self.by_category[record.category or ""].add(passed)
+        self.samples[record.case_id, repr((fields.get("question"), fields.get("expected")))] = passed
+        self.answered |= fields.get("answer") is not None
+        for name, value in retrieval(record):
+            self.measures[name].append(value)
+        if (ms := number(fields.get("latency_ms", record.elapsed_ms))) is not None:
+            self._times.append(ms)
+
+    def cells(self) -> dict[str, object]:
+        summary, times = self.summary, totals.distribution(self._times)
+        return {
+            "Passed": self.overall if self.overall.judged else "",
+            "Share": self.overall.percent,
+            "95% interval": self.overall.interval if summary.sampled else "",
+            "Errors": summary.counts.get("ERROR", 0),
+            "N/A": summary.counts.get("N/A", 0),
+            "Not reached": max((summary.planned or 0) - sum(summary.counts.values()), 0),
+            "Tokens in": f"{self.tokens['input_tokens']:,}" if self.tokens else "",
+            "Tokens out": f"{self.tokens['output_tokens']:,}" if self.tokens else "",
+            "Cost": f"${self.cost_usd:,.4f}" if self.cost_usd or self.tokens else "",
+            "p50 ms": f"{times['p50']:,.1f}" if times else "",
+            "p95 ms": f"{times['p95']:,.1f}" if times else "",
+        }
+
+    def category_rows(self) -> list[list[object]]:
+        return [[name, share, share.percent, share.interval] for name, share in sorted(self.by_category.items())]
+
+    def mean(self, measure: str) -> str:
+        values = self.measures.get(measure)
+        return f"{sum(values) / len(values):.3f}" if values else ""
