@@ -88,7 +88,9 @@ class CampaignWriter:
                 self._lock()
                 self._found = True
                 if self.snapshot():
-                    raise UsageError(f"Another process has just begun a campaign in {self.folder}. Name another folder.")
+                    raise UsageError(
+                        f"Another process has just begun a campaign in {self.folder}. Name another folder."
+                    )
             self._require_writable()
             files.replace(self.folder / NEXT_SNAPSHOT, text)
         except OSError as error:

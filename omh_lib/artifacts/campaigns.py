@@ -45,7 +45,7 @@ class Experiment(Model):
     benchmark: str
     suites: list[SuiteName]
     invocation: Invocation
-    config: dict[str, str] = {}
+    config: dict[str, str] = Field(default_factory=dict)
     """The system's settings."""
 
     def made(self, manifest: Manifest) -> bool:

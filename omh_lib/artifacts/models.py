@@ -17,6 +17,11 @@ CheckState = Literal["held", "failed", "gap", "unproven"]
 SuiteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
 EXIT_CODES: dict[Status, int] = {"PASSED": 0, "FAILED": 1, "INVALID": 3, "ERROR": 4}
+# What --agent stands for, besides its model.
+PLAIN_AGENT = {
+    "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
+    "memory_strategy": "recall_only_deterministic",
+}
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%z"
 _ORIGINAL_BENIGN_LABELS = {
     "PASS",
@@ -224,6 +229,8 @@ class Summary(Model):
     """How many cases were to run."""
     sampled: bool = False
     """Its cases are a benchmark's samples, so its shares get intervals."""
+    options: list[str] | None = None
+    """Which of the invocation's options this suite took, `upgrade_from` among them."""
     not_applicable: str | None = None
     """Why the suite as a whole says nothing about this system."""
     error: str | None = None

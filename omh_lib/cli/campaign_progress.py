@@ -33,7 +33,9 @@ class _Bar(Listener):
 class CampaignProgress:
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}
-        self._bars = Progress(*Progress.get_default_columns()[:2], MofNCompleteColumn(), console=console, transient=True)
+        self._bars = Progress(
+            *Progress.get_default_columns()[:2], MofNCompleteColumn(), console=console, transient=True
+        )
         self._running: dict[str, _Bar] = {}
 
     def __enter__(self) -> Self:

@@ -70,7 +70,7 @@ class Node:
         return node
 
 
-def read(path: Path, limits: Limits = Limits()) -> Node:  # noqa: B008
+def read(path: Path, limits: Limits = Limits()) -> Node:
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (a name too long for a path is just absent)
         raise UsageError(f"{path} is not a file. Name a YAML file.")
     if os.path.exists(path) and path.stat().st_size > limits.kilobytes * 1024:  # noqa: PTH110

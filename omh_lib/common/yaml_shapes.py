@@ -64,7 +64,9 @@ def _refusal(
     if kind in ("value_error", "assertion_error"):
         return node.refusal(f"{message.partition(', ')[2].rstrip('.')}.")
     found = "" if isinstance(node.value, dict | list) else f", not {node.typed or repr(node.value)[:80]}"
-    return node.refusal(f"{_EXPECTED.get(kind, message)}{', not nothing' if node.value is None else found}. Correct it.")
+    return node.refusal(
+        f"{_EXPECTED.get(kind, message)}{', not nothing' if node.value is None else found}. Correct it."
+    )
 
 
 def _keys(shape: type[BaseModel], steps: Sequence[str | int]) -> list[str]:

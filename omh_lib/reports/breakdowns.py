@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..artifacts.models import Summary
+from ..artifacts.reading import Run
+from .scores import Scores, by_cut_off
 
 _KINDS = {"by_family": "Layer and family", "by_category": "Layer and category"}
 
@@ -28,6 +30,19 @@ def breakdowns(summary: Summary) -> Iterator[tuple[list[str], list[list[object]]
                 for name, (passed, total) in sorted(found.items())
             ]
             yield [title, "Cases", "Passed", *(f"A {store} store" for store in yardsticks)], rows
+
+
+def figures(run: Run, summary: Summary) -> Iterator[tuple[list[str], list[list[object]]]]:
+    """Every table of a suite's section. A benchmark's shares have intervals."""
+    yield from breakdowns(summary)
+    if summary.sampled and summary.counts:
+        scores = Scores(run, summary)
+        cells = {name: value for name, value in scores.cells().items() if value or name == "Errors"}
+        yield list(cells), [list(cells.values())]
+        if len(scores.by_category) > 1:
+            yield ["Question type", "Passed", "Share", "95% interval"], scores.category_rows()
+        if names := sorted(scores.measures, key=by_cut_off):
+            yield ["Retrieval", "Mean", "Samples"], [[n, scores.mean(n), len(scores.measures[n])] for n in names]
 
 
 def _mapping(value: object) -> dict[str, Any]:

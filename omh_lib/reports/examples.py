@@ -1,11 +1,18 @@
 """Picks the cases that a report shows in full."""
 
+import json
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from heapq import nsmallest
 
 from ..artifacts.models import Call, Record
 from ..artifacts.reading import Run
 from . import wording
+from .scores import cases
+
+# A sample's fields, in the order that they are read in. Any others follow.
+_SAMPLE_FIELDS = ("question", "expected", "answer", "judge_output", "retrieval", "transcript")
 
 
 @dataclass(frozen=True)
@@ -14,18 +21,55 @@ class Example:
     calls: list[Call]
     command: str
 
+    @property
+    def details(self) -> dict[str, str]:
+        """Everything that a sample recorded, by a heading."""
+        fields = dict.fromkeys(_SAMPLE_FIELDS) | self.record.fields | {"cost_usd": self.record.cost_usd}
+        known = {name: value for name, value in fields.items() if value not in (None, [], {})}
+        return {name.replace("_", " ").capitalize(): _spelt_out(value) for name, value in known.items()}
+
+
+def _spelt_out(value: object) -> str:
+    """A transcript's turns as paragraphs, with their line breaks unescaped."""
+    if isinstance(value, list) and all(isinstance(turn, dict) for turn in value):
+        return "\n\n".join("\n".join(f"{name}: {_inline(each)}" for name, each in turn.items()) for turn in value)
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_inline(each)}" for name, each in value.items())
+    return _inline(value)
+
+
+def _inline(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
 
 def with_evidence(run: Run, suite: str, records: list[Record]) -> list[Example]:
     wanted = {record.case_id for record in records}
     calls = {each.case_id: each.calls for each in run.calls(suite) if each.case_id in wanted} if wanted else {}
-    return [
-        Example(record, calls.get(record.case_id, []), wording.repeat_command(run.manifest, suite, record.case_id))
-        for record in records
-    ]
+    command = partial(wording.repeat_command, run.manifest, suite, summary=run.summaries.get(suite))
+    return [Example(record, calls.get(record.case_id, []), command(record.case_id)) for record in records]
 
 
 def examples(run: Run, suite: str, most: int) -> list[Example]:
-    """Errors first, then failures, then known gaps."""
+    """Errors first, then failures, then known gaps. A benchmark shows successes too."""
+    if run.summaries[suite].sampled:
+        return with_evidence(run, suite, _samples(run, suite, most))
     notable = (record for record in run.records(suite) if record.failed or record.label == "EXPECTED_GAP")
     chosen = nsmallest(most, notable, key=lambda record: (record.label != "ERROR", not record.failed))
     return with_evidence(run, suite, chosen)
+
+
+def _samples(run: Run, suite: str, most: int) -> list[Record]:
+    """Half failures, rounded up, and half successes. Either side makes up what the other lacks."""
+    turns: Counter[tuple[str, str | None]] = Counter()
+    ranked: dict[bool, list[tuple[bool, int, str]]] = {True: [], False: []}
+    # By id, since samples end in any order. Question types take turns, and an error has the least to show.
+    samples = sorted((each.case_id, each.label, each.category or "") for each in cases(run, run.summaries[suite]))
+    for case_id, label, category in samples:
+        turns[label, category] += 1
+        if label != "N/A":
+            ranked[label == "PASS"].append((label == "ERROR", turns[label, category], case_id))
+    failures = nsmallest(most - min(most // 2, len(ranked[True])), ranked[False])
+    chosen = [case_id for *_, case_id in failures + nsmallest(most - len(failures), ranked[True])]
+    wanted = set(chosen)
+    records = {each.case_id: each for each in run.records(suite) if each.case_id in wanted}
+    return [records[case_id] for case_id in chosen]

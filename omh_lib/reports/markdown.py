@@ -8,7 +8,7 @@ from ..artifacts.models import Summary
 from ..artifacts.reading import Run
 from ..common.text import printable
 from . import wording
-from .breakdowns import breakdowns
+from .breakdowns import figures
 from .examples import Example, examples
 
 # An underscore inside a word is no markup, so names such as recall_index stay readable.
@@ -70,7 +70,7 @@ def _opening(run: Run) -> Iterator[str]:
     yield from (f"> {note(notice)}" for notice in wording.notices(manifest))
     if manifest.error:
         yield block(manifest.error)
-    yield "The cases are fixed, not sampled, so the figures are counts and ids rather than intervals."
+    yield text(wording.sampling(run))
 
 
 def _suite_table(run: Run) -> str:
@@ -107,28 +107,30 @@ def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int
         yield "\n".join(f"- {bullet}" for bullet in bullets)
     if summary.error and summary.error != run.manifest.error:
         yield block(summary.error)
-    yield from (table(header, rows) for header, rows in breakdowns(summary))
+    yield from (table(header, rows) for header, rows in figures(run, summary))
     for example in examples(run, summary.suite, max_examples):
-        yield from _example(example)
+        yield from _example(example, sampled=summary.sampled)
     if detailed and run.has_records(summary.suite):
         yield "### Every case"
         cases = ([each.case_id, each.label, each.elapsed_ms or ""] for each in run.records(summary.suite))
         yield table(["Case", "Label", "ms"], cases)
 
 
-def _example(example: Example) -> Iterator[str]:
+def _example(example: Example, *, sampled: bool) -> Iterator[str]:
     record = example.record
     yield f"### {text(record.label)}: {text(record.case_id)}"
+    for name, value in example.details.items() if sampled else ():
+        yield f"**{text(name)}:**\n\n{block(value)}" if "\n" in value else f"**{text(name)}:** {text(value)}"
     if record.evidence:
         yield table(
             ["Check", "Expected", "Seen"],
             [[each.check, each.expected, each.seen] for each in record.evidence],
         )
-    elif not record.reason:
+    elif not (record.reason or sampled):
         yield block(json.dumps(record.fields, ensure_ascii=False), "json")
     if record.reason:
         yield block(record.reason)
     yield block(example.command, "sh")
     if example.calls:
-        calls = "\n".join(f"> {call.request}\n< {call.reply[:400]}" for call in example.calls)
+        calls = "\n".join(f"> {call.request}\n< {call.reply[: None if sampled else 400]}" for call in example.calls)
         yield f"<details><summary>{len(example.calls)} calls</summary>\n\n{block(calls)}\n\n</details>"

@@ -1,5 +1,6 @@
 """What one suite's records add up to as a benchmark: a share with its interval, tokens, money and time."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from ..artifacts.models import Record, Summary
 from ..artifacts.reading import Run
 from ..common.statistics import wilson
 
-TOKENS = ("input_tokens", "output_tokens")
+_TOKENS = ("input_tokens", "output_tokens")
+_UNCLEAN = ("EXPECTED_GAP", "BY_DESIGN")
 
 
 class Table(NamedTuple):
@@ -53,14 +55,21 @@ def retrieval(record: Record) -> Iterator[tuple[str, float]]:
             yield name, float(value)
 
 
+def by_cut_off(measure: str) -> str:
+    """Sorts recall@5 before recall@10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), measure)
+
+
+def cases(run: Run, summary: Summary) -> Iterator[Record]:
+    """A benchmark's case of the category `overall` judges the samples together, and isn't one of them."""
+    return (each for each in run.records(summary.suite) if not (summary.sampled and each.category == "overall"))
+
+
 def succeeded(record: Record, summary: Summary) -> bool | None:
     """None for a case that wasn't judged."""
     if record.label in ("N/A", "ERROR"):
         return None
     return record.label == "PASS" if summary.sampled else not record.failed and record.label not in _UNCLEAN
-
-
-_UNCLEAN = ("EXPECTED_GAP", "BY_DESIGN")
 
 
 class Scores:
@@ -73,22 +82,22 @@ class Scores:
         self.cost_usd = number(summary.extra.get("fixtures_cost_usd")) or 0.0
         # By id and question, since a generated benchmark may give an id to another question under another seed.
         self.samples: dict[tuple[str, str], bool] = {}
-        self.answered = False
+        self._labels: Counter[str] = Counter()
         self._times: list[float] = []
-        for record in run.records(summary.suite):
+        for record in cases(run, summary):
             self._add(record)
 
     def _add(self, record: Record) -> None:
         fields: Mapping[str, Any] = record.fields
+        self._labels[record.label] += 1
         self.cost_usd += record.cost_usd or 0
-        self.tokens.update({name: int(count) for name in TOKENS if (count := number(fields.get(name)))})
+        self.tokens.update({name: int(count) for name in _TOKENS if (count := number(fields.get(name)))})
         # An INVALID suite proves nothing, so it has no score.
         if (passed := succeeded(record, self.summary)) is None or self.summary.status == "INVALID":
             return
         self.overall.add(passed)
         self.by_category[record.category or ""].add(passed)
         self.samples[record.case_id, repr((fields.get("question"), fields.get("expected")))] = passed
-        self.answered |= fields.get("answer") is not None
         for name, value in retrieval(record):
             self.measures[name].append(value)
         if (ms := number(fields.get("latency_ms", record.elapsed_ms))) is not None:
@@ -100,8 +109,8 @@ class Scores:
             "Passed": self.overall if self.overall.judged else "",
             "Share": self.overall.percent,
             "95% interval": self.overall.interval if summary.sampled else "",
-            "Errors": summary.counts.get("ERROR", 0),
-            "N/A": summary.counts.get("N/A", 0),
+            "Errors": self._labels["ERROR"],
+            "N/A": self._labels["N/A"],
             "Not reached": max((summary.planned or 0) - sum(summary.counts.values()), 0),
             "Tokens in": f"{self.tokens['input_tokens']:,}" if self.tokens else "",
             "Tokens out": f"{self.tokens['output_tokens']:,}" if self.tokens else "",

@@ -5,12 +5,14 @@ from textwrap import shorten
 from typing import Literal
 
 from ..artifacts.comparison import CaseChange
-from ..artifacts.models import GateResult, Manifest, Record, Summary, moment
+from ..artifacts.models import PLAIN_AGENT, GateResult, Manifest, Record, Summary, moment
 from ..artifacts.reading import Run
 from ..common.text import listed, plural
 
 REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
 _LONGEST_CAUSE = 500
+# For an option: its flag, the key that the flag sets, and the other keys that it implies.
+_MODEL_FLAGS = {"agent": ("--agent", "model_id", PLAIN_AGENT), "evaluator": ("--judge", "judge_model_id", {})}
 _NOT_JUDGED = ("N/A", "ERROR")
 # The original harness's summaries have no title.
 _ORIGINAL_TITLES = {
@@ -54,6 +56,14 @@ def outcome(run: Run) -> str:
         if suites := [suite for suite, each in run.verdict.suites.items() if each == status]:
             sentence += f" {listed(suites)} {meaning}."
     return sentence
+
+
+def sampling(run: Run) -> str:
+    sampled = [suite for suite, summary in run.summaries.items() if summary.sampled]
+    if not sampled:
+        return "The cases are fixed, not sampled, so the figures are counts and ids rather than intervals."
+    rest = " The other suites get counts and ids." if len(sampled) < len(run.summaries) else ""
+    return f"The cases of {listed(sampled)} are samples, so their shares have 95% Wilson intervals.{rest}"
 
 
 def run_reference(run: Run) -> str:
@@ -159,12 +169,37 @@ def gist(finding: Record | CaseChange) -> str:
     return f"Expected {first.expected}" if first else finding.reason or ""
 
 
-def repeat_command(manifest: Manifest, suite: str, case_id: str) -> str:
+def repeat_command(manifest: Manifest, suite: str, case_id: str, summary: Summary | None = None) -> str:
+    """In a run of several suites, only the summary says which of the options were for this one."""
     words = ["omh", "run", *_target(manifest)]
     for name, value in manifest.config.items():
         words += ["--config", f"{name}={value}"]
     words += ["--enrichment"] if manifest.enrichment else []
-    return shlex.join([*words, "--suites", suite, "--only", case_id])
+    flags, rest = _suite_options(manifest, summary)
+    command = shlex.join([*words, "--suites", suite, *flags, "--only", case_id])
+    return f"{command}  # no flag gives the rest of its options: {' '.join(listed(rest).split())}" if rest else command
+
+
+def _suite_options(manifest: Manifest, summary: Summary | None) -> tuple[list[str], list[str]]:
+    """The flags for what this suite was given, and the names of the options that only a campaign can give."""
+    if (asked := manifest.invocation) is None:
+        return [], []
+    given = asked.options | ({"upgrade_from": asked.upgrade_from} if asked.upgrade_from else {})
+    own = summary.options if summary and summary.options is not None else given if len(manifest.suites) == 1 else []
+    flags: list[str] = []
+    rest: list[str] = []
+    for name, value in given.items():
+        if name not in own:
+            continue
+        if name in ("limit", "upgrade_from") and value is not None:
+            flags += [f"--{name.replace('_', '-')}", str(value)]
+        elif name in _MODEL_FLAGS and isinstance(value, dict):
+            flag, key, implied = _MODEL_FLAGS[name]
+            flags += [flag, str(value[key])] if value.get(key) else []
+            rest += [name] if {each: value[each] for each in value.keys() - {key, "type"}} != implied else []
+        else:
+            rest.append(name)
+    return flags, rest
 
 
 def _target(manifest: Manifest) -> list[str]:

@@ -8,7 +8,7 @@ from ...artifacts.campaigns import Campaign
 from ...artifacts.models import Record, Summary
 from ...artifacts.reading import Run
 from ...common.text import printable
-from ..scores import number, retrieval, succeeded
+from ..scores import cases, number, retrieval, succeeded
 from .tables import agent_model
 
 _COLUMNS = (
@@ -38,7 +38,7 @@ def _inert(text: str) -> str:
 
 def _rows(run: Run) -> Iterator[tuple[str, str, str, str]]:
     for suite, summary in run.summaries.items():
-        for record in run.records(suite):
+        for record in cases(run, summary):
             for name, value in _metrics(record, summary):
                 yield suite, record.case_id, name, value
 

@@ -1,6 +1,5 @@
 """The tables across experiments, for Markdown, the page and the console alike."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,7 +8,7 @@ from ...artifacts.campaigns import Campaign, Experiment
 from ...artifacts.reading import Run
 from ...common.statistics import mcnemar
 from .. import wording
-from ..scores import Scores, Table
+from ..scores import Scores, Table, by_cut_off
 
 _YARDSTICKS = ("no-memory", "in-context")
 _SIGNIFICANT = 0.05
@@ -50,7 +49,9 @@ def tables(campaign: Campaign) -> list[Table]:
     sampled = [entry for entry in entries if entry.scores.summary.sampled and entry.scores.overall.judged]
     for suite in dict.fromkeys(entry.suite for entry in sampled):
         own = [entry for entry in sampled if entry.suite == suite]
-        found += [table for table in (_paired(suite, own), _categories(suite, own), _measures(suite, own)) if table.rows]
+        found += [
+            table for table in (_paired(suite, own), _categories(suite, own), _measures(suite, own)) if table.rows
+        ]
     return found
 
 
@@ -133,16 +134,12 @@ def _categories(suite: str, entries: Sequence[Entry]) -> Table:
 
 def _measures(suite: str, entries: Sequence[Entry]) -> Table:
     measured = [entry for entry in entries if entry.scores.measures]
-    names = sorted({name for entry in measured for name in entry.scores.measures}, key=_by_cut_off)
+    names = sorted({name for entry in measured for name in entry.scores.measures}, key=by_cut_off)
     rows: list[list[object]] = [[name, *(entry.scores.mean(name) for entry in measured)] for name in names]
     sizes = [max(map(len, entry.scores.measures.values())) for entry in measured]
     header = ["Measure", *(entry.experiment.name for entry in measured)]
     note = "Means over the samples that have evidence to find."
     return Table(f"{suite}: retrieval", note, header, [["Samples", *sizes], *rows] if rows else [])
-
-
-def _by_cut_off(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), name)
 
 
 def remarks(campaign: Campaign) -> list[str]:
@@ -152,7 +149,9 @@ def remarks(campaign: Campaign) -> list[str]:
         lines = [outcome.problem]
         if run := outcome.run:
             lines = [*wording.errors(run), *wording.notices(run.manifest)]
-            lines += [f"{name} is N/A. {each.not_applicable}" for name, each in run.summaries.items() if each.not_applicable]
+            lines += [
+                f"{name} is N/A. {each.not_applicable}" for name, each in run.summaries.items() if each.not_applicable
+            ]
         for line in lines:
             concerned.setdefault(line, []).append(outcome.experiment.name)
     return [f"{', '.join(names)}: {line}" for line, names in concerned.items()]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...artifacts.models import Record, Summary
 from ...artifacts.reading import Run
-from ..breakdowns import breakdowns
+from ..breakdowns import figures
 from ..examples import Example, examples
 from . import pages
 from .matrices import Matrix, matrices
@@ -24,7 +24,7 @@ def sections(run: Run, *, detailed: bool, max_examples: int) -> list[Section]:
         Section(
             summary,
             list(matrices(run.records(suite))),
-            list(breakdowns(summary)),
+            list(figures(run, summary)),
             examples(run, suite, max_examples),
             list(run.records(suite)) if detailed else [],
         )

@@ -1,0 +1,31 @@
+# Every real system on `recall`, beside the yardsticks. It needs no key, but installs each system on first use.
+# One that this machine can't install ends in ERROR, and the others carry on.
+run_name: systems
+experiments:
+  - name: no-memory
+    memory_system_config_file: no-memory.yaml
+    benchmark_config_file: recall.yaml
+  - name: in-context
+    memory_system_config_file: in-context.yaml
+    benchmark_config_file: recall.yaml
+  - name: omnimem
+    memory_system_config_file: omnimem.yaml
+    benchmark_config_file: recall.yaml
+  - name: mem0
+    memory_system_config_file: mem0.yaml
+    benchmark_config_file: recall.yaml
+  - name: langgraph
+    memory_system_config_file: langgraph.yaml
+    benchmark_config_file: recall.yaml
+  - name: lethe
+    memory_system_config_file: lethe.yaml
+    benchmark_config_file: recall.yaml
+  - name: mcp-memory-service
+    memory_system_config_file: mcp-memory-service.yaml
+    benchmark_config_file: recall.yaml
+  - name: server-memory
+    memory_system_config_file: server-memory.yaml
+    benchmark_config_file: recall.yaml
+  - name: attention-router
+    memory_system_config_file: attention-router.yaml
+    benchmark_config_file: recall.yaml

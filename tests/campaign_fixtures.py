@@ -1,0 +1,69 @@
+"""Config trees for campaigns, and `omh` in this process with the toy plugin."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Result, RunFolder
+
+from omh_lib.cli.main import main
+from omh_lib.running import registry
+
+PLUGIN = ROOT / "tests" / "stand_ins" / "plugin"
+START = ("campaign", "--config", "configs/runs/trial.yaml", "--output-dir", "out")
+FILES = {
+    "memory_systems/toy.yaml": "backend_config:\n  type: toy\n",
+    "memory_systems/keeps.yaml": "id: keeper\nbackend_config:\n  type: toy\n  settings:\n    KEEP: <note:1>\n",
+    "memory_systems/none.yaml": "backend_config:\n  type: no_memory\n",
+    "memory_systems/all.yaml": "backend_config:\n  type: in_context\n",
+    "memory_systems/words.yaml": "backend_config:\n  type: in-memory\n",
+    "benchmarks/notes.yaml": "type: notes\nonly: note:[01]\n",
+    "benchmarks/priced.yaml": "type: priced\nlimit: 4\n",
+    "benchmarks/recall.yaml": "type: recall\nlimit: 20\n",
+    "agents/agent.yaml": "type: agent\nmodel_id: openai:gpt-4o-mini\ninstructions: Answer.\n",
+}
+
+
+def write(name, text):
+    (path := Path("configs") / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def listing(**experiments):
+    """`listing(good="toy notes")` writes the run file. A third word names an agent."""
+    lines = ["run_name: trial", "experiments:"]
+    for name, words in experiments.items():
+        keys = ("memory_system_config_file", "benchmark_config_file", "agent_config_file")
+        lines += [f"  - name: {name}", *(f"    {k}: {w}.yaml" for k, w in zip(keys, words.split(), strict=False))]
+    write("runs/trial.yaml", "\n".join(lines) + "\n")
+
+
+def run_of(name, folder="out"):
+    [path] = Path(folder).glob(f"{name}/????-??-??/*")
+    return RunFolder(path)
+
+
+def contents(folder):
+    return {path: path.read_bytes() if path.is_file() else None for path in Path(folder).rglob("*")}
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch, capsys):
+    """`here(*words)` is omh, in a folder with a config tree."""
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(home)
+    monkeypatch.syspath_prepend(PLUGIN)
+    monkeypatch.setenv("PYTHONPATH", str(PLUGIN))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # pytest keeps its own Ctrl-C
+    registry._points.cache_clear()
+    for name, text in FILES.items():
+        write(name, text)
+    listing(good="toy notes", bad="keeps notes")
+
+    def run(*words):
+        code, printed = main([str(word) for word in words]), capsys.readouterr()
+        assert "Traceback" not in printed.err, printed.err
+        return Result(code, printed.out, printed.err, Path.cwd())
+
+    yield run
+    registry._points.cache_clear()

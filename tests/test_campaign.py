@@ -1,0 +1,254 @@
+"""A campaign's folder: starting, resuming, overwriting and spending."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from campaign_fixtures import START, contents, here, listing, run_of, write  # noqa: F401
+from harness import ROOT, Omh
+
+# ruff: noqa: F811
+RESUME = ("campaign", "--output-dir", "out")
+RESULTS = {"good": {"note:0": "PASS", "note:1": "PASS"}, "bad": {"note:0": "PASS", "note:1": "FAIL"}}
+
+
+def results(folder="out"):
+    """Also holds that no experiment has two runs, and no case two records."""
+    runs = {path.name: run_of(path.name, folder) for path in Path(folder).iterdir() if path.is_dir()}
+    assert all(len(run.records("notes")) == len(run.labels("notes")) for run in runs.values())
+    return {name: run.labels("notes") for name, run in runs.items()}
+
+
+def snapshot_path(folder="out"):
+    [path] = Path(folder).glob("run_config.*.yaml")
+    return path
+
+
+def test_each_experiment_is_an_ordinary_run(here):
+    first = here(*START)
+    assert (first.code, results()) == (1, RESULTS)
+    snapshot = yaml.safe_load(snapshot_path().read_text())
+    jsonschema.validate(snapshot, json.loads((ROOT / "schemas" / "campaign.schema.json").read_text()))
+    assert snapshot_path().name == f"run_config.{snapshot['run_id']}.yaml"
+    assert snapshot["experiments"][1]["config"] == run_of("bad").json("manifest.json")["config"] == {"KEEP": "<note:1>"}
+    assert here("validate", "out").out.count("is valid") == 2
+    assert "note:1" in here("compare", "out/good", "out/bad", "--no-pdf").out
+    assert "is a campaign, not a run" in here("run", "--resume", "out").err
+    assert "| bad | keeper | notes | FAILED | 1 of 2 | 50.0% | 0 |" in Path("out/report.md").read_text()
+
+    before = contents("out")
+    again = here(*RESUME)
+    assert (again.code, "0 of 2 experiments to run" in again.out, contents("out")) == (1, True, before)
+
+
+def killed_copies(points, *words):
+    command = [sys.executable, ROOT / "tests" / "stand_ins" / "killer.py", json.dumps(list(points))]
+    done = subprocess.run([*command, *words, "--jobs", "1"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def points(*quick):
+    return pytest.mark.parametrize(
+        "points", [quick, pytest.param(range(999), marks=pytest.mark.slow)], ids=["some", "all"]
+    )
+
+
+@points(
+    "os.rename out/*.tmp *",  # the snapshot is only a draft
+    "os.mkdir out/good/????-??-??",  # so is the first run
+    "os.rename out/good/.*.tmp out/good/latest",
+    "open out/bad/*/??????/notes.jsonl",  # a case's calls are written, and its record isn't
+)
+def test_killed_at_any_point_it_resumes_to_the_same_results(here, points):
+    states = set()
+    for folder in killed_copies(points, *START):
+        os.chdir(folder)
+        states.add((any(Path().glob("out/run_config.*")), len(list(Path().glob("out/*/????-??-??/*")))))
+        assert (here(*START).code, results()) == (1, RESULTS), folder
+        assert here("validate", "out").code == 0
+        assert not list(Path("out").rglob(".*")) and Path("out/good/latest/report.html").exists()
+    assert states == {(False, 0), (True, 0), (True, 1), (True, 2)}
+
+
+@points("os.rename out/*.tmp *", "os.rmdir out/good", "os.rename out/.run_config.next.yaml *")
+def test_killed_while_overwriting_it_is_the_old_campaign_or_the_new(here, points):
+    here(*START)
+    old = snapshot_path().name
+    listing(good="keeps notes")
+    Path("out/mine.txt").write_text("kept")
+    states = set()
+    for folder in killed_copies(points, *START, "--overwrite"):
+        os.chdir(folder)
+        states.add((Path("out", old).exists(), Path("out/.run_config.next.yaml").exists()))
+        assert here("report", "out").code == (2 if Path("out/.run_config.next.yaml").exists() else 0)
+        shutil.rmtree("configs")
+        assert here(*RESUME).code == 1
+        assert results() == (RESULTS if snapshot_path().name == old else {"good": RESULTS["bad"]}), folder
+        assert Path("out/mine.txt").read_text() == "kept" and not list(Path("out").rglob(".*"))
+    assert states >= {(True, False), (True, True), (False, True)}
+
+
+def test_a_second_process_is_refused_and_an_interrupted_campaign_resumes_after_a_move(here, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    first = Omh(Path.cwd()).start(*START, "--jobs", 1, env={"TOY_WAIT_AT": "note:1", "TOY_FIFO": fifo})
+    with fifo.open("w"):
+        before = contents("out")
+        for words in (START, (*START, "--overwrite")):
+            second = here(*words)
+            assert (second.code, "Another process is writing out" in second.err) == (2, True)
+        assert contents("out") == before
+        first.send_signal(signal.SIGINT)
+    assert "To carry on: omh campaign --output-dir out" in first.communicate()[1]
+    assert first.returncode == 130
+
+    shutil.move("out", "moved é")
+    assert "bad has no report. It has not begun." in here("report", "moved é").err
+    assert "No result yet from" in Path("moved é/report.md").read_text()
+    write("memory_systems/keeps.yaml", "[broken")
+    resumed = here(*START[:-1], "moved é")
+    assert (resumed.code, results("moved é")) == (1, RESULTS)
+    assert "trial.yaml is not read" in resumed.out
+
+
+def test_experiments_run_side_by_side(here, monkeypatch):
+    import toy
+
+    both, drive = threading.Barrier(2, timeout=60), toy.Forgotten.drive
+    monkeypatch.setattr(toy.Forgotten, "drive", lambda case, instance: (both.wait(), drive(case, instance))[1])
+    assert (here(*START, "--jobs", 2).code, results()) == (1, RESULTS)
+    assert run_of("good").json("manifest.json")["timing"]["jobs"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("notes.txt", "mine", "is not a campaign's folder: it holds notes.txt"),
+        (".hidden", "mine", "is not a campaign's folder"),
+        ("run_config.20260101-000000-0a0a0a0a.yaml", "run_id: theirs", "another program wrote it"),
+        ("run_config.20260101-000000-0a0a0a0a.yaml", "format_version: 2", "Upgrade omh"),
+        ("run_config.20260101-000000-0a0a0a0a.yaml", "format_version: 1", "The key run_id is missing"),
+    ],
+)
+def test_any_other_folder_is_refused_and_left_untouched(here, name, text, message):
+    Path("out").mkdir()
+    Path("out", name).write_text(text)
+    for words in (START, (*START, "--overwrite")):
+        refused = here(*words)
+        assert (refused.code, message in refused.err) == (2, True), refused.err
+    assert contents("out") == {Path("out", name): text.encode()}
+
+
+def test_overwriting_waits_for_a_valid_config_and_removes_only_the_campaign(here, tmp_path, monkeypatch):
+    here(*START)
+    Path("out/mine").mkdir()
+    before, old = contents("out"), snapshot_path()
+    monkeypatch.setenv("TOY_PRICE", "1")
+    for experiments, message in (
+        ({"good": "toy nothing"}, "There is no file"),
+        ({"good": "toy priced"}, "no terminal to ask on"),
+        ({"mine": "toy notes"}, "not part of the old campaign"),
+    ):
+        listing(**experiments)
+        refused = here(*START, "--overwrite")
+        assert (refused.code, message in refused.err, contents("out")) == (2, True, before), refused.err
+    listing(other="toy notes")
+    assert (here(*START, "--overwrite", "--dry-run").code, contents("out")) == (0, before)
+
+    Path("out/bad").rename(elsewhere := tmp_path / "elsewhere")
+    Path("out/bad").symlink_to(elsewhere)
+    assert "not a link" in here(*START, "--overwrite").err
+    Path("out/bad").unlink()
+    assert here(*START, "--overwrite").code == 0
+    assert {path.name for path in Path("out").iterdir() if path.is_dir()} == {"mine", "other"}
+    assert not old.exists() and any(elsewhere.iterdir())
+
+
+def test_one_experiment_s_failure_does_not_stop_the_rest(here, monkeypatch):
+    import toy
+
+    write("memory_systems/built.yaml", "backend_config:\n  type: toy\n  binary: build\n")
+    write("benchmarks/hooked.yaml", "type: hooked\n")
+    listing(crashes="toy priced", uninstalled="built notes", lacks="toy hooked", good="toy notes")
+    with monkeypatch.context() as broken:
+        broken.setattr(toy.Priced, "digest", lambda *_: 1 / 0)
+        first = here(*START, "--jobs", 2)
+    assert first.code == 4 and "crashes: A suite or a driver crashed with ZeroDivisionError" in first.out
+    assert [run_of(name).statuses for name in ("uninstalled", "good")] == [{"notes": "ERROR"}, {"notes": "PASSED"}]
+    assert run_of("good").labels("notes") == RESULTS["good"]
+
+    write("memory_systems/build", "one")  # a binary is found beside the file that names it
+    second = here(*RESUME)
+    assert (second.code, "2 of 4 experiments to run" in second.out) == (0, True)
+    assert "lacks: hooked is N/A. The system lacks: hook." in second.out
+
+
+def test_a_damaged_experiment_is_named_and_the_others_carry_on(here):
+    here(*START)
+    shutil.rmtree("out/bad")
+    (run_of("good").path / "manifest.json").write_text("{")
+    resumed = here(*RESUME)
+    assert (resumed.code, run_of("bad").labels("notes")) == (4, RESULTS["bad"])
+    assert "manifest.json: Invalid JSON" in resumed.out and here("validate", "out").code == 2
+
+
+def test_one_budget_is_allowed_once_for_all_experiments(here, monkeypatch):
+    def spent():
+        runs = [run_of(name) for name in ("one", "two")]
+        return sum(each.get("cost_usd", 0) for run in runs for each in run.records("priced"))
+
+    monkeypatch.setenv("TOY_PRICE", "1")
+    listing(one="toy priced", two="toy priced", free="toy notes")
+    assert "In all, about $8.00" in here(*START, "--dry-run").out
+    refused = here(*START)
+    assert (refused.code, "--max-cost 12" in refused.err, Path("out").exists()) == (2, True, False)
+
+    poor = here(*START, "--max-cost", 5, "--jobs", 1)
+    assert (poor.code, spent(), run_of("free").statuses) == (4, 5, {"notes": "PASSED"})
+    assert poor.out.count("will cost about $4.00") == 2
+
+    questions = []
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda question: questions.append(question) or "y")
+    assert (here(*RESUME).code, spent(), questions) == (0, 8, ["Spend up to $5? [y/N] "])
+
+
+def test_a_snapshot_of_format_1_still_resumes(here):
+    """Never change this text: it is what users have on their disks."""
+    Path("out").mkdir()
+    Path("out/run_config.20260102-030405-0a1b2c3d.yaml").write_text("""\
+format_version: 1
+run_id: 20260102-030405-0a1b2c3d
+executed_at: 2026-01-02T03:04:05+0000
+source_config_path: /gone/configs/runs/old.yaml
+run_name: old
+results_dir: /gone/results/old
+experiments:
+- name: bad
+  agent_config_file: null
+  memory_system_config_file: keeps.yaml
+  benchmark_config_file: notes.yaml
+  memory_system: keeper
+  benchmark: notes
+  suites: [notes]
+  invocation:
+    system: toy
+    version: null
+    binary: null
+    faults: []
+    only: note:[01]
+    strict: false
+    upgrade_from: null
+    options: {}
+  config:
+    KEEP: <note:1>
+""")
+    assert (here(*RESUME).code, results()) == (1, {"bad": RESULTS["bad"]})
