@@ -13,7 +13,7 @@ from omh_lib.common import yaml_files
 from omh_lib.running import registry
 from omh_lib.running.campaigns.configuring import configure
 
-# ruff: noqa: F811
+# ruff: noqa: F811, E501
 RUN, MEMORY, BENCHMARK, AGENT = (
     "runs/trial.yaml",
     "memory_systems/toy.yaml",

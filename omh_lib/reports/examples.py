@@ -32,10 +32,15 @@ class Example:
 def _spelt_out(value: object) -> str:
     """A transcript's turns as paragraphs, with their line breaks unescaped."""
     if isinstance(value, list) and all(isinstance(turn, dict) for turn in value):
-        return "\n\n".join("\n".join(f"{name}: {_inline(each)}" for name, each in turn.items()) for turn in value)
+        return "\n\n".join(map(_turn, value))
     if isinstance(value, dict):
         return ", ".join(f"{name} {_inline(each)}" for name, each in value.items())
     return _inline(value)
+
+
+def _turn(turn: dict[str, object]) -> str:
+    rest = {name: each for name, each in turn.items() if name not in ("role", "content")}
+    return f"{turn.get('role', '')}{f' ({_spelt_out(rest)})' if rest else ''}: {_inline(turn.get('content', ''))}"
 
 
 def _inline(value: object) -> str:

@@ -52,6 +52,9 @@ def _metrics(record: Record, summary: Summary) -> Iterator[tuple[str, str]]:
         yield name, _figure(number(record.fields.get(field)))
     if summary.sampled or record.cost_usd:
         yield "LLM total cost", _figure(record.cost_usd, decimals=8)
+    for name in sorted(record.fields.keys() - _FIELDS.values()) if summary.sampled else ():
+        if (own := number(record.fields[name])) is not None:
+            yield name, _figure(own)
     for name, value in retrieval(record):
         yield f"retrieval:{name}", _figure(value)
 

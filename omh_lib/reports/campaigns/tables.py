@@ -7,6 +7,7 @@ from itertools import combinations
 from ...artifacts.campaigns import Campaign, Experiment
 from ...artifacts.reading import Run
 from ...common.statistics import mcnemar
+from ...common.text import listed
 from .. import wording
 from ..scores import Scores, Table, by_cut_off
 
@@ -71,7 +72,22 @@ def _overview(campaign: Campaign, entries: Sequence[Entry]) -> Table:
         "Shares are of the cases that were judged: errors and N/A are counted apart. "
         "Sampled benchmarks have Wilson intervals; fixed cases need none."
     )
-    return Table("Experiments", note, header, [[row.get(name, "") for name in header] for row in rows])
+    return Table(
+        "Experiments",
+        " ".join([note, *_meanings(entries)]),
+        header,
+        [[row.get(name, "") for name in header] for row in rows],
+    )
+
+
+def _meanings(entries: Sequence[Entry]) -> Iterator[str]:
+    meant: dict[str, dict[str, list[str]]] = {}
+    for entry in entries:
+        if measure := entry.scores.summary.measure:
+            meant.setdefault(entry.suite, {}).setdefault(measure, []).append(entry.experiment.name)
+    for suite, measures in meant.items():
+        for measure, names in measures.items():
+            yield f"{suite} counts {measure}{f' for {listed(names)}' if len(measures) > 1 else ''}."
 
 
 @dataclass(frozen=True)
@@ -92,8 +108,8 @@ def _pairs(entries: Sequence[Entry]) -> Iterator[_Pair]:
 
 
 def _test(entry: Entry) -> tuple[object, ...]:
-    """A right answer and a right retrieval are different kinds of success."""
-    return entry.run.manifest.suite_versions.get(entry.suite), bool(agent_model(entry.experiment))
+    """A right answer, evidence in the top 5 and evidence in the top 50 are different kinds of success."""
+    return entry.run.manifest.suite_versions.get(entry.suite), entry.scores.summary.measure
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,9 +1,10 @@
 """Runs a campaign's experiments side by side, each through the ordinary runner, on one set of workers."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...artifacts.campaigns import Outcome, run_folder
@@ -41,6 +42,7 @@ class Conductor:
     write_reports: Callable[[Run], object]
     listener: Callable[[str], Listener]  # for the experiment of that name
     ended: Callable[[Outcome], object]
+    _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def conduct(self, steps: Sequence[Step]) -> None:
         _install(steps)
@@ -56,11 +58,15 @@ class Conductor:
         at_once = 1 if self.budget.limit and type(self.workers) is not Workers else self.workers.count
         with interruptible(self.workers.executor()) as pool, interruptible(ThreadPoolExecutor(at_once)) as runs:
             shared = _Shared(self.workers.count, self.workers, pool, crowded=at_once > 1 and len(steps) > 1)
-            futures = [runs.submit(self._one, step, shared) for step in steps]
+            futures = [runs.submit(self._in_turn, step, shared) for step in steps]
             for future in as_completed(futures):
                 if outcome := future.result():
                     self.ended(outcome)
         return [step for step, future in zip(steps, futures, strict=True) if future.result() is None]
+
+    def _in_turn(self, step: Step, workers: Workers) -> Outcome | None:
+        with self._turn if step.takes_turns else nullcontext():
+            return self._one(step, workers)
 
     def _one(self, step: Step, workers: Workers) -> Outcome | None:
         """None if it was cut off."""

@@ -27,6 +27,7 @@ class Step:
     cases: int = 0  # that are still to run
     inapplicable: int = 0
     estimates: dict[str, Estimate] = field(default_factory=dict)
+    takes_turns: bool = False  # a benchmark that starts servers by itself may have a fixed port, as s1 has
     refusal: str | None = None  # why it can't carry on
     doubt: str | None = None  # why it will probably end in ERROR
 
@@ -100,4 +101,5 @@ def _count(step: Step, profile: Profile, done: Mapping[str, set[str]]) -> None:
         runnable = each.runnable(profile, each.cases)
         step.cases += sum(case.id not in done.get(each.name, ()) for case in runnable)
         step.inapplicable += len(each.cases) - len(runnable)
+    step.takes_turns = any(each.suite.samples and each.suite.store == "none" for each in plans)
     step.estimates = estimates(plans, profile, lambda suite: done.get(suite, ()))
