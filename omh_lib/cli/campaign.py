@@ -62,7 +62,7 @@ def _path(text: str | None, flag: str) -> Path | None:
     return None if text is None else Path(text).expanduser()
 
 
-def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> tuple[Snapshot, Mapping[str, Sources]]:
+def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> tuple[Snapshot, dict[str, Sources]]:
     """The campaign to run, with its files if it is a new one."""
     if (found := writer.snapshot()) and not overwrite:
         unread = f" {config} is not read: --overwrite would start again from it." if config else ""
