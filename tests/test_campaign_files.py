@@ -83,7 +83,7 @@ def test_a_mistake_is_named_by_file_line_and_key_and_nothing_is_written(here):
     for name, text, message in MISTAKES:
         before = Path("configs", name).read_text()
         write(name, text)
-        refused = here(*START)
+        refused = here(*START, *["--dry-run"] * ("matches no case" in message))  # or the agent's key is missed first
         assert (refused.code, refused.err.count("\n")) == (2, 1), (message, refused.err)
         assert refused.err.startswith(f"omh: configs/{name}, {message}")
         write(name, before)

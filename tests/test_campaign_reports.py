@@ -29,7 +29,7 @@ def table(title, path="out/report.md"):
 def test_on_recall_keeping_nothing_and_returning_everything_both_score_nothing(here):
     write("memory_systems/deeper.yaml", "backend_config: {type: in-memory, top_k: 20}")
     listing(words="words recall", deeper="deeper recall", all="all recall", none="none recall")
-    assert here(*START).code == 0
+    assert here(*START).code == here("validate", "out").code == 0
     passed = {row["Experiment"]: int(row["Passed"].split()[0]) for row in table("Experiments")}
     assert passed["none"] == passed["all"] == 0 < passed["words"] <= passed["deeper"]
     # Evidence in the top 20 is another measure than in the top 5, so `deeper` has no partner.

@@ -34,8 +34,9 @@ def breakdowns(summary: Summary) -> Iterator[tuple[list[str], list[list[object]]
 
 def figures(run: Run, summary: Summary) -> Iterator[tuple[list[str], list[list[object]]]]:
     """Every table of a suite's section. A benchmark's shares have intervals."""
-    yield from breakdowns(summary)
-    if summary.sampled and summary.counts:
+    if not summary.sampled:
+        yield from breakdowns(summary)
+    elif summary.counts:
         scores = Scores(run, summary)
         cells = {name: value for name, value in scores.cells().items() if value or name == "Errors"}
         yield list(cells), [list(cells.values())]
