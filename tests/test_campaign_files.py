@@ -66,6 +66,8 @@ MISTAKES = [
     (AGENT, "model_id: openai:a", "line 1: The key instructions is missing"),
     (AGENT, FILES[AGENT] + "memory_strategy: all", "line 4: memory_strategy: Input should be 'no_memory'"),
     (AGENT, FILES[AGENT] + "model_args:\n  temprature: 0", "line 5: model_args.temprature: Unknown key. Did you mean"),
+    (BENCHMARK, "type: recall\nlimit: '3'", "line 2: limit: Expected a whole number, not the text '3'. Type it without"),
+    (BENCHMARK, "type:\xa0recall\nlimit: 3", "line 1: Not valid YAML: this line has a no-break space"),
     (MEMORY, "# nothing", "line 1: The file is empty"),
     (MEMORY, "backend_config:\n\ttype: toy", "line 2: Not valid YAML"),
     (MEMORY, TOY + "---\nid: b", "line 4: A second document"),

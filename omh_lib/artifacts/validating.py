@@ -64,7 +64,10 @@ def _our_additions(run: Run, summary: Summary, tally: totals.Tally) -> Iterator[
     for gate in summary.gates:
         yield from _compare(f"gate {gate.name!r}", gate.held, tally.gate(gate.checks).held)
     for name, fields in _BREAKDOWNS.items():
-        if name in summary.extra:
+        if name in summary.extra and summary.sampled:  # a benchmark has no layers, and adds rates to its counts
+            counted = totals.passes_by(run.records(summary.suite), fields[-1])
+            yield from _compare(name, _counts(summary.extra[name]), _counts(counted))
+        elif name in summary.extra:
             yield from _compare(name, summary.extra[name], totals.passes_by(run.records(summary.suite), *fields))
     if summary.status in ("PASSED", "FAILED"):
         yield from _compare("planned", summary.planned, tally.counts.total())
@@ -72,6 +75,12 @@ def _our_additions(run: Run, summary: Summary, tally: totals.Tally) -> Iterator[
     yield from (f"case {case_id!r} has {count} records" for case_id, count in ids.items() if count > 1)
     for _ in run.calls(summary.suite):  # reading checks the schema
         pass
+
+
+def _counts(groups: Any) -> object:
+    if not isinstance(groups, dict) or not all(isinstance(group, dict) for group in groups.values()):
+        return groups
+    return {name: (group.get("passed"), group.get("total")) for name, group in groups.items()}
 
 
 def _times(name: str, stated: Mapping[str, float], computed: Mapping[str, float]) -> Iterator[str]:

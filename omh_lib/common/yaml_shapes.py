@@ -63,6 +63,8 @@ def _refusal(
         return unknown_key(node, str(steps[-1]), [*_keys(shape, steps[:-1]), *(() if steps[1:] else also_known)])
     if kind in ("value_error", "assertion_error"):
         return node.refusal(f"{message.partition(', ')[2].rstrip('.')}.")
+    if kind in ("int_type", "float_type") and isinstance(node.value, str) and node.value.replace(".", "").isdecimal():
+        return node.refusal(f"{_EXPECTED[kind]}, not the text {node.value[:80]!r}. Type it without quotes.")
     found = "" if isinstance(node.value, dict | list) else f", not {node.typed or repr(node.value)[:80]}"
     return node.refusal(
         f"{_EXPECTED.get(kind, message)}{', not nothing' if node.value is None else found}. Correct it."
