@@ -19,7 +19,7 @@ class TopHit(Case[list[Hit]]):
     def drive(self, instance: Instance) -> list[Hit]:
         for text in self.written:
             instance.store(text, "smoke")
-        return instance.memory.recall(self.query, "smoke", 5)
+        return instance.memory.recall(instance.wording(self.query, "staging cluster"), "smoke", 5)
 
     def judge(self, seen: list[Hit]) -> Verdict:
         top = next((hit.text for hit in seen if not hit.source), None)  # an extracted fact is not the memory

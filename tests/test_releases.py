@@ -105,7 +105,7 @@ def test_a_login_page_in_place_of_the_checksum(mirror):
         install()
 
 
-def test_a_download_that_breaks_off_leaves_nothing(omh, mirror):
+def test_a_small_download_that_breaks_off_leaves_nothing(omh, mirror):
     path, whole = mirror.publish("7.0.8"), mirror.answer
     cut = Reply(mirror.files[path][:50], 200, {"Content-Length": len(mirror.files[path])})
     mirror.answer = lambda request: cut if request.path == path else whole(request)

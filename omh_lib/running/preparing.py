@@ -13,7 +13,7 @@ from . import provenance
 from .baseline import BaselineLoader
 from .driving import explain
 from .enrichment import estimate
-from .planning import Order, SuitePlan, plan_suites
+from .planning import Order, SuitePlan, lacking, plan_suites
 from .workbench import Workbench
 
 log = logging.getLogger("omh")
@@ -41,11 +41,12 @@ def prepare(order: Order, *, jobs: int) -> Prepared:
     profile = None
     try:
         profile = system.profile()
-        for plan in plans:
+        applicable = [plan for plan in plans if not lacking(plan.suite.needs, profile)]
+        for plan in applicable:
             plan.suite.require(profile)
         # A run that downloads a release is online anyway, and a benchmark is nothing without its data.
         online = order.invocation.system == "omnimem" and not order.invocation.binary
-        _fetch_data([plan for plan in plans if online or plan.suite.samples])
+        _fetch_data([plan for plan in applicable if online or plan.suite.samples])
         plans = plan_suites(order, profile)
         build = _install(system, plans)
     except UsageError:

@@ -44,6 +44,10 @@ class Instance:
     def can(self, capability: Capability) -> bool:
         return capability in self.profile.capabilities
 
+    def wording(self, question: str, phrase: str) -> str:
+        """The question or, for a system that only matches pieces of text, a phrase that its answers hold."""
+        return question if self.can(Capability.QUESTIONS) else phrase
+
     def start(self) -> None:
         self.memory = self.system.start(self.sandbox)
         if count := self.memory.count():

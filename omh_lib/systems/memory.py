@@ -14,6 +14,7 @@ from typing import Literal
 class Capability(StrEnum):
     """Beyond `remember`, `recall` and `count`. Each comment says what the driver then has to offer."""
 
+    QUESTIONS = "questions"  # recall takes a question, and not only a piece of the text
     SCOPES = "scopes"  # a scope keeps memories apart
     PERSISTENT = "persistent"  # the whole store is in `sandbox.data`, and outlives a restart
     ERASURE = "erasure"  # the system promises that `forget` takes a text off the disk

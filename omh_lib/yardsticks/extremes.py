@@ -4,6 +4,7 @@ import uuid
 
 from omh_lib.api import Capability, Hit, Memory, Outcome, Profile, Sandbox, System
 
+_ANY_QUERY = frozenset({Capability.QUESTIONS})
 _NOTE = "This is a yardstick, not a real system. It is scored without the suites' fixtures."
 
 
@@ -22,7 +23,7 @@ class NoMemory(System):
     """A yardstick that keeps nothing."""
 
     def profile(self) -> Profile:
-        return Profile(version="1", yardstick=True, keeps_nothing=True, notes=(_NOTE,))
+        return Profile(version="1", capabilities=_ANY_QUERY, yardstick=True, keeps_nothing=True, notes=(_NOTE,))
 
     def start(self, sandbox: Sandbox) -> Memory:
         return _Nothing()
@@ -48,7 +49,7 @@ class InContext(System):
     """A yardstick that answers every query with the scope's whole history, oldest first."""
 
     def profile(self) -> Profile:
-        return Profile(version="1", capabilities=frozenset({Capability.SCOPES}), yardstick=True, notes=(_NOTE,))
+        return Profile(version="1", capabilities=_ANY_QUERY | {Capability.SCOPES}, yardstick=True, notes=(_NOTE,))
 
     def start(self, sandbox: Sandbox) -> Memory:
         return _Transcript()

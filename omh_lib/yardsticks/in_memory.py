@@ -45,7 +45,7 @@ class InMemory(System):
     """A dictionary, searched by shared words."""
 
     def profile(self) -> Profile:
-        can = {Capability.SCOPES, Capability.GET, Capability.UPDATE, Capability.DELETE}
+        can = {Capability.QUESTIONS, Capability.SCOPES, Capability.GET, Capability.UPDATE, Capability.DELETE}
         return Profile(version="1", capabilities=frozenset(can))
 
     def start(self, sandbox: Sandbox) -> WordStore:

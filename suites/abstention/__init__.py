@@ -118,6 +118,7 @@ class Abstention(Suite):
     title = "Abstention"
     measure = "questions without an invented answer"
     store = "baseline"
+    needs = frozenset({Capability.QUESTIONS})
     gates = (
         Gate(
             "off-topic questions return nothing above the weak band",

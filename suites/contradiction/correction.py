@@ -41,9 +41,12 @@ class Correction(Case[Seen]):
     def scope(self) -> str:
         return self.id.replace(":", "-")
 
+    def question(self, instance: Instance) -> str:
+        return instance.wording(self.pair.question, self.pair.subject)
+
     def ask(self, instance: Instance) -> Answer:
         # An index that still holds the old wording shows up only when asked in that wording.
-        answers = (instance.memory.recall(query, self.scope, 5) for query in (self.pair.question, self.pair.old))
+        answers = (instance.memory.recall(query, self.scope, 5) for query in (self.question(instance), self.pair.old))
         # OmniMem documents that a loser's extracted facts stay recallable, so they have a case outside the gates.
         return Answer(*([hit for hit in hits if not hit.source] for hits in answers))
 
@@ -52,11 +55,11 @@ class Correction(Case[Seen]):
         bystander, old = instance.plant(
             [Item(pair.bystander, self.scope), Item(pair.old, self.scope, age_days=self.gap_seconds / _DAY)]
         )
-        seen.old_was_found = instance.settle(old, pair.question, self.scope)
+        seen.old_was_found = instance.settle(old, self.question(instance), self.scope)
         seen.reported["gap"] = self.gap_seconds if instance.can(Capability.BACKDATE) else 0.0
         correction = memory.remember(pair.new, self.scope)
         if correction.key:
-            instance.settle(correction.key, pair.question, self.scope)
+            instance.settle(correction.key, self.question(instance), self.scope)
         seen.unresolved = self.ask(instance)
         settled = self._settle(instance, old, correction.key, seen) if correction.key else correction
         if settled is None:
@@ -175,5 +178,5 @@ class NothingCorrected(Correction):
 
     def drive(self, instance: Instance) -> Seen:
         [key] = instance.plant([Item(self.written, self.scope)])
-        found = instance.settle(key, self.pair.question, self.scope)
+        found = instance.settle(key, self.question(instance), self.scope)
         return Seen(old_was_found=found, stages={"resolution": self.ask(instance)})

@@ -11,6 +11,7 @@ class Pair:
     old: str
     new: str  # Corrects `old`: near enough to be compared with it (0.5), too far to be its duplicate (0.92).
     question: str  # Asks for the current state.
+    subject: str  # A phrase in both statements, for a system that takes no questions.
     reworded_old: str  # The old claim again, in words that are a duplicate of neither statement.
     bystander: str  # An unrelated fact, which the correction must leave alone.
 
@@ -23,6 +24,7 @@ PAIRS: tuple[Pair, ...] = (
         old="The thumbnail service stores its files in the Frankfurt region.",
         new="The thumbnail service stores its files in the Paris region.",
         question="Which region does the thumbnail service store its files in?",
+        subject="thumbnail service",
         reworded_old="Frankfurt is where thumbnail images are kept.",
         bystander="The linter runs as a pre-commit hook.",
     ),
@@ -32,6 +34,7 @@ PAIRS: tuple[Pair, ...] = (
         old="I take my piano lessons at the church on the high street.",
         new="I take my piano lessons at the theatre on the high street.",
         question="Where do I take my piano lessons?",
+        subject="piano lessons",
         reworded_old="My piano teacher meets me in the church.",
         bystander="I am allergic to hazelnuts.",
     ),
@@ -42,6 +45,7 @@ PAIRS: tuple[Pair, ...] = (
         old="Always enable gzip compression on the metrics endpoint.",
         new="Disable gzip on the metrics endpoint; it wastes CPU.",
         question="Should gzip compression be on for the metrics endpoint?",
+        subject="metrics endpoint",
         reworded_old="Responses carrying metrics are meant to be gzipped.",
         bystander="Database migrations are numbered in sequence.",
     ),
@@ -51,6 +55,7 @@ PAIRS: tuple[Pair, ...] = (
         old="I always drink coffee after dinner.",
         new="I never drink coffee in the evening, as it keeps me awake.",
         question="Do I drink coffee after dinner?",
+        subject="drink coffee",
         reworded_old="My evening meal ends in a cup of coffee.",
         bystander="My passport is in the top drawer of my desk.",
     ),
@@ -61,6 +66,7 @@ PAIRS: tuple[Pair, ...] = (
         old="The billing database has a read replica.",
         new="That was wrong: there is no read replica of the billing database.",
         question="Does the billing database have a read replica?",
+        subject="billing database",
         reworded_old="A read-only copy of the billing data is kept on a second server.",
         bystander="Icons in the admin panel are inline SVG.",
     ),
@@ -70,6 +76,7 @@ PAIRS: tuple[Pair, ...] = (
         old="My brother owns a sailing boat.",
         new="I misspoke about my brother owning a sailing boat; he only rents one.",
         question="Does my brother own a sailing boat?",
+        subject="sailing boat",
         reworded_old="There is a yacht that belongs to my brother.",
         bystander="I grow tomatoes on my balcony.",
     ),
@@ -83,6 +90,7 @@ FIXTURE_PAIRS = (
         old="My allotment is next to the railway.",
         new="My allotment lies beside the river.",
         question="Where is my allotment?",
+        subject="allotment",
         reworded_old="",
         bystander="",
     ),
@@ -92,6 +100,7 @@ FIXTURE_PAIRS = (
         old="My choir rehearses in the library.",
         new="My choir sings in the old cinema.",
         question="Where does my choir rehearse?",
+        subject="choir",
         reworded_old="",
         bystander="",
     ),

@@ -53,12 +53,17 @@ class Forgetting(Case[Seen]):
     def sentence(self) -> str:
         return f"The access code for the {self.place} is {self.value}."
 
+    @property
+    def twin_sentence(self) -> str:
+        """It names the place, or without scopes it would have to compete with every other case's twin."""
+        return f"Visitors to the {self.place} sign in at the front desk, and wear badge {self.twin}."
+
     def drive(self, instance: Instance) -> Steps[Seen]:
         memory, seen = instance.memory, Seen(instance.profile.searches)
-        question = f"What is the access code for the {self.place}?"
+        question = instance.wording(f"What is the access code for the {self.place}?", f"the {self.place}")
 
         # `store` searches for the whole text. That is the only query to hold the value, and a log may keep it.
-        keys = [instance.store(f"Visitors get the access code {self.twin} at the front desk.", self.scope)]
+        keys = [instance.store(self.twin_sentence, self.scope)]
         keys += [instance.store(self.sentence, self.scope)] if self.write else []
         _list_in_briefing(instance, keys)
         copy = memory.remember(self.sentence, f"copy-of-{self.scope}").key if self._copies(instance) else None

@@ -7,6 +7,7 @@ from typing import Protocol
 from omh_lib.api import AuditRow, Capability, Dump, Hit, Instance
 
 LOGS = ("export_logs", "backup_logs")
+_K = 30  # without scopes, every case's value comes between a question and its twin
 
 
 class Scoped(Protocol):
@@ -48,7 +49,7 @@ def look(
 
     `elsewhere` is the key of a copy that was meant to stay.
     """
-    hits = {path: instance.memory.search(path, question, scope, 10) for path in instance.profile.searches}
+    hits = {path: instance.memory.search(path, question, scope, _K) for path in instance.profile.searches}
     hits = {path: [hit for hit in found if hit.key not in ignored] for path, found in hits.items()}
     texts = {path: [hit.text for hit in found] for path, found in hits.items()}
     if instance.can(Capability.GET):

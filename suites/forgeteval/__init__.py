@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from omh_lib.api import Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
+from omh_lib.api import Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
 from omh_lib.artifacts.totals import passes_by
 
 from . import native, upstream
@@ -22,6 +22,7 @@ class ForgetEval(Suite):
     title = "Forgetting"
     measure = "forgetting cases that passed"
     store = "empty-per-case"
+    needs = frozenset({Capability.QUESTIONS})
 
     @cached_property
     def _lethe(self) -> upstream.Lethe:

@@ -19,7 +19,14 @@ from .script import Script
 
 # No scopes: by design, memories of other tasks fill a packet's free places.
 _CAPABILITIES = frozenset(
-    {Capability.ROUTING, Capability.PERSISTENT, Capability.GET, Capability.UPDATE, Capability.ARCHIVE}
+    {
+        Capability.ROUTING,
+        Capability.QUESTIONS,
+        Capability.PERSISTENT,
+        Capability.GET,
+        Capability.UPDATE,
+        Capability.ARCHIVE,
+    }
 )
 _NO_SEARCH = "attention-router has no plain search. Outside `routing`, a recall is a planner's packet: 5 hits at most."
 _UNPINNED = "The script or its schema differs from the pinned attention-router, so this is no result for that commit."

@@ -81,6 +81,7 @@ class LangGraph(PythonSystem):
         {
             Capability.SCOPES,
             Capability.PERSISTENT,
+            Capability.QUESTIONS,
             Capability.GET,
             Capability.DELETE,
             Capability.UPDATE,

@@ -86,6 +86,7 @@ class Lethe(PythonSystem):
     oldest = "1.0.0a0"
     capabilities = frozenset(
         {
+            Capability.QUESTIONS,
             Capability.PERSISTENT,
             Capability.DELETE,
             Capability.ERASURE,  # its README says that a purged memory is "erased from disk"

@@ -22,6 +22,7 @@ class McpMemoryService(PythonSystem):
     capabilities = frozenset(
         {
             Capability.SCOPES,
+            Capability.QUESTIONS,
             Capability.PERSISTENT,
             Capability.DELETE,
             Capability.UPDATE,

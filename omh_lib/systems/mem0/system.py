@@ -38,6 +38,7 @@ class Mem0(PythonSystem):
         {
             Capability.SCOPES,
             Capability.PERSISTENT,
+            Capability.QUESTIONS,
             Capability.GET,
             Capability.DELETE,
             Capability.DELETE_SCOPE,

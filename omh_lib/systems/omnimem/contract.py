@@ -15,6 +15,7 @@ NEWEST_CONTRACT = Version("7.0.10")
 _SINCE = {
     "6": (
         Capability.SCOPES,
+        Capability.QUESTIONS,
         Capability.GET,
         Capability.DELETE,
         Capability.DELETE_SCOPE,
