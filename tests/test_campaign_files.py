@@ -46,6 +46,7 @@ MISTAKES = [
     (MEMORY, TOY + "  version: newest", "line 3: backend_config.version: 'newest' is not a version"),
     (MEMORY, TOY + "  topk: 3", "line 3: backend_config.topk: Unknown key. Did you mean 'top_k'?"),
     (MEMORY, TOY + "  faults: [x]", "line 3: backend_config.faults: `faults` has no meaning for Toy"),
+    (MEMORY, "backend_config:\n  type: reference\n  faults:\n  - reason-dropped\n  - nope", "line 5: backend_config.faults[1]: omh-reference: unknown"),
     (MEMORY, TOY + "  settings:\n    A:", "line 4: backend_config.settings.A: Expected text, not nothing"),
     (MEMORY, TOY + "  settings:\n    MY_API_KEY: abc", "line 4: backend_config.settings.MY_API_KEY: A secret"),
     (MEMORY, TOY + "  settings:\n    URL: http://a:b@c/", "line 4: backend_config.settings.URL: A secret"),

@@ -26,6 +26,8 @@ class Example:
         """Everything that a sample recorded, by a heading."""
         fields = dict.fromkeys(_SAMPLE_FIELDS) | self.record.fields | {"cost_usd": self.record.cost_usd}
         known = {name: value for name, value in fields.items() if value not in (None, [], {})}
+        if numbers := [name for name in known if name not in _SAMPLE_FIELDS and isinstance(known[name], int | float)]:
+            known["figures"] = {name: known.pop(name) for name in numbers}
         return {name.replace("_", " ").capitalize(): _spelt_out(value) for name, value in known.items()}
 
 

@@ -60,8 +60,9 @@ class Sources:
         for key, node in backend.entries.items():
             if key in ("faults", "version"):
                 places |= {each.typed or str(each.value): each for each in node.children or [node]}
-        named = (node for words, node in places.items() if re.search(rf"(?<!\w){re.escape(words)}(?!\w)", message))
-        return next(named, self.entry).refusal(message)
+        # The first that it names, since a remedy may name others.
+        first = re.search(rf"(?<![\w-])({'|'.join(map(re.escape, places))})(?![\w-])", message)
+        return (places[first[0]] if first else self.entry).refusal(message)
 
 
 def _names(node: Node) -> list[str]:
