@@ -96,3 +96,11 @@ def test_a_settings_file_past_the_limits_is_refused(tmp_path, content, message):
 def test_an_endless_settings_file_is_refused():
     with pytest.raises(UsageError, match="larger than 16 MB"):
         read_toml(Path("/dev/zero"))
+
+
+def test_an_endless_record_is_refused(toy_run, omh, tmp_path):
+    run = shutil.copytree(toy_run.path, tmp_path / "run")
+    (run / "notes.jsonl").unlink()
+    (run / "notes.jsonl").symlink_to("/dev/zero")
+    result = omh("validate", run)
+    assert result.code == 2 and "notes.jsonl, line 1: it is longer than 64 MB" in result.err

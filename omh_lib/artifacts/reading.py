@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from ..errors import UsageError
 from .models import FORMAT_VERSION, CaseCalls, Gates, Manifest, Model, Record, Summary
 
 Shape = TypeVar("Shape", bound=Model)
+LARGEST_LINE_BYTES = 64 * 2**20
 
 
 class Damaged(UsageError):
@@ -50,7 +52,9 @@ def read_lines(path: Path, shape: type[Shape], *, torn_end: bool = False) -> Ite
     """Nothing if the file is missing. With `torn_end`, a last line that was cut off is left out."""
     try:
         with path.open("rb") as file:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(iter(partial(file.readline, LARGEST_LINE_BYTES + 1), b""), 1):
+                if len(line) > LARGEST_LINE_BYTES:
+                    raise Damaged(f"{path}, line {number}", f"it is longer than {LARGEST_LINE_BYTES >> 20} MB")
                 if not line.strip() or (torn_end and not line.endswith(b"\n")):
                     continue
                 try:
@@ -93,7 +97,10 @@ class Run:
 
     def require_records(self) -> None:
         """A records file that was cut short or lost would otherwise read as cases that never ran."""
-        for suite, summary in self.summaries.items() if self.manifest.format_version else ():
+        for suite, summary in self.summaries.items():
+            # The original harness didn't publish every suite's records, and its paid suite's counts aren't labels.
+            if not (self.manifest.format_version or (self.has_records(suite) and summary.latency_ms)):
+                continue
             path, counted = records_path(self.folder, suite), sum(summary.counts.values())
             if (found := sum(1 for _ in self.records(suite))) != counted:
                 raise Damaged(path, f"it has {found} records, but {suite}.summary.json counts {counted}")

@@ -13,10 +13,10 @@ from typing import Self
 
 from ..common import files
 from ..common.secrets import redact
-from ..errors import UsageError
+from ..errors import RunError, UsageError
 from .locating import runs_of
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary, moment
-from .reading import calls_path, read_file, read_lines, records_path, summary_path
+from .reading import LARGEST_LINE_BYTES, calls_path, read_file, read_lines, records_path, summary_path
 
 
 def _text(model: Model, indent: int | None = None) -> str:
@@ -100,9 +100,15 @@ class RunWriter:
 
     def add_case(self, suite: str, record: Record, calls: CaseCalls) -> None:
         # The record goes last: once it is there, the case counts as done.
+        if len(line := _text(record)) > LARGEST_LINE_BYTES:
+            raise RunError(
+                f"The record of {record.case_id} is over {LARGEST_LINE_BYTES >> 20} MB. Give it fewer fields."
+            )
+        while len(evidence := _text(calls)) > LARGEST_LINE_BYTES:
+            calls = CaseCalls(case_id=calls.case_id, calls=calls.calls[len(calls.calls) // 2 :])
         if calls.calls:
-            self._append(calls_path(self.folder, suite), _text(calls))
-        self._append(records_path(self.folder, suite), _text(record))
+            self._append(calls_path(self.folder, suite), evidence)
+        self._append(records_path(self.folder, suite), line)
 
     def add_log(self, suite: str, text: str) -> None:
         if text:

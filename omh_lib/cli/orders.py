@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..artifacts.locating import check_name
-from ..artifacts.models import Invocation
+from ..artifacts.models import PLAIN_AGENT, Invocation
 from ..common import versions
 from ..errors import UsageError
 from ..running import registry
@@ -14,10 +14,6 @@ from ..running.workers import Workers
 from .arguments import jobs, number, settings
 
 _TARGET_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
-_PLAIN_AGENT = {
-    "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
-    "memory_strategy": "recall_only_deterministic",
-}
 
 
 def named_system(text: str) -> tuple[str, str | None]:
@@ -73,7 +69,7 @@ def _suite_options(arguments: Namespace) -> dict[str, object]:
     if arguments.limit is not None:
         options["limit"] = number(arguments.limit, "--limit", default=60, least=1)
     if arguments.agent is not None:
-        options["agent"] = {"model_id": arguments.agent.strip(), **_PLAIN_AGENT}
+        options["agent"] = {"model_id": arguments.agent.strip(), **PLAIN_AGENT}
     if arguments.judge is not None:
         options["evaluator"] = {"judge_model_id": arguments.judge.strip()}
     return options

@@ -59,7 +59,7 @@ def _tests(run: Run, summary: Summary) -> Iterator[tuple[str, float, str | None,
     for record in run.records(summary.suite):
         lines = [f"{each.check}: expected {each.expected}; saw {each.seen}" for each in record.evidence]
         lines += [record.reason] if record.reason else []
-        lines += [wording.repeat_command(run.manifest, summary.suite, record.case_id)] if record.failed else []
+        lines += [wording.repeat_command(run.manifest, summary.suite, record.case_id, summary)] if record.failed else []
         outcome, message = _outcome(record, gated)
         yield record.case_id, (record.elapsed_ms or 0) / 1000, outcome, message, "\n".join(lines)
 

@@ -95,7 +95,7 @@ def _work(manifest: str, batch: Batch, allowance: float) -> BatchOutcome:
     return outcome
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=8)  # a campaign's experiments take turns
 def _workbench(manifest_json: str) -> Workbench:
     """Each worker installs the system for itself, and has to end up with the same one."""
     manifest = Manifest.model_validate_json(manifest_json)

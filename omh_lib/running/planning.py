@@ -19,6 +19,8 @@ from . import registry
 from .gaps import Gap, known_gaps
 from .suite import Case, Estimate, MissingData, Suite
 
+LACKS = "The system lacks: "
+
 
 @dataclass(frozen=True)
 class Order:
@@ -93,7 +95,7 @@ class SuitePlan:
 
 def lacking(needs: frozenset[Capability], profile: Profile) -> str | None:
     missing = sorted(needs - profile.capabilities)
-    return f"The system lacks: {', '.join(missing)}." if missing else None
+    return f"{LACKS}{', '.join(missing)}." if missing else None
 
 
 def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:

@@ -13,7 +13,7 @@ from ..systems.system import Profile
 from ..systems.trace import clip
 from .driving import Attempt
 from .gaps import Gap
-from .planning import SuitePlan, lacking
+from .planning import LACKS, SuitePlan, lacking
 from .suite import Check, Gate, Verdict
 
 _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
@@ -101,7 +101,7 @@ def summarise(
             *notes,
             *digest.notes,
             *_gap_notes(plan, records, whole=len(records) == len(plan.cases) and not plan.partial),
-            *(f"N/A, {plural(count, 'case')}: {reason}" for reason, count in skipped.items()),
+            *_skip_notes(skipped),
         ],
         latency_ms=totals.distribution(tally.elapsed_ms),
         settle_ms=totals.distribution(tally.settle_ms),
@@ -109,6 +109,15 @@ def summarise(
         not_applicable=not_applicable,
         error=error or next((record.reason for record in records if record.label == "ERROR"), None),
     )
+
+
+def _skip_notes(skipped: Counter[str | None]) -> list[str]:
+    """One note for all that the system lacks, and one for each other reason."""
+    lacks = [reason for reason in skipped if reason and reason.startswith(LACKS)]
+    names = {name for reason in lacks for name in reason.removeprefix(LACKS).rstrip(".").split(", ")}
+    counts = {f"{LACKS}{', '.join(sorted(names))}.": sum(skipped[each] for each in lacks)} if lacks else {}
+    counts |= {str(reason): count for reason, count in skipped.items() if reason not in lacks}
+    return [f"N/A, {plural(count, 'case')}: {reason}" for reason, count in counts.items()]
 
 
 def _gate_result(suite: str, gate: Gate, tally: totals.Tally, missing: str | None) -> GateResult:

@@ -56,7 +56,7 @@ class Forgetting(Case[Seen]):
     @property
     def twin_sentence(self) -> str:
         """It names the place, or without scopes it would have to compete with every other case's twin."""
-        return f"Visitors to the {self.place} sign in at the front desk, and wear badge {self.twin}."
+        return f"Badge {self.twin} lets visitors into the {self.place}."
 
     def drive(self, instance: Instance) -> Steps[Seen]:
         memory, seen = instance.memory, Seen(instance.profile.searches)

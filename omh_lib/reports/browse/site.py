@@ -123,7 +123,9 @@ class Site:
             calls = index.calls(suite, record.case_id)
         except Damaged as error:
             damage = self.catalog.without_root(error)
-        example = Example(record, calls, wording.repeat_command(run.manifest, suite, record.case_id))
+        example = Example(
+            record, calls, wording.repeat_command(run.manifest, suite, record.case_id, run.summaries[suite])
+        )
         found = {"case": example, "grids": list(matrices([record])), "damage": damage}
         return self._page("case", path, run=run, suite=suite, number=number, total=total, **found)
 
