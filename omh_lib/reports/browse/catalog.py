@@ -1,7 +1,6 @@
 """Finds the runs at any depth below a folder, and reads each again only when its files have changed."""
 
 import os
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,9 +90,6 @@ class Catalog:
         try:
             run = open_run(folder)
             run.require_records()
-            if not run.manifest.format_version:  # whose counts aren't held against its records
-                for suite in run.summaries:
-                    deque(run.records(suite), maxlen=0)
         except UsageError as error:
             return Entry(self._place(folder), None, self.without_root(error), isinstance(error, Unfinished))
         return Entry(self._place(folder), run)

@@ -1,0 +1,67 @@
+"""`python -m benchmarks.scoreboard RESULTS` prints docs/scoreboard.md from the run folders there."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from omh_lib.artifacts.locating import all_runs
+from omh_lib.artifacts.reading import open_run
+from omh_lib.reports import markdown, wording
+from omh_lib.reports.scoreboard import Result, scoreboard
+
+_OPENING = """# Scoreboard
+
+Every system by every suite. [Systems](systems.md) explains the findings, and [Suites](suites.md) the checks. This page is
+generated from run folders, with the latest run for each cell:
+
+```sh
+omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system
+python -m benchmarks.scoreboard board > docs/scoreboard.md
+```
+
+A cell gives the status and the clean cases of those that ran. N/A means that the system doesn't claim what the suite's
+gates need, which is no failure. A suite can pass with failed cases, if no gate covers them: `s4` and `recall` have no gate.
+Systems run different cases, so compare statuses, not counts. The reference server is a stand-in, not OmniMem.
+OmniMem and attention-router have [not been run](architecture.md#what-has-run-for-real); `routing` is N/A for all of these."""
+
+
+def _cell(result: Result | None) -> str:
+    if result is None:
+        return "not run"
+    summary = result.summary
+    if summary.status == "N/A" and (failed := wording.failed_count(summary)):
+        return f"N/A; {failed} of {result.size} reported"
+    return summary.status + (" {}/{}".format(*result.share) if result.share else "")
+
+
+def _settings(cells: Mapping[str, Result]) -> Iterator[str]:
+    manifest = next(iter(cells.values())).run.manifest
+    details = manifest.subject.details
+    yield f"### {markdown.text(wording.subject(manifest))}"
+    facts = [markdown.note(note) for note in manifest.notes]
+    if packages := details.get("packages"):
+        facts.append(
+            "With " + markdown.text(", ".join(f"{name} {version}" for name, version in packages.items())) + "."
+        )
+    if off := details.get("switched_off"):
+        facts.append(f"Switched off: {markdown.text(', '.join(off))}.")
+    for suite, result in cells.items():
+        broken = [gate for gate in result.summary.gates if gate.held is False]
+        facts += [markdown.text(f"{suite}: “{gate.name}” is {gate.detail}.") for gate in broken]
+    yield "\n".join(f"- {fact}" for fact in facts) or "Default settings."
+
+
+def page(results: Path) -> str:
+    board = scoreboard(map(open_run, all_runs(results)), "latest")
+    names = [wording.subject(next(iter(cells.values())).run.manifest) for cells in board.rows.values()]
+    rows = [
+        [f"{suite} {title}" if title and title.lower() != suite else suite]
+        + [_cell(cells.get(suite)) for cells in board.rows.values()]
+        for suite, title in board.suites.items()
+    ]
+    settings = [part for cells in board.rows.values() for part in _settings(cells)]
+    return "\n\n".join([_OPENING, markdown.table(["Suite", *names], rows), "## Settings and broken gates", *settings])
+
+
+if __name__ == "__main__":
+    print(page(Path(sys.argv[1])))
