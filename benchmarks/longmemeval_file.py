@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 QUESTIONS, SESSIONS, ROUNDS = 500, 48, 5
-USER_CHARS, ASSISTANT_CHARS = 280, 1940  # which makes 277 MB
+USER_CHARS, ASSISTANT_CHARS = 280, 1946  # which makes 277 MB
 TYPES = ("multi-session", "temporal-reasoning", "knowledge-update", "single-session-user")
 
 

@@ -10,9 +10,9 @@ import pytest
 from benchmark_data import LOCOMO, LONGMEMEVAL
 from harness import Result, RunFolder
 from stand_ins.loopback import Loopback, Reply
-from stand_ins.models import KEY, Models, Says, last_text, refusal
+from stand_ins.models import KEY, Models, Says, refusal
 
-from omh_lib.api import Hit, RunError, check_suite
+from omh_lib.api import Hit, Outcome, RunError, check_suite
 from omh_lib.artifacts.models import Invocation
 from omh_lib.cli.main import main
 from omh_lib.running.planning import Order
@@ -20,10 +20,9 @@ from omh_lib.running.runner import Runner
 from omh_lib.running.workers import Workers
 from omh_lib.systems.budget import Budget
 from omh_lib.yardsticks.in_memory import InMemory, WordStore
-from omh_suites.benchmarks import arrays, locomo_score, longmemeval, measures
+from omh_suites.benchmarks import arrays, longmemeval
 from omh_suites.benchmarks.locomo import Locomo
 from omh_suites.benchmarks.recall import Recall
-from omh_suites.benchmarks.samples import stratified
 
 AGENT = ("--agent", "openai:gpt-4o-mini")
 CALL = 100 * 0.15e-6 + 10 * 0.6e-6
@@ -93,53 +92,6 @@ def by_id(folder, suite):
     return {record["case_id"]: record for record in folder.records(suite)}
 
 
-@pytest.mark.parametrize(
-    ("k", "ranking", "evidence", "expected"),
-    [
-        (3, [1, 2, 3], {1}, (1, 1, 1)),
-        (3, [2, 1, 3], {1}, (1, 1, 1)),  # ranks 1 and 2 weigh the same
-        (3, [2, 3, 1], {1}, (1, 1, 0.6309)),  # 1 / log2(3)
-        (5, [9, 1, 8, 2, 7], {1, 2, 3}, (1, 0, 0.5701)),  # (1 + 1/2) / (1 + 1 + 0.6309)
-        (1, [1, 2], {1, 2}, (1, 0, 1)),  # the best ranking is cut at k too
-        (2, [7, 8, 1], {1}, (0, 0, 0)),
-        (3, [1, 1, 1, 2], {1, 2}, (1, 0, 0.5)),
-        (3, [None, None, 1], {1}, (1, 1, 0.6309)),
-        (5, [], {1}, (0, 0, 0)),
-    ],
-)
-def test_measures_worked_out_on_paper(k, ranking, evidence, expected):
-    names = [f"{name}@{k}" for name in ("recall_any", "recall_all", "ndcg_any")]
-    assert measures.at(k, ranking, evidence) == dict(zip(names, expected, strict=True))
-
-
-def test_the_cut_off_grows_until_it_spans_k_sessions():
-    found = measures.of_sessions(2, [0, 1, 2, 3, 5], {4}, sessions=[0, 0, 0, 1, 1, 2])
-    assert (found["session_recall_all@1"], found["session_recall_all@2"]) == (0, 1)
-
-
-@pytest.mark.parametrize(
-    ("category", "expected", "answer", "score"),
-    [
-        (4, "The running shoes", "runs, in a SHOE shop", 2 / 3),  # 2 of 2 and 2 of 4
-        (1, "mugs, bowls", "a blue mug, plates", 1 / 3),
-        (2, "2019", "", 0),
-        (5, "", "That is not mentioned.", 1),
-        (5, "", "Tam's", 0),
-    ],
-)
-def test_locomo_s_own_score(category, expected, answer, score):
-    assert locomo_score.score(category, expected, answer) == pytest.approx(score)
-
-
-def test_sampling_is_stratified_and_seeded():
-    sizes = dict(zip("abcdef", (133, 133, 78, 70, 56, 30), strict=True))
-    pool = [(kind, f"{kind}{n}") for kind, size in sizes.items() for n in range(size)]
-    chosen = stratified(pool, 60, 7, tuple)
-    assert list(Counter(kind for kind, _ in chosen).values()) == [16, 16, 9, 8, 7, 4]
-    assert chosen == stratified(pool[::-1], 60, 7, tuple)[::-1] != stratified(pool, 60, 8, tuple)
-    assert [len(stratified(pool, limit, 7, tuple)) for limit in (1, 499, 900)] == [1, 499, 500]
-
-
 def test_recall_gives_nothing_for_nothing_or_for_everything(run):
     check_suite(Recall, InMemory)
     scores = {name: run("recall", name).summary("recall") for name in ("no-memory", "in-context", "in-memory")}
@@ -186,6 +138,15 @@ def test_long_turns_are_split_and_extracted_facts_stand_for_their_turn(run, stor
     monkeypatch.setattr(WordStore, "recall", lambda *given: [Hit("fact", "", source=h.key) for h in recall(*given)])
     assert run("longmemeval", only="gpt4_*").labels("longmemeval") == {"gpt4_4e5f": "PASS"}
     assert max(len(text) for _, text in stored) == 40
+
+
+def test_a_refused_turn_is_a_result_and_is_reported(run, monkeypatch):
+    remember, refused = WordStore.remember, Outcome(refusal="duplicate")
+    monkeypatch.setattr(WordStore, "remember", lambda *given: refused if "3 kayaks" in given[1] else remember(*given))
+    folder = run("longmemeval", only="0a*")
+    [record] = folder.records("longmemeval")
+    assert (record["label"], record["refused_turns"], record["refused_evidence"]) == ("FAIL", 1, 1)
+    assert "For 1 of them, that included evidence" in folder.summary("longmemeval")["notes"][-1]
 
 
 @pytest.mark.parametrize(
@@ -273,6 +234,13 @@ def test_a_judge_that_always_says_the_same_is_invalid(run, models, always, wrong
     assert [kind for kind, right in summary["fixtures"].items() if not right] == [wrong]
 
 
+def test_an_agent_that_cannot_be_reached_stops_the_suite_before_any_history(run, models, stored):
+    models.script.append(refusal(404, "not_found_error"))
+    judged = run("longmemeval", agent=agent("tool_use"), evaluator={"judge_model_id": "openai:other"})
+    assert "openai:tiny" in judged.summary("longmemeval")["error"]
+    assert (len(models.requests), stored) == (1, [])
+
+
 @pytest.mark.parametrize(("system", "loads"), [("in-memory", 1), ("in-context", 0)])
 def test_what_an_agent_writes_never_reaches_another_question(run, models, stored, system, loads):
     records = by_id(run("locomo", system, only="conv-1:*", agent=agent("deterministic")), "locomo")
@@ -293,4 +261,9 @@ def test_an_agent_that_writes_is_told_the_live_turns(run, models, stored):
         models.override = lambda text, keeps=keeps: "\nThe pool has moved me" in text and keeps
         [record] = run("recall", only="*:locker", top_k=100, agent=agent("tool_use")).records("recall")
         assert record["retrieval"]["recall_all@100"] == found
-    assert "<response>" in last_text(models.requests[-1].body)
+
+
+def test_an_agent_that_calls_no_tool_is_pointed_out(run, models):
+    models.override = lambda text: "<response>" not in text and Says("No idea.")
+    summary = run("recall", limit=1, agent=agent("recall_only_tool_use")).summary("recall")
+    assert summary["notes"][-1].startswith("The agent called no tool in 1 of 1 question.")

@@ -1,6 +1,7 @@
 """One request to a model, paid for and retried. Importing this needs the model library."""
 
 import asyncio
+import re
 import time
 from collections.abc import Sequence
 from functools import cache
@@ -20,10 +21,11 @@ from ..systems.trace import clip
 from .model import Model
 
 _LONGEST_WAIT = 60
+_TOO_LONG = "Set or lower the agent's max_input_tokens, or give the server a larger context."
 _REMEDIES: dict[type[Exception], str] = {
     exceptions.ModelAuthenticationError: "Check {key}.",
     exceptions.ModelNotFoundError: "Check the model's name and {url}.",
-    exceptions.ModelContextWindowExceededError: "Set the agent's max_input_tokens, or lower top_k.",
+    exceptions.ModelContextWindowExceededError: _TOO_LONG,
     exceptions.ModelQuotaExceededError: "Add credit to the account, and resume the run.",
     exceptions.ModelRateLimitError: "Resume the run with fewer --jobs.",
     exceptions.ModelRequestTimeout: "Resume the run, or raise model_args.timeout.",
@@ -45,6 +47,8 @@ def request(
     del settings["timeout"]
     if parameters.function_tools and not may_call:
         settings["tool_choice"] = "none"
+    if model.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:
+        settings["extra_headers"] = {"anthropic-version": "2023-06-01"}  # later versions of the API take neither
     at_most, attempts = model.price(most_input_tokens, model.args.max_tokens), 0
     while not supervisor.aborted.is_set():
         attempts, started = attempts + 1, time.perf_counter()
@@ -127,6 +131,8 @@ def _may_pass(error: Exception) -> bool:
 def _explained(model: Model, error: Exception, attempts: int) -> RunError:
     usual = "Check the server and {url}, and resume the run."
     remedy = next((text for kind, text in _REMEDIES.items() if isinstance(error, kind)), usual)
+    if re.search("context[ _](size|length|window)", str(error)):  # the library knows only the providers' own words
+        remedy = _TOO_LONG
     return RunError(
         f"{model} gave no usable reply in {plural(attempts, 'attempt')}: {clip(str(error), 600).rstrip('.')}. "
         + remedy.format(key=model.key_variable, url=model.url_variable)

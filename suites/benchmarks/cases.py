@@ -34,7 +34,7 @@ class Search:
 @dataclass
 class Seen:
     sample: Sample
-    refused: int | None = None
+    refused: set[int] = field(default_factory=set)
     search: Search | None = None
     replies: list[Reply] = field(default_factory=list)  # the answer is the last
     answer_ms: float = 0
@@ -91,7 +91,8 @@ class Question(Case[Seen]):
         sample = seen.sample
         fields: dict[str, object] = {"question": sample.question, "expected": sample.expected}
         fields |= {"unanswerable": True} if self.entry.rule == "abstention" else {}
-        fields |= {"refused_turns": seen.refused} if seen.refused else {}
+        if seen.refused:
+            fields |= {"refused_turns": len(seen.refused), "refused_evidence": len(seen.refused & sample.evidence)}
         if search := seen.search:
             retrieval = measures.up_to(self.top_k, search.ranking, sample.evidence)
             sessions = [turn.session for turn in sample.turns]

@@ -99,7 +99,17 @@ def _notes(extra: dict[str, Any], scored: Sequence[Record]) -> Iterator[str]:
         )
     if extra["errors"]:
         yield f"Left out of these figures: {plural(extra['errors'], 'error')}. Resuming the run tries each again."
-    if refusing := len(_values(scored, "refused_turns")):
-        yield f"The system refused some turns, such as duplicates, behind {plural(refusing, 'question')}."
+    if refused := _values(scored, "refused_evidence"):
+        yield (
+            f"The system refused turns, as duplicates or otherwise, in the history of "
+            f"{plural(len(refused), 'question')}. For {sum(map(bool, refused))} of them, that included evidence."
+        )
+    if judged and extra["memory_strategy"].endswith("tool_use"):
+        turns = _values(scored, "transcript")
+        if unaided := sum(all(entry["role"] != "tool" for entry in each) for each in turns):
+            yield (
+                f"The agent called no tool in {unaided} of {plural(len(turns), 'question')}. "
+                "A server whose model can't use tools may drop them without a word."
+            )
     if cut := sum(_values(scored, "context_truncated")):
         yield f"The memories were cut to fit the agent's input in {plural(cut, 'question')}."

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from omh_lib.agents.agent import Agent
 from omh_lib.agents.judge import Judge, Rule, Ruling
 from omh_lib.api import Case, Check, Fixtures, Instance, Verdict
 
-from .cases import Question
+from .cases import Examiners, Question
 from .samples import Entry, Sample, Size, Turn
 from .store import FIXTURE
 
@@ -53,11 +54,29 @@ class Marked(Case[Ruling]):
         return Verdict([Check("right-answer", seen.right, f"a yes to {self.answer!r}", seen.reply.text)])
 
 
-def fixtures(top_k: int, judge: Judge | None, rules: Collection[Rule]) -> Fixtures:
+@dataclass(frozen=True, kw_only=True)
+class Reached(Case[str]):
+    """Finds a wrong key or model name once, and not after storing each history."""
+
+    agent: Agent
+    tests_judge: bool = True
+
+    def drive(self, instance: Instance) -> str:
+        return self.agent.answer(instance, "Where is the spare key?", [_STORED]).text
+
+    def judge(self, seen: str) -> Verdict:
+        return Verdict([Check("replies", bool(seen), "a reply of any kind", seen)])
+
+
+def fixtures(top_k: int, examiners: Examiners | None, rules: Collection[Rule]) -> Fixtures:
     positive: list[Case[Any]] = [_retrieval("evidence-stored", {0}, top_k)]
     negative: list[Case[Any]] = [_retrieval("evidence-never-stored", {0, 1}, top_k)]
+    if examiners is None:
+        return Fixtures(positive, negative)
+    if examiners.agent.model.id != (judge := examiners.judge).model.id:
+        positive.append(Reached(id="agent:replies", agent=examiners.agent))
     for rule, (*_, right, wrong) in _MARKED.items():
-        if judge and rule in rules:
+        if rule in rules:
             positive.append(Marked(id=f"judge:{rule}:right-answer", marker=judge, rule=rule, answer=right))
             negative.append(Marked(id=f"judge:{rule}:wrong-answer", marker=judge, rule=rule, answer=wrong))
     return Fixtures(positive, negative)

@@ -16,7 +16,7 @@ class Store:
     history: str
     notebook: Notebook
     turns: dict[str, int] = field(default_factory=dict)  # positions, by key
-    refused: int = 0
+    refused: set[int] = field(default_factory=set)  # positions
     count: int = 0  # as the system counts it
 
     @classmethod
@@ -32,6 +32,8 @@ class Store:
         elif last:
             instance.empty()
         instance.shared[cls] = store = cls(history, Notebook(instance, f"omh-{uuid.uuid4().hex[:12]}", top_k))
+        # The two refer to each other, which would keep an in-process system's data until a full collection.
+        instance.sandbox.at_stop(instance.shared.clear)
         store._load(texts)
         return store
 
@@ -45,8 +47,8 @@ class Store:
                     self.turns.setdefault(key, position)
                     newest = key, piece
                 else:
-                    self.refused += 1
-        instance.trace.add("remember the history", f"{len(self.turns)} stored, {self.refused} refused", started)
+                    self.refused.add(position)
+        instance.trace.add("remember the history", f"{len(self.turns)} stored, {len(self.refused)} refused", started)
         if newest and instance.profile.settle_seconds:
             instance.settle(*newest, scope)
         self.count = instance.memory.count()

@@ -93,9 +93,8 @@ class Benchmark(Suite):
         return self._fixtures()
 
     def _fixtures(self) -> Fixtures:
-        judge = self.examiners.judge if self.examiners else None
-        rules = {entry.rule for entry in self._entries} if judge and self._has_data() else ()
-        return fixtures(self.options.top_k, judge, rules)
+        rules = {entry.rule for entry in self._entries} if self._has_data() else ()
+        return fixtures(self.options.top_k, self.examiners, rules)
 
     def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
         """A history is never split. Waiting for a model takes longer than a start, so with one each is a batch."""
