@@ -11,18 +11,20 @@ from omh_lib.reports.scoreboard import Result, scoreboard
 
 _OPENING = """# Scoreboard
 
-Every system by every suite. [Systems](systems.md) explains the findings, and [Suites](suites.md) the checks. This page is
-generated from run folders, with the latest run for each cell:
+Every system by every suite. [Systems](systems.md) explains the findings, and [Suites](suites.md) the checks.
+This page is generated from run folders, with the latest run for each cell:
 
 ```sh
 omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system
 python -m benchmarks.scoreboard board > docs/scoreboard.md
 ```
 
-A cell gives the status and the clean cases of those that ran. N/A means that the system doesn't claim what the suite's
-gates need, which is no failure. A suite can pass with failed cases, if no gate covers them: `s4` and `recall` have no gate.
-Systems run different cases, so compare statuses, not counts. The reference server is a stand-in, not OmniMem.
-OmniMem and attention-router have [not been run](architecture.md#what-has-run-for-real); `routing` is N/A for all of these."""
+A cell gives the status and the clean cases of those that ran. N/A means that the system doesn't claim what the
+suite's gates need, which is no failure. A suite can pass with failed cases if no gate covers them: `s4` and `recall`
+have no gate. Systems run different cases, so compare statuses, not counts.
+
+The reference server is a stand-in. OmniMem and attention-router have
+[not been run](architecture.md#what-has-run-for-real), and `routing` is N/A for every system here."""
 
 
 def _cell(result: Result | None) -> str:

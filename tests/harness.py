@@ -65,7 +65,9 @@ class Omh:
         self.cwd = cwd
         self.scratch = cwd / "tmp"
         self.scratch.mkdir(exist_ok=True)
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("ANTHROPIC_", "OPENAI_"))
+        }
         self.env = inherited | {"TMPDIR": str(self.scratch)}
 
     def start(self, *arguments, env=None):

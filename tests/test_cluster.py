@@ -47,7 +47,10 @@ def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, toy, om
     assert omh("validate", spread.path).code == 0
 
     poor = toy("--suites", "priced", "--max-cost", "5", "--scheduler", address)
-    assert poor.code == 4 and sum(each.get("cost_usd", 0) for each in poor.run.records("priced")) <= 5
+    spent = [each for each in poor.run.records("priced") if each.get("cost_usd")]
+    assert poor.code == 4 and 0 < len(spent) <= 5
+    rest = str(8 - len(spent))
+    assert omh("run", "--resume", poor.run.path, "--max-cost", rest, "--scheduler", address).code == 1
 
 
 def test_a_bad_address_is_refused_before_anything_is_written(toy, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import UsageError
 from .files import read_text
 
-_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "HF_TOKEN")
+_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "HF_TOKEN")
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
 # Replacing anything shorter would damage ordinary words.

@@ -21,7 +21,7 @@ from .workbench import Batch, BatchOutcome, Workbench
 from .workers import Submit, Workers
 
 _CONNECT_SECONDS = 10
-_preparing = threading.Lock()
+_preparing, _settling = threading.Lock(), threading.Lock()
 
 
 class Cluster(Workers):
@@ -49,16 +49,29 @@ class Cluster(Workers):
 
     def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
         order = manifest.model_dump_json()
-        # Workers can't share a budget, so each batch gets its cases' part of it. The fixtures count as one case.
-        parts = sum(len(plan.cases) + 1 for plan in bench.plans.values() if plan.suite.samples)
-        each = (budget.limit - budget.committed) / max(parts, 1)
+        unsent = {name: len(plan.cases) for name, plan in bench.plans.items() if plan.suite.samples}
+        lent: dict[Future[BatchOutcome], float] = {}
+
+        def settle(done: Future[BatchOutcome]) -> None:
+            with _settling:
+                if (allowance := lent.pop(done, None)) is not None:
+                    budget.correct(allowance, _spent(done, allowance))
 
         def submit(suite: SuiteRunner, batch: Batch) -> Future[BatchOutcome]:
-            allowance = each * (len(batch.case_ids) + batch.fixtures_first) * suite.plan.suite.samples
+            """Workers can't share a budget, so each batch is lent its cases' part of what is left."""
+            for done in filter(Future.done, list(lent)):  # its callback may not have run yet
+                settle(done)
+            if batch.fixtures_first and batch.suite in unsent:
+                unsent[batch.suite] = suite.waiting
+            allowance = 0.0
+            if waiting := unsent.get(batch.suite):
+                # The fixtures run before their suite's cases, and so may borrow all of those cases' part.
+                allowance = (budget.limit - budget.committed) * (len(batch.case_ids) or waiting) / sum(unsent.values())
+                unsent[batch.suite] -= len(batch.case_ids)
             budget.correct(0, allowance)
             suite.started()
-            future = executor.submit(_work, order, batch, allowance)
-            future.add_done_callback(lambda done: budget.correct(allowance, _spent(done, allowance)))
+            lent[future := executor.submit(_work, order, batch, allowance)] = allowance
+            future.add_done_callback(settle)
             return future
 
         return submit

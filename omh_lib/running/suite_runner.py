@@ -31,6 +31,10 @@ class SuiteRunner:
     _outcome: BatchOutcome = field(default_factory=BatchOutcome)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
+    @property
+    def waiting(self) -> int:
+        return len(self.plan.cases) - len(self._records)
+
     def first_batches(self) -> list[Batch]:
         self._records = self.writer.reopen(self.plan.name)
         done = {record.case_id for record in self._records}
