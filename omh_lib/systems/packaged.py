@@ -63,7 +63,7 @@ class PackagedSystem(System):
 
 
 class PythonSystem(PackagedSystem):
-    """A Python package that embeds with MiniLM and keeps data in SQLite."""
+    """A Python package that embeds with MiniLM, on one thread so that times compare, and keeps data in SQLite."""
 
     timing = bridge.TIMING
     loads_sqlite_extensions: ClassVar[bool] = True
@@ -74,7 +74,8 @@ class PythonSystem(PackagedSystem):
         return environments.ensure(self.pin, python)
 
     def install(self) -> Build:
-        build = self.describe(self.environment, interpreters.python_facts(self.environment.python))
+        runtime = interpreters.python_facts(self.environment.python) | {"embedding_threads": 1}
+        build = self.describe(self.environment, runtime)
         fetch_model()
         return build
 

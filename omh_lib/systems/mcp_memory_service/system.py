@@ -47,6 +47,7 @@ class McpMemoryService(PythonSystem):
         "MCP_BACKUP_ENABLED": "false",
         "MCP_HTTP_ENABLED": "false",
         "MCP_MDNS_ENABLED": "false",
+        "ORT_INTRA_OP_NUM_THREADS": "1",
         "HF_HUB_OFFLINE": "1",
     }
 

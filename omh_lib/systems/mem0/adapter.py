@@ -1,13 +1,17 @@
 """Runs in mem0's environment, under `bridge_child.py`. Calls go to `mem0.Memory` as they are."""
 
 import traceback
+from functools import partialmethod
 from typing import Any
 
+import fastembed
 import mem0
 
 
 class Adapter:
     def __init__(self, config: dict[str, Any]) -> None:
+        # mem0 has no setting for this. fastembed's default, a thread for each core, spins while others need the cores.
+        fastembed.TextEmbedding.__init__ = partialmethod(fastembed.TextEmbedding.__init__, threads=1)
         self._memory = mem0.Memory.from_config(config)
 
     def __getattr__(self, method: str) -> Any:
