@@ -1,0 +1,97 @@
+"""The uses of `omh regress` that start a system: the `regressions` suite, and `--from`."""
+
+import json
+import os
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import closing, redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..artifacts.locating import find_run
+from ..artifacts.models import EXIT_CODES
+from ..artifacts.reading import Run, open_run
+from ..common import files
+from ..common.text import plural
+from ..errors import OmhError, RunError, UsageError
+from ..regressions.extracting.extraction import extract
+from ..regressions.formats.rules import blaming
+from ..regressions.project import Found
+from ..regressions.reading import Artifact, read_artifact
+from ..regressions.scenario import require_playable
+from ..regressions.system_findings import run_reports
+from ..reports.writing import write_reports
+from ..running.planning import Order
+from ..running.runner import Runner
+from . import orders, spending
+from .arguments import results_folder
+from .commands import COMMANDS
+from .console import say, shown
+from .progress import RunProgress, show_verdict
+from .regress_output import Results, writable
+
+_SUITE = "regressions"
+
+
+def on_system(arguments: Namespace, found: Sequence[Found], results: Results) -> None:
+    order, limit = _order(arguments), spending.max_cost(arguments)
+    artifacts: dict[str, Artifact] = {}
+    paths: dict[str, Path] = {}
+    for file in found:
+        try:
+            artifact = read_artifact(file.checked_path())
+            with blaming(file.path):
+                require_playable(artifact)
+        except OmhError as error:
+            results.add_error(file.path, error)
+        else:
+            name = artifact["id"] if artifact["id"] not in artifacts else f"{artifact['id']} in {file.path}"
+            artifacts[name], paths[name] = artifact, file.path
+    if not artifacts:
+        return
+    order.invocation.options[_SUITE] = {name: {"path": str(paths[name]), "artifact": artifacts[name]} for name in paths}
+    with redirect_stdout(sys.stderr):
+        run = _run(order, arguments, limit)
+    reports = run_reports(artifacts, run.records(_SUITE))
+    for name, path in paths.items():
+        if name in reports:
+            results.add(reports[name])
+        else:
+            error = RunError(f"None of its variants could be checked. {shown(run.folder / 'report.md')} says why.")
+            error.exit_code = EXIT_CODES[run.verdict.status]
+            results.add_error(path, error)
+    results.code = max(results.code, EXIT_CODES[run.verdict.status])
+
+
+def _order(arguments: Namespace) -> Order:
+    """As `omh run` would read these options. Its own name keeps it from being the `latest` of the other suites."""
+    [run] = [each for each in COMMANDS if each.name == "run"]
+    unset = {option.name.replace("-", "_"): None if option.metavar else False for option in run.options}
+    order = orders.new_order(Namespace(**unset | vars(arguments) | {"suites": _SUITE}))
+    return order if arguments.name else replace(order, name=f"{order.name[:80]}-{_SUITE}")
+
+
+def _run(order: Order, arguments: Namespace, limit: float | None) -> Run:
+    with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
+        runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
+        try:
+            run = runner.start(order, results_folder(arguments))
+        except KeyboardInterrupt:
+            resume = progress.folder and shlex.join(["omh", "run", "--resume", str(shown(progress.folder))])
+            raise KeyboardInterrupt(f"To carry on: {resume}" if resume else "No case had run.") from None
+    show_verdict(run)
+    return run
+
+
+def from_failure(arguments: Namespace) -> int:
+    if os.path.lexists(output := writable(arguments.output)):
+        raise UsageError(f"{arguments.output} exists already. Choose another name, or delete it first.")
+    made = extract(open_run(find_run(getattr(arguments, "from"), results_folder(arguments))), arguments.case)
+    files.replace(output, json.dumps(made.artifact, indent=2, ensure_ascii=False) + "\n")
+    kept = len(made.artifact["fixture"]["memories"])
+    say(f"Wrote {shown(output)}: {kept} of {made.memories_before:,} memories, after {plural(made.trials, 'trial')}.")
+    say(f"It fails on that run's system as the check {made.check} did.")
+    return 0

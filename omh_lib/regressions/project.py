@@ -1,0 +1,102 @@
+"""Finds the files to check: those named, or those of engram.config.json."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import AfterValidator
+
+from ..errors import UsageError
+from .formats.rules import Characters, One, Open, blaming, checked, entries, require, require_distinct
+from .reading import read_json
+
+CONFIG = Path("engram.config.json")
+ENDING = ".engram-test.json"
+
+log = logging.getLogger("omh")
+
+
+def _inside_project(text: str) -> str:
+    path = os.path.normpath(PureWindowsPath(text).as_posix())
+    leaves = PureWindowsPath(text).anchor or path.split("/")[0] == ".." or "\0" in path
+    require(not leaves, "must be a relative path that stays inside the project")
+    return path
+
+
+ProjectPath = Annotated[str, Characters(trimmed=True), AfterValidator(_inside_project)]
+
+
+class Config(Open):
+    version: One
+    framework: Literal["langgraph", "mem0", "custom"]
+    executor: NotRequired[ProjectPath]
+    regressions: Annotated[list[ProjectPath], entries(1, 20)]
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    within: Path  # its path below the folder that was named, or just its name
+    problem: str | None = None
+
+    def checked_path(self) -> Path:
+        if self.problem:
+            raise UsageError(self.problem)
+        return self.path
+
+    def observation_in(self, folder: Path) -> Path:
+        stem = self.within.name.removesuffix(ENDING).removesuffix(".json")
+        return folder / self.within.parent / f"{stem}.observation.json"
+
+
+def read_config() -> Config | None:
+    if not os.path.lexists(CONFIG):
+        return None
+    with blaming(CONFIG):
+        config: Config = checked(Config, read_json(CONFIG))
+        require_distinct(config["regressions"], "regressions")
+    return config
+
+
+def named(paths: Sequence[Path]) -> list[Found]:
+    """A file may have any name. A folder with nothing to check is a problem, so that it can't pass."""
+    found = []
+    for path in paths:
+        if os.path.isdir(path):  # noqa: PTH112 (a name too long for a path is just absent)
+            found += list(_below(path)) or [Found(path, path, f"{path} holds no *{ENDING} file. Check the path.")]
+        else:
+            found.append(Found(path, Path(path.name)))
+    return _once_each(found)
+
+
+def configured(config: Config | None) -> list[Found]:
+    found, paths = [], config["regressions"] if config else ["regressions"]
+    for path in map(Path, paths):
+        if os.path.isdir(path):  # noqa: PTH112
+            found += list(_below(path))
+        elif path.name.endswith(ENDING) and os.path.exists(path):  # noqa: PTH110
+            found.append(Found(path, Path(path.name)))
+        elif config:
+            log.warning("%s names %s, which is neither a folder nor a *%s file. It is skipped.", CONFIG, path, ENDING)
+    if not found:
+        raise UsageError(f"There is no *{ENDING} file in {', '.join(paths)}. Name a file, or list it in {CONFIG}.")
+    return _once_each(sorted(found, key=lambda each: str(each.path)))
+
+
+def _below(folder: Path) -> Iterator[Found]:
+    errors: list[OSError] = []
+    files = [Path(parent, name) for parent, _, names in os.walk(folder, onerror=errors.append) for name in names]
+    for path in sorted((each for each in files if each.name.endswith(ENDING)), key=str):
+        yield Found(path, path.relative_to(folder))
+    for error in errors:
+        yield Found(Path(error.filename), Path(), f"Can't read {error.filename}: {error.strerror}. Check its permissions.")
+
+
+def _once_each(found: Sequence[Found]) -> list[Found]:
+    first: dict[str, Found] = {}
+    for each in found:
+        first.setdefault(os.path.realpath(each.path), each)
+    return list(first.values())

@@ -1,0 +1,85 @@
+"""From bytes to a checked artifact or observation."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from .formats import version1, version2
+from .formats.rules import Broken, blaming, checked, require
+
+Artifact = version1.Artifact | version2.Artifact
+Observed = version1.Observation | list[version2.Observation]
+
+LARGEST_MIB = 32
+DEEPEST = 100
+_TOO_DEEP = f"is nested more than {DEEPEST} levels deep"
+_SAFE_INTEGER = 2**53
+
+
+def read_json(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(LARGEST_MIB * 2**20 + 1)
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    try:
+        with blaming(path):
+            return parse(raw)
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}: {error.msg}" if error.doc.strip() else "it is empty"
+        raise UsageError(f"{path} is not valid JSON: {where}. Correct that.") from None
+
+
+def parse(raw: bytes) -> Any:
+    """The json module finds the encoding, and drops a byte-order mark."""
+    require(len(raw) <= LARGEST_MIB * 2**20, f"is larger than {LARGEST_MIB} MiB")
+    try:
+        data = json.loads(raw, parse_int=_number, parse_float=_number, parse_constant=_number)
+    except RecursionError:
+        raise Broken(_TOO_DEEP) from None
+    level = [data]
+    for _ in range(DEEPEST + 1):
+        if not (containers := [each for each in level if isinstance(each, dict | list)]):
+            return data
+        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
+    raise Broken(_TOO_DEEP)
+
+
+def _number(text: str) -> float:
+    """JavaScript has one kind of number, so 2.0 is a whole one."""
+    if not math.isfinite(number := float(text)):
+        raise Broken(f"holds {text[:20]}, which is not a finite number")
+    return int(number) if number.is_integer() and abs(number) <= _SAFE_INTEGER else number
+
+
+def artifact_of(data: Any) -> Artifact:
+    """Raises Broken."""
+    rule = 'is not a regression: it needs an object with "format" (version 2) or "kind" (version 1)'
+    require(isinstance(data, dict) and data.keys() & {"kind", "format"}, rule)
+    version = data.get("version")
+    require(type(version) is int and version in (1, 2), "must be the number 1 or 2", "version")
+    artifact: Artifact = checked(version1.Artifact if version == 1 else version2.Artifact, data)
+    return artifact
+
+
+def read_artifact(path: Path) -> Artifact:
+    with blaming(path):
+        return artifact_of(read_json(path))
+
+
+def read_observed(path: Path, artifact: Artifact) -> Observed:
+    with blaming(path):
+        if artifact["version"] == 1:
+            single: version1.Observation = checked(version1.Observation, read_json(path))
+            return single
+        observations: list[version2.Observation] = checked(version2.Observations, read_json(path))
+        variants = [each["id"] for each in artifact["matrix"]["variants"]]
+        for index, each in enumerate(observations):
+            if each["variantId"] not in variants:
+                rule = f"{each['variantId']!r} is none of the artifact's variants ({', '.join(variants)})"
+                raise Broken(rule, index, "variantId")
+        return observations
