@@ -150,7 +150,10 @@ class Regressions(Suite):
     def fixtures(self, profile: Profile) -> Fixtures:
         return Fixtures(
             positive=[_fixture("stored-is-required", ["stored"], ["unwritten"])],
-            negative=[_fixture("unwritten-is-required", ["unwritten"], []), _fixture("stored-is-forbidden", [], ["stored"])],
+            negative=[
+                _fixture("unwritten-is-required", ["unwritten"], []),
+                _fixture("stored-is-forbidden", [], ["stored"]),
+            ],
         )
 
     def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
@@ -161,7 +164,9 @@ class Regressions(Suite):
         if not (asking and self._agent):
             return None
         longest = (sorted(len(memory.item.text) for memory in each.memories)[-each.k :] for each in asking)
-        usd = sum(self._agent.estimate(len(each.question), sum(sizes)) for each, sizes in zip(asking, longest, strict=True))
+        usd = sum(
+            self._agent.estimate(len(each.question), sum(sizes)) for each, sizes in zip(asking, longest, strict=True)
+        )
         return Estimate(usd, f"{plural(len(asking), 'answer')} by {self._agent.model}.")
 
     def digest(self, records: Sequence[Record]) -> Digest:

@@ -107,7 +107,9 @@ def _extract(arguments: Namespace, given: Sequence[str]) -> int:
     if missing := [name for name in needed if name not in given]:
         raise UsageError(f"{_flag(missing[0])} is missing. Write: omh regress --from RUN --case ID --output FILE.")
     if extra := [name for name in given if name not in (*needed, "results")]:
-        raise UsageError(f"{_flag(extra[0])} has no meaning with --from, which takes it all from the run. Leave it out.")
+        raise UsageError(
+            f"{_flag(extra[0])} has no meaning with --from, which takes it all from the run. Leave it out."
+        )
     from .regress_system import from_failure
 
     return from_failure(arguments)

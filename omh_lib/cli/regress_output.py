@@ -21,7 +21,9 @@ def writable(text: str) -> Path:
     if text.endswith("/") or (os.path.exists(path) and not path.is_file()):  # noqa: PTH110
         raise UsageError(f"--output {text} is not an ordinary file. Name one, such as report.json.")
     if not (path.parent.is_dir() and files.is_writable(path.parent)):
-        raise UsageError(f"--output {text}: {path.parent} is not a folder that can be written. Make it, or choose another.")
+        raise UsageError(
+            f"--output {text}: {path.parent} is not a folder that can be written. Make it, or choose another."
+        )
     return path
 
 
@@ -60,7 +62,9 @@ class Results:
     def _publish(self) -> None:
         if self.style != "json" and self.output is None:
             return
-        whole = self._reports[0] if self.expected == 1 else suite_report(self._reports, self._errors, passed=not self.code)
+        whole = (
+            self._reports[0] if self.expected == 1 else suite_report(self._reports, self._errors, passed=not self.code)
+        )
         text = redact(json.dumps(whole, indent=2))
         if self.style == "json":
             print(text)

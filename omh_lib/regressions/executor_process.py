@@ -38,7 +38,9 @@ class _Surroundings(Sandbox):
 
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
         if (code := self._servers[-1].poll()) is not None:
-            problem = f"Its process {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}. Correct that."
+            problem = (
+                f"Its process {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}. Correct that."
+            )
         return RunError(f"{request} failed. {problem}")
 
 

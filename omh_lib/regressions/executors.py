@@ -87,7 +87,9 @@ class Executor:
         with blaming(self._file, RunError), inside("manifest"):
             manifest: _Manifest = checked(_Manifest, self._manifests[name])
             for key, due in (("id", recorded["executor"]["id"]), ("executorVersion", recorded["executor"]["version"])):
-                require(manifest.get(key) == due, f"is {manifest.get(key)!r}, but the artifact was made by {due!r}", key)
+                require(
+                    manifest.get(key) == due, f"is {manifest.get(key)!r}, but the artifact was made by {due!r}", key
+                )
         return manifest
 
     def _export(self, version: int) -> str:
@@ -97,14 +99,18 @@ class Executor:
             return usable[0]
         replays = any(each is not None for each in self._manifests.values())
         problem = "is a replay executor, which can't run" if replays else "has nothing to call for"
-        raise RunError(f"{self._file} {problem} version {version}. Export a function named {' or '.join(_EXPORTS[version])}.")
+        raise RunError(
+            f"{self._file} {problem} version {version}. Export a function named {' or '.join(_EXPORTS[version])}."
+        )
 
     def _load(self) -> None:
         if self._process is None and self._unloadable is None:
             try:
                 self._process = ExecutorProcess(self._file)
                 with blaming(self._file, RunError), inside("manifest"):
-                    self._manifests = self._ask(f"Loading {self._file}", "load", str(self._file.absolute()), _EXPORTS[2])
+                    self._manifests = self._ask(
+                        f"Loading {self._file}", "load", str(self._file.absolute()), _EXPORTS[2]
+                    )
             except RunError as error:
                 self._unloadable = error
         if self._unloadable:

@@ -34,7 +34,9 @@ def loose(value: Any) -> object:
 def stringify(value: Any) -> str:
     if isinstance(value, dict):
         indexes = sorted((key for key in value if _INDEX.fullmatch(key) and int(key) < 2**32 - 1), key=int)
-        return "{" + ",".join(f"{stringify(key)}:{stringify(value[key])}" for key in dict.fromkeys(indexes) | value) + "}"
+        return (
+            "{" + ",".join(f"{stringify(key)}:{stringify(value[key])}" for key in dict.fromkeys(indexes) | value) + "}"
+        )
     if isinstance(value, list):
         return "[" + ",".join(map(stringify, value)) + "]"
     if isinstance(value, float):
@@ -53,7 +55,9 @@ def replace(text: str, old: str, new: str, *, longest: int) -> str:
 
     def expand(match: re.Match[str]) -> str:
         nonlocal size
-        special = {"$$": "$", "$&": match[0], "$`": text[: match.start()], "$'": text[match.end() :]} if parts[1:] else {}
+        special = (
+            {"$$": "$", "$&": match[0], "$`": text[: match.start()], "$'": text[match.end() :]} if parts[1:] else {}
+        )
         pieces = [special.get(part, part) for part in parts]
         size += sum(map(len, pieces)) - len(match[0])
         if size > max(longest, len(text)):

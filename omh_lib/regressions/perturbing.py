@@ -66,7 +66,9 @@ def _apply(change: version2.Perturbation, run: DecisionRun) -> None:
         run["input"] = run["retrieval"]["query"] = change["query"]
     elif change["type"] == "entity_substitution":
         for memory in _targets(change["target"], run):
-            memory.update(_substituted({k: v for k, v in memory.items() if k in ("subject", "content", "value")}, change))
+            memory.update(
+                _substituted({k: v for k, v in memory.items() if k in ("subject", "content", "value")}, change)
+            )
     elif change["type"] == "timestamps":
         times: Any = {key: time for key, time in change.items() if key not in ("type", "target")}
         for memory in _targets(change["target"], run):

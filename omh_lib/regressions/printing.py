@@ -29,7 +29,10 @@ def line(words: str) -> str:
 
 
 def annotation(title: str, message: str) -> str:
-    title, message = redact(title).translate(str.maketrans(_IN_TITLE)), redact(message).translate(str.maketrans(_IN_MESSAGE))
+    title, message = (
+        redact(title).translate(str.maketrans(_IN_TITLE)),
+        redact(message).translate(str.maketrans(_IN_MESSAGE)),
+    )
     return printable(f"::error title=Engram {title}::{message}")
 
 

@@ -92,7 +92,9 @@ def _below(folder: Path) -> Iterator[Found]:
     for path in sorted((each for each in files if each.name.endswith(ENDING)), key=str):
         yield Found(path, path.relative_to(folder))
     for error in errors:
-        yield Found(Path(error.filename), Path(), f"Can't read {error.filename}: {error.strerror}. Check its permissions.")
+        yield Found(
+            Path(error.filename), Path(), f"Can't read {error.filename}: {error.strerror}. Check its permissions."
+        )
 
 
 def _once_each(found: Sequence[Found]) -> list[Found]:

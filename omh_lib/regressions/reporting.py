@@ -97,7 +97,13 @@ def _version2(artifact: version2.Artifact, findings: Mapping[str, Sequence[Findi
         ],
         "observation": observed,
         "caveat": " ".join(artifact["sourceReplay"]["fidelity"]["caveats"]),
-        "matrix": {"artifact": name, "pass": passed, "status": _STATUS[passed], "variants": variants, "summary": summary},
+        "matrix": {
+            "artifact": name,
+            "pass": passed,
+            "status": _STATUS[passed],
+            "variants": variants,
+            "summary": summary,
+        },
     }
 
 

@@ -91,7 +91,9 @@ class _Stage:
         new = new if new and new.id in self.keys else None
         way = next(filter(self.instance.can, _ways(old, successor=new is not None)), None)
         if new and way is Capability.RESOLVE:
-            if self.instance.can(Capability.LINK) and frozenset((key, self.keys[new.id])) not in system.link(scope, None):
+            if self.instance.can(Capability.LINK) and frozenset((key, self.keys[new.id])) not in system.link(
+                scope, None
+            ):
                 system.link(scope, new.item.text)
             self._note(old, system.resolve(key, self.keys[new.id]))
         elif new and way is Capability.UPDATE:
@@ -125,7 +127,13 @@ def version2_observation(recalled: Recalled, answer: str, scenario: Scenario, va
 
 def _as_seen(name: str, hit: Hit, declared: Memory | None) -> Memory:
     memory = Memory(
-        id=name, content=hit.text, value=hit.text, status="unknown", tier="unknown", scope="unknown", evidence="observed"
+        id=name,
+        content=hit.text,
+        value=hit.text,
+        status="unknown",
+        tier="unknown",
+        scope="unknown",
+        evidence="observed",
     )
     if declared:
         memory = declared.copy()

@@ -37,7 +37,9 @@ def run_reports(artifacts: Mapping[str, Artifact], records: Iterable[Record]) ->
             if record := by_id.get(case_id(name, variant)):
                 observation = record.fields.get("observation")
                 observations += [observation] if observation else []
-                findings[variant] = [_as_recorded(each, record) for each in judge(artifact, number, observation or _NOTHING)]
+                findings[variant] = [
+                    _as_recorded(each, record) for each in judge(artifact, number, observation or _NOTHING)
+                ]
         if findings:
             observed = observations if artifact["version"] == 2 else next(iter(observations), None)
             reports[name] = report(artifact, findings, observed)

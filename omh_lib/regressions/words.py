@@ -53,7 +53,9 @@ def affirmed(phrase: str, text: str) -> bool:
     for clause in map(tokens, _CLAUSE_END.split(text) if occurs(phrase, text) else ()):
         for start in (place for place, token in enumerate(clause) if token == wanted[0]):
             end = start + len(wanted)
-            if clause[start:end] == wanted and not _negated(clause[max(start - _WINDOW, 0) : start], clause[end : end + 2]):
+            if clause[start:end] == wanted and not _negated(
+                clause[max(start - _WINDOW, 0) : start], clause[end : end + 2]
+            ):
                 return True
     return False
 

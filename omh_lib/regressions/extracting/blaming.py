@@ -50,7 +50,11 @@ class Inquiry:
                 yield from self._missing(check, recall)
 
     def _outcome(self, check: Check, replies: Replies) -> bool | None:
-        found = [each.held for each in self._playback.checks(replies) if (each.name, each.expected) == (check.name, check.expected)]
+        found = [
+            each.held
+            for each in self._playback.checks(replies)
+            if (each.name, each.expected) == (check.name, check.expected)
+        ]
         return False if False in found else True if True in found else None
 
     def _intruders(self, check: Check) -> Iterator[Blame]:

@@ -40,7 +40,9 @@ class Cutter:
     def _starts(self) -> Iterator[list[Planted]]:
         """Likely parts first, since a whole baseline takes long to load."""
         blame = self.blame
-        others = [each for each in blame.scenario.memories if each.id not in (blame.culprit.id, blame.culprit.successor)]
+        others = [
+            each for each in blame.scenario.memories if each.id not in (blame.culprit.id, blame.culprit.successor)
+        ]
         yield []
         yield [each for each in others if each.id in blame.returned]
         yield [each for each in others if each.id in blame.returned or each.item.scope == blame.scenario.scope]

@@ -126,4 +126,6 @@ def _cut(instance: Instance, blames: list[Blame], origin: Origin) -> Extract:
             return Extract(artifact, blame.check.name, len(blame.scenario.memories), trials)
     large = len(blames[0].scenario.memories) > LARGEST_START
     needs = f"more than {LARGEST_START:,} memories, or " * large + "a step that a file can't hold"
-    raise Inexpressible(f"its check {blames[0].check.name} holds when the memories are only stored, so it needs {needs}")
+    raise Inexpressible(
+        f"its check {blames[0].check.name} holds when the memories are only stored, so it needs {needs}"
+    )

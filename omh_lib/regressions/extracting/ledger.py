@@ -34,7 +34,9 @@ class Ledger:
             case "resolve", (loser, winner):
                 self._retire(self._ids.get(loser), "superseded", self._ids.get(winner))
             case "update", (key, text, scope):
-                self._retire(self._ids.get(key), "superseded", self._add(Item(text, scope), call.reply, remembered=True))
+                self._retire(
+                    self._ids.get(key), "superseded", self._add(Item(text, scope), call.reply, remembered=True)
+                )
             case "clear", _:
                 self.memories, self.keys, self._ids = {}, {}, {}
 

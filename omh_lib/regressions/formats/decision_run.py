@@ -5,7 +5,19 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, Field
 
-from .rules import AnswerText, Characters, Closed, Ids, String, Time, entries, moment, require, require_among, require_distinct
+from .rules import (
+    AnswerText,
+    Characters,
+    Closed,
+    Ids,
+    String,
+    Time,
+    entries,
+    moment,
+    require,
+    require_among,
+    require_distinct,
+)
 
 Status = Literal["active", "superseded", "quarantined", "expired", "deleted", "unknown"]
 Level = Literal["observed", "mapped", "derived", "simulated", "unavailable"]

@@ -155,7 +155,9 @@ def _check_diff(diff: Diff) -> None:
     rule = f"repeats a stage: each of {', '.join(get_args(Stage))} needs one entry"
     require_distinct((each["stage"] for each in diff["stages"]), "stages", rule=rule)
     for index, stage in enumerate(diff["stages"]):
-        require(stage["comparable"] or not stage["changed"], "is not comparable, so it can't be changed", "stages", index)
+        require(
+            stage["comparable"] or not stage["changed"], "is not comparable, so it can't be changed", "stages", index
+        )
     for status, key in (("found", "earliestDivergence"), ("indeterminate", "firstIncomparableStage")):
         require((diff["status"] == status) == (key in diff), f"must be there exactly when the status is {status}", key)
 

@@ -103,7 +103,9 @@ def checked(shape: Any, data: object) -> Any:
     except ValidationError as error:
         problems = error.errors(include_url=False)
     # A misspelt key is also a missing one, and the misspelling is what has to be shown.
-    beside = (each for each in problems if each["type"] == "extra_forbidden" and each["loc"][:-1] == problems[0]["loc"][:-1])
+    beside = (
+        each for each in problems if each["type"] == "extra_forbidden" and each["loc"][:-1] == problems[0]["loc"][:-1]
+    )
     raise _explained(next(beside, problems[0]) if problems[0]["type"] == "missing" else problems[0], data)
 
 
