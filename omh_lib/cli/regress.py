@@ -30,7 +30,7 @@ def regress(arguments: Namespace) -> int:
     paths = [Path(each).expanduser() for each in (*arguments.paths, *(arguments.path or ()))]
     config = None if paths and source else project.read_config()
     files = project.named(paths) if paths else project.configured(config)
-    helper = arguments.observation or arguments.executor or (config or {}).get("executor")
+    helper = arguments.observation or arguments.executor or (config.get("executor") if config else None)
     if not (source or helper):
         raise UsageError(
             "Nothing says where the observations come from. Add --observation, --executor or --system, "

@@ -16,7 +16,7 @@ from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import Run, open_run
 from ..common import files
 from ..common.text import plural
-from ..errors import OmhError, RunError, UsageError
+from ..errors import OmhError, UsageError
 from ..regressions.extracting.extraction import extract
 from ..regressions.formats.rules import blaming
 from ..regressions.project import Found
@@ -60,9 +60,9 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
         if name in reports:
             results.add(reports[name])
         else:
-            error = RunError(f"None of its variants could be checked. {shown(run.folder / 'report.md')} says why.")
-            error.exit_code = EXIT_CODES[run.verdict.status]
-            results.add_error(path, error)
+            unchecked = OmhError(f"None of its variants could be checked. {shown(run.folder / 'report.md')} says why.")
+            unchecked.exit_code = EXIT_CODES[run.verdict.status]
+            results.add_error(path, unchecked)
     results.code = max(results.code, EXIT_CODES[run.verdict.status])
 
 

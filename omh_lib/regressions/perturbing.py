@@ -55,10 +55,10 @@ def variant_source(artifact: version2.Artifact, number: int) -> DecisionRun:
     for rank, candidate in enumerate(run["retrieval"]["candidates"], 1):
         candidate["rank"], candidate["evidence"] = rank, "simulated"
     try:
-        run = checked(ValidRun, run)
+        valid: DecisionRun = checked(ValidRun, run)
     except Broken as broken:
         raise Broken(f"makes a run that is not valid ({broken})", "matrix", "variants", number) from None
-    return run
+    return valid
 
 
 def _apply(change: version2.Perturbation, run: DecisionRun) -> None:

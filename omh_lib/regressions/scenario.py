@@ -19,7 +19,7 @@ from .system_findings import assertions_of
 
 Retirement = Literal["superseded", "archived", "deleted"]
 # Keys of version 1's provenance.metadata.
-SCOPE, IGNORE = "omh.scope", "omh.ignore"
+SCOPE, ASK, IGNORE = "omh.scope", "omh.ask", "omh.ignore"
 
 _DEFAULT_HITS = 5
 _HALF_CHARACTER = "holds half of a character (an escape from \\ud800 to \\udfff), which no system can store"
@@ -49,6 +49,7 @@ class Scenario:
     question: str  # for the agent
     scope: str
     k: int
+    depth: int | None = None  # only so many hits count
     ignored: tuple[str, ...] = ()  # hits that the system marks so don't count: "weak", "outdated"
 
     @property
@@ -74,12 +75,16 @@ def _version1(artifact: version1.Artifact, fresh: str) -> Scenario:
     runnable: version1.Runnable = checked(version1.Runnable, artifact)
     notes, fixture = runnable.get("provenance", {}).get("metadata", {}), runnable["fixture"]
     scope, question = notes.get(SCOPE) or fresh, fixture["input"]["userMessage"]
+    asked, most = notes.get(ASK), artifact["assertions"]["retrieval"].get("maxLoaded")
+    counted = asked is None or re.fullmatch("[1-9][0-9]{0,3}", asked)
+    require(counted, 'must be a number of hits, such as "5"', "provenance", "metadata", ASK)
     return Scenario(
         tuple(_fixture_memories(fixture["memories"], scope, _lenient_time(artifact.get("createdAt")))),
         query=question,
         question=question,
         scope=scope,
-        k=artifact["assertions"]["retrieval"].get("maxLoaded") or _DEFAULT_HITS,
+        k=int(asked) if asked else most or _DEFAULT_HITS,
+        depth=most if asked else None,
         ignored=tuple(mark for mark in ("weak", "outdated") if mark in notes.get(IGNORE, "")),
     )
 

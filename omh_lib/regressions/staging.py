@@ -49,7 +49,7 @@ def play(scenario: Scenario, instance: Instance) -> Recalled:
             stage.retire(memory, next((each for each in scenario.memories if each.id == memory.successor), None))
     hits = instance.memory.recall(scenario.query, scenario.scope, scenario.k)
     named: dict[str, Hit] = {}
-    for number, hit in enumerate(hits, 1):
+    for number, hit in enumerate(hits[: scenario.depth], 1):
         if not any(getattr(hit, mark) for mark in scenario.ignored):
             named.setdefault(stage.identify(hit, scenario.memories) or f"unknown-hit-{number}", hit)
     return Recalled(named, bool(hits) or _finds_a_sentinel(instance, scenario.scope), stage.refusals)

@@ -33,6 +33,12 @@ class _Recall:
     hits: list[Hit]
     ledger: Ledger
 
+    def led_by(self, memories: Sequence[Planted]) -> list[Hit]:
+        """The hits with these memories put first, cut or padded to k."""
+        leaders = {(key := self.ledger.keys.get(m.id, m.id)): Hit(key, m.item.text, 1, 1) for m in memories}
+        padding = [Hit(f"padding-{number}", "", 0, 0) for number in range(self.k)]
+        return [*leaders.values(), *(each for each in self.hits if each.key not in leaders), *padding][: self.k]
+
 
 class Inquiry:
     def __init__(self, playback: Playback) -> None:
@@ -72,40 +78,34 @@ class Inquiry:
                 memory = recall.ledger.identify(hit)
                 # Without such a reason, the file would fail on a system that does everything right.
                 if memory and (memory.retired or memory.item.scope != recall.scope or "weak" in excuses):
-                    yield _blame(check, recall, memory, wanted=False, k=recall.k, ignored=excuses)
+                    yield _blame(check, recall, memory, depth=None, ignored=excuses)
 
     def _missing(self, check: Check, recall: _Recall) -> Iterator[Blame]:
-        """A memory is to blame if the check holds once it leads the hits."""
+        """A memory is to blame if the check holds once it leads the hits, alone or with others that the check quotes."""
 
-        def holds_with(leaders: Sequence[Hit]) -> bool:
-            keys = {each.key for each in leaders}
-            hits = [*leaders, *(each for each in recall.hits if each.key not in keys)]
-            return self._outcome(check, {recall.place: hits[: max(recall.k, len(recall.hits))]}) is True
+        def holds(hits: list[Hit]) -> bool:
+            return self._outcome(check, {recall.place: hits}) is True
 
-        ledger = recall.ledger
-        due = [each for each in ledger.memories.values() if not each.retired and each.item.scope == recall.scope]
-        hits = {each.id: Hit(ledger.keys.get(each.id, each.id), each.item.text, 1, 1) for each in due}
+        due = [each for each in recall.ledger.memories.values() if not each.retired and each.item.scope == recall.scope]
         quoted = [each for each in due if each.item.text[:_QUOTED] in check.expected]
-        for group in filter(None, [quoted, *([each] for each in reversed(due[-_NEWEST_TRIED:]))]):
-            if not holds_with([hits[each.id] for each in group]):
-                continue
-            needed = shrink(group, lambda part: holds_with([hits[each.id] for each in part]))
-            for memory in needed:
-                hit, others = hits[memory.id], [hits[each.id] for each in needed if each is not memory]
-                # A case may ask for five hits and look only at the first.
-                padding = [Hit(f"padding-{n}", "") for n in range(recall.k - len(needed))]
-                room = next((n for n in range(len(padding), 0, -1) if holds_with([*others, *padding[:n], hit])), 0)
-                depth = len(needed) + room
-                unfit = tuple(mark for mark in _MARKS if not holds_with([*others, _marked(hit, mark)]))
-                yield _blame(check, recall, memory, wanted=True, k=depth, ignored=unfit)
-            return
+        groups = [quoted, *([each] for each in reversed(due[-_NEWEST_TRIED:]))]
+        group = next((each for each in groups if each and holds(recall.led_by(each))), [])
+        needed = shrink(group, lambda part: holds(recall.led_by(part)))
+        for place, memory in enumerate(needed):
+            rest = recall.led_by(needed)
+            hit = rest.pop(place)
+            # A case may ask for five hits and look only at the first.
+            last = next(n for n in reversed(range(len(rest) + 1)) if holds([*rest[:n], hit, *rest[n:]]))
+            unfit = tuple(mark for mark in _MARKS if not holds([*rest[:last], _marked(hit, mark), *rest[last:]]))
+            yield _blame(check, recall, memory, depth=last + 1, ignored=unfit)
 
 
 def _marked(hit: Hit, mark: str) -> Hit:
     return replace(hit, weak=True) if mark == "weak" else replace(hit, outdated=True)
 
 
-def _blame(check: Check, recall: _Recall, memory: Planted, *, wanted: bool, k: int, ignored: tuple[str, ...]) -> Blame:
-    scenario = Scenario(tuple(recall.ledger.memories.values()), recall.query, recall.query, recall.scope, k, ignored)
+def _blame(check: Check, recall: _Recall, memory: Planted, *, depth: int | None, ignored: tuple[str, ...]) -> Blame:
+    memories = tuple(recall.ledger.memories.values())
+    scenario = Scenario(memories, recall.query, recall.query, recall.scope, recall.k, depth, ignored)
     returned = frozenset(each.id for each in map(recall.ledger.identify, recall.hits) if each)
-    return Blame(check, scenario, memory, wanted, returned)
+    return Blame(check, scenario, memory, wanted=depth is not None, returned=returned)

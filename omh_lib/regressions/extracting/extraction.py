@@ -9,6 +9,7 @@ from typing import Any
 from ...artifacts.models import Manifest, moment
 from ...artifacts.reading import Run
 from ...errors import RunError, UsageError, suggestion
+from ...reports import wording
 from ...running import provenance, registry
 from ...running.baseline import BaselineLoader
 from ...running.planning import order_of
@@ -42,7 +43,7 @@ def extract(run: Run, case_id: str) -> Extract:
     prepared = _prepare(run.manifest, suite, case_id)
     if prepared.profile is None:
         raise RunError(prepared.manifest.error or "")
-    [plan], subject = prepared.plans, prepared.manifest.subject
+    [plan] = prepared.plans
     cases = [each for each in plan.runnable(prepared.profile, plan.cases) if each.id == case_id]
     if not cases:
         raise UsageError(f"The case {case_id} can't run any more. Fetch the data of {suite}, or make a new run.")
@@ -51,7 +52,7 @@ def extract(run: Run, case_id: str) -> Extract:
     if plan.suite.store == "none" or Capability.ROUTING in plan.suite.needs:
         raise Inexpressible("it doesn't rest on storing and recalling")
     now, started = datetime.now(UTC).replace(microsecond=0), moment(run.manifest.started_at).astimezone(UTC)
-    origin = Origin(f"{subject.name} {subject.version}", suite, case_id, run.manifest.name, started, now)
+    origin = Origin(wording.subject(prepared.manifest), suite, case_id, run.manifest.name, started, now)
     log.info("Running %s again on %s.", case_id, origin.system)
     with Recording(prepared.system, prepared.profile) as recording:
         blames = _blames(recording, cases[0], checks, with_baseline=plan.suite.store == "baseline")

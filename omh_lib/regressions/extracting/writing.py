@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ..reporting import Json
-from ..scenario import IGNORE, SCOPE, Planted
+from ..scenario import ASK, IGNORE, SCOPE, Planted
 from .blaming import Blame
 
 MOST_MEMORIES = 500
@@ -35,6 +35,8 @@ def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retr
         "index": 0,
     }
     notes = {"omh.system": origin.system, "omh.check": blame.check.name, SCOPE: scenario.scope}
+    notes |= {ASK: str(scenario.k)} if scenario.depth else {}
+    notes |= {IGNORE: " ".join(scenario.ignored)} if scenario.ignored else {}
     context = {"retrievedMemoryIds": list(retrieved), "loadedMemoryIds": list(retrieved)}
     return {
         "kind": "engram.memory-regression",
@@ -46,7 +48,7 @@ def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retr
         "provenance": {
             "generator": {"name": "engram", "contractVersion": 1},  # the format allows no other
             "source": source,
-            "metadata": notes | ({IGNORE: " ".join(scenario.ignored)} if scenario.ignored else {}),
+            "metadata": notes,
         },
         "fixture": {
             "memories": [_memory(each, memories, scenario.scope, origin.now) for each in memories],
@@ -68,7 +70,7 @@ def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retr
             "retrieval": {
                 "mustRetrieve": culprit if blame.wanted else [],
                 "mustNotRetrieve": [] if blame.wanted else culprit,
-                "maxLoaded": min(scenario.k, MOST_MEMORIES),
+                "maxLoaded": min(scenario.depth or scenario.k, MOST_MEMORIES),
             },
             "answer": {"match": "case-insensitive-substring", "contains": [], "notContains": []},
         },
