@@ -11,7 +11,7 @@ from ..regressions.formats.rules import blaming
 from ..regressions.project import Found
 from ..regressions.reading import Artifact, Observed, read_artifact, read_observed
 from ..regressions.reporting import check
-from .regress_output import STYLES, Results, writable
+from .regress_output import STYLES, Results, typed_path, writable
 
 _SYSTEM_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
 _RUN_FLAGS = ("config", "name", "agent", "max_cost", "jobs", "scheduler")
@@ -27,7 +27,7 @@ def regress(arguments: Namespace) -> int:
     if (style := arguments.format or "pretty") not in STYLES:
         raise unknown("format", style, STYLES)
     source = _source(list(given))
-    paths = [Path(each).expanduser() for each in (*arguments.paths, *(arguments.path or ()))]
+    paths = [typed_path(each) for each in (*arguments.paths, *(arguments.path or ()))]
     config = None if paths and source else project.read_config()
     files = project.named(paths) if paths else project.configured(config)
     helper = arguments.observation or arguments.executor or (config.get("executor") if config else None)
@@ -36,7 +36,7 @@ def regress(arguments: Namespace) -> int:
             "Nothing says where the observations come from. Add --observation, --executor or --system, "
             f"or name an executor in {project.CONFIG}."
         )
-    helper = Path(helper or "").expanduser()
+    helper = typed_path(helper or "")
     observations = _observation_files(files, helper) if source == "observation" else {}
     inputs = [project.CONFIG, helper, *observations.values(), *(each.path for each in files)]
     results = Results(style, _report_file(arguments.output, inputs), len(files))

@@ -41,7 +41,7 @@ class _Surroundings(Sandbox):
             problem = (
                 f"Its process {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}. Correct that."
             )
-        return RunError(f"{request} failed. {problem}")
+        return RunError(f"{request} failed. {problem.replace('the system', 'it')}")
 
 
 class ExecutorProcess(Channel):

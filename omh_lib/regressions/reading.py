@@ -38,22 +38,27 @@ def parse(raw: bytes) -> Any:
     """The json module finds the encoding, and drops a byte-order mark."""
     require(len(raw) <= LARGEST_MIB * 2**20, f"is larger than {LARGEST_MIB} MiB")
     try:
-        data = json.loads(raw, parse_int=_number, parse_float=_number, parse_constant=_number)
+        data = json.loads(raw, parse_int=_number, parse_float=_number)
     except RecursionError:
         raise Broken(_TOO_DEEP) from None
-    level = [data]
-    for _ in range(DEEPEST + 1):
-        if not (containers := [each for each in level if isinstance(each, dict | list)]):
-            return data
-        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
-    raise Broken(_TOO_DEEP)
+    _check_values(data, ())
+    return data
 
 
 def _number(text: str) -> float:
     """JavaScript has one kind of number, so 2.0 is a whole one."""
-    if not math.isfinite(number := float(text)):
-        raise Broken(f"holds {text[:20]}, which is not a finite number")
+    number = float(text)
     return int(number) if number.is_integer() and abs(number) <= _SAFE_INTEGER else number
+
+
+def _check_values(value: object, path: tuple[str | int, ...]) -> None:
+    if isinstance(value, float):
+        require(math.isfinite(value), "is not a finite number", *path)
+    elif isinstance(value, dict | list):
+        require(len(path) < DEEPEST, _TOO_DEEP, *path[:5])
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(inner, str):
+                _check_values(inner, (*path, step))
 
 
 def artifact_of(data: Any) -> Artifact:

@@ -81,7 +81,7 @@ class Inquiry:
                     yield _blame(check, recall, memory, depth=None, ignored=excuses)
 
     def _missing(self, check: Check, recall: _Recall) -> Iterator[Blame]:
-        """A memory is to blame if the check holds once it leads the hits, alone or with others that the check quotes."""
+        """A memory is to blame if the check holds once it leads the hits, alone or with those that it quotes."""
 
         def holds(hits: list[Hit]) -> bool:
             return self._outcome(check, {recall.place: hits}) is True

@@ -96,10 +96,10 @@ class Playback(Instance):
         return bool(self._answer(Call("settle", (key,))))
 
     def _answer(self, call: Call, _: object = None) -> Any:
-        """Another reply may make the case skip calls. Scopes aren't compared, as a case may draw them at random."""
+        """Another reply may make the case skip calls or pass other keys, so only a recall's query has to agree."""
         for place in range(self._place, len(self.tape)):
             taped = self.tape[place]
-            if taped.method == call.method and (call.method == "load" or taped.arguments[:1] == call.arguments[:1]):
+            if taped.method == call.method and (call.method != "recall" or taped.arguments[0] == call.arguments[0]):
                 self._place = place + 1
                 return self._replies.get(place, taped.reply)
         raise LookupError(call.method)
