@@ -2,14 +2,23 @@
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from . import call, core, folders, startup
+from . import call, core, folders, regressions, startup
+from .measuring import Figure
+
+
+def _regressions(folder: Path) -> Iterator[Figure]:
+    seconds = regressions.measure(folder)
+    yield Figure("100 regression files of 20 variants, from observations", f"{seconds:.1f} s", "under 5 s", seconds < 5)
+
 
 BENCHMARKS = {
     "startup": startup.measure,
     "call": call.measure,
     "folders": folders.measure,
+    "regressions": _regressions,
     "core": core.measure,
 }
 

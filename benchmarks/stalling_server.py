@@ -2,9 +2,8 @@
 
 import socket
 import sys
+from importlib.metadata import entry_points
 from unittest.mock import patch
-
-from omh_fixtures.reference.cli import main
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -14,4 +13,4 @@ def _listen(host: str, port: int) -> socket.socket:
 if __name__ == "__main__":
     if "serve" in sys.argv:
         patch("omh_fixtures.reference.server._listen", _listen).start()
-    sys.exit(main())
+    sys.exit(entry_points(group="console_scripts")["omh-reference"].load()())

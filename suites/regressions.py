@@ -94,6 +94,7 @@ class Regressions(Suite):
     measure = "variants that passed"
     store = "empty-per-case"
     samples = True
+    fixed = True
     takes = Files
     options: Files
     gates = (

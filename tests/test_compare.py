@@ -239,3 +239,8 @@ def test_a_damaged_folder_is_named_with_the_cause(variant, omh, file, content, m
     result = omh("compare", "old", "new")
     assert result.code == 2 and message in result.err
     assert not list(new.path.glob("compare-*"))
+
+
+def test_other_options_are_a_changed_test(toy):
+    first, second = (toy("--suites", "priced", "--limit", limit).run for limit in ("1", "2"))
+    assert compared(first, second).suites[0].test_changes == ["the suite's options (limit 1, then limit 2)"]

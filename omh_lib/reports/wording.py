@@ -3,6 +3,7 @@
 import shlex
 from textwrap import shorten
 from typing import Literal
+from urllib.parse import unquote
 
 from ..artifacts.comparison import CaseChange
 from ..artifacts.models import PLAIN_AGENT, GateResult, Manifest, Record, Summary, moment
@@ -175,9 +176,20 @@ def repeat_command(manifest: Manifest, suite: str, case_id: str, summary: Summar
     for name, value in manifest.config.items():
         words += ["--config", f"{name}={value}"]
     words += ["--enrichment"] if manifest.enrichment else []
+    if path := _regression_file(manifest, case_id):
+        return shlex.join(
+            ["omh", "regress", path, *(words[2:] if _target(manifest) else ["--system", "reference", *words[2:]])]
+        )
     flags, rest = _suite_options(manifest, summary)
     command = shlex.join([*words, "--suites", suite, *flags, "--only", case_id])
     return f"{command}  # no flag gives the rest of its options: {' '.join(listed(rest).split())}" if rest else command
+
+
+def _regression_file(manifest: Manifest, case_id: str) -> str | None:
+    """`omh regress` gives its suite the files by their ids, with which its case ids begin."""
+    given = manifest.invocation.options.get("regressions") if manifest.invocation else None
+    entry = given.get(unquote(case_id.partition(":")[0])) if isinstance(given, dict) else None
+    return str(entry["path"]) if isinstance(entry, dict) and "path" in entry else None
 
 
 def _suite_options(manifest: Manifest, summary: Summary | None) -> tuple[list[str], list[str]]:

@@ -91,7 +91,7 @@ def summarise(
         measure=suite.measure,
         status=totals.suite_status(tally, gates, fixtures, error, not_applicable),
         planned=len(plan.cases),
-        sampled=suite.samples,
+        sampled=suite.samples and not suite.fixed,
         options=sorted(suite.options.model_fields_set | ({"upgrade_from"} if suite.upgrades else set())),
         counts=dict(tally.counts),
         failing_ids=tally.failing_ids,

@@ -124,6 +124,7 @@ class Suite(ABC):
     upgrades: ClassVar[bool] = False  # it needs --upgrade-from, and finds that version in `Instance.older`
     # Its cases are a benchmark's samples: its data is fetched unasked, and one sample's error doesn't stop the rest.
     samples: ClassVar[bool] = False
+    fixed: ClassVar[bool] = False  # its samples are all the cases that there are, so they get no intervals
     takes: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Options | None = None) -> None:

@@ -1,5 +1,7 @@
 """Tells a changed system from a changed test."""
 
+import json
+import zlib
 from collections.abc import Sequence
 
 from ...artifacts.comparison import SuiteChange
@@ -29,7 +31,17 @@ def _test(run: Run, suite: str) -> dict[str, str | None]:
         "the settings": wording.config(manifest),
         "enrichment": "on" if manifest.enrichment else "off",
         "the cases chosen": (manifest.invocation and manifest.invocation.only) or "all",
+        "the suite's options": _options(run, suite),
     }
+
+
+def _options(run: Run, suite: str) -> str | None:
+    if (asked := run.manifest.invocation) is None:
+        return None
+    given = asked.options | {"upgrade_from": asked.upgrade_from}
+    texts = {name: json.dumps(given.get(name), sort_keys=True) for name in run.summaries[suite].options or ()}
+    short = {name: text if len(text) <= 40 else f"#{zlib.crc32(text.encode()):08x}" for name, text in texts.items()}
+    return ", ".join(f"{name} {text}" for name, text in short.items()) or "defaults"
 
 
 def timing_change(baseline: Run, candidate: Run) -> str | None:
