@@ -71,7 +71,10 @@ class Erased(Case[Traces]):
         if self.recalled:  # not by the rare word: a system may keep its queries
             instance.memory.recall(f"{self.place} opens", scope, 5)
         refusal = self._remove(instance, key, scope)
-        found: Places = yield _stop_and_scan
+        # At once, and for this case alone: another's writes could cover the traces, as when an index merges.
+        instance.sandbox.stop()
+        found = scan(instance.sandbox.folder, (self.sentence, self.rare_word, self.twin))
+        instance.restart()
         return Traces(found[self.sentence], found[self.rare_word], found[self.twin], refusal)
 
     def _remove(self, instance: Instance, key: str, scope: str) -> str | None:
@@ -95,15 +98,6 @@ class Erased(Case[Traces]):
 
 def _restart(instance: Instance, cases: Sequence[Erased]) -> None:
     instance.restart()
-
-
-def _stop_and_scan(instance: Instance, cases: Sequence[Erased]) -> Places:
-    instance.sandbox.stop()
-    found = scan(
-        instance.sandbox.folder, [text for case in cases for text in (case.sentence, case.rare_word, case.twin)]
-    )
-    instance.restart()
-    return found
 
 
 def scan(folder: Path, texts: Iterable[str]) -> Places:
