@@ -15,10 +15,10 @@ nox.options.error_on_missing_interpreters = True
 nox.options.sessions = ["lint", "selftest"]
 
 
-def install(session: nox.Session, requirements: str) -> None:
+def install(session: nox.Session, requirements: str, *, bytecode: bool = True) -> None:
     def pip_install(*arguments: str) -> None:
         # uv writes no bytecode by default, which would slow the first run.
-        session.install(*arguments, env={"UV_COMPILE_BYTECODE": "1"})
+        session.install(*arguments, env={"UV_COMPILE_BYTECODE": str(int(bytecode))})
 
     ensure_installed(Path(session.bin).parent, requirements, pip_install)
 
@@ -84,7 +84,7 @@ def selftest(session: nox.Session) -> None:
 @nox.session
 def lint(session: nox.Session) -> None:
     """Style, types, the direction of imports and the workflows."""
-    install(session, "dev.txt")
+    install(session, "dev.txt", bytecode=False)
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy", "--strict")

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import astuple
 from itertools import permutations, product
 from pathlib import Path
 
@@ -203,9 +202,14 @@ def test_pairs_cover_each_category_in_each_register():
     assert sorted((pair.category, pair.register) for pair in PAIRS) == list(wanted)
 
 
+def sentences_of(pair):
+    return pair.old, pair.new, pair.question, pair.reworded_old, pair.bystander
+
+
 @each_pair
 def test_pair_wording(pair):
-    for text in astuple(pair)[2:]:
+    assert pair.subject in pair.old and pair.subject in pair.new
+    for text in sentences_of(pair):
         assert len(text) < 80 and not says(text, DATES), text
         assert says(text, "I|my") == (pair.register == "personal"), text
     assert pair.old not in pair.new
@@ -223,7 +227,7 @@ def test_pair_wording(pair):
 
 @each_pair
 def test_pair_similarities(embed, pair):
-    old, new, question, reworded, bystander = embed(*astuple(pair)[2:])
+    old, new, question, reworded, bystander = embed(*sentences_of(pair))
     low, high = (0.865, 0.905) if pair.category == "replacement" else (0.60, 0.91)
     assert low <= old @ new <= high
     assert min(question @ old, question @ new) >= 0.45

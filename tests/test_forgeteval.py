@@ -250,6 +250,7 @@ def test_the_reference_server_passes_most_native_cases(correct):
         ("no-identifier-queries", "identifier_obfuscation", "forgotten"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_fails_cases_that_otherwise_pass(omh, correct, fault, category, check):
     result = run_s4(omh, f"native:{category}_0[12]", "--fault", fault)
     assert result.code == 0

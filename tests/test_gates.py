@@ -49,8 +49,11 @@ def runner():
 
 
 def _marked(gate):
-    """A store of ten times the baseline takes half a minute to load."""
-    return pytest.param(gate, marks=[pytest.mark.slow] * (BREAKERS[gate][0] == "scale"))
+    """Each starts a server, and scale's load ten times the baseline."""
+    suite = BREAKERS[gate][0]
+    return pytest.param(
+        gate, marks=[pytest.mark.slow] * (suite != "smoke") + [pytest.mark.ci] * (suite not in ("smoke", "scale"))
+    )
 
 
 @pytest.mark.parametrize("gate", map(_marked, BREAKERS))

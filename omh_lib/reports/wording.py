@@ -141,7 +141,7 @@ def fixtures(summary: Summary) -> str:
 
 def other_labels(summary: Summary) -> str:
     """The labels that the Passed and Failed columns don't count."""
-    failing = ("PASS", "FAIL", "STALE")
+    failing = ("PASS", "FAIL", "STALE", "ON_DISK")
     return ", ".join(f"{label} {count}" for label, count in sorted(summary.counts.items()) if label not in failing)
 
 

@@ -1,0 +1,124 @@
+"""The deep suites and upgrades, on systems that start at once. tests/test_gates.py breaks their gates."""
+
+import pytest
+from harness import RunFolder
+
+from omh_lib.api import Capability, Outcome, Profile
+from omh_lib.artifacts.models import Invocation
+from omh_lib.cli.main import main
+from omh_lib.running import registry
+from omh_lib.running.planning import Order
+from omh_lib.running.runner import Runner
+from omh_lib.running.workers import Workers
+from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_suites.residue import scan
+
+
+class Lines(WordStore):
+    """Appends each change to a file. Version 2 reads no deletion from it, and version 3 can't read it."""
+
+    def __init__(self, sandbox, version):
+        super().__init__()
+        self.file = sandbox.data / "journal"
+        self.file.touch()
+        for line in self.file.read_text().splitlines():
+            key, *note = line.split("\t")
+            if version == "3":
+                raise sandbox.failure("unknown journal format")
+            if note:
+                super().update(key, *note)
+            elif version != "2":
+                super().forget(key, "")
+
+    def update(self, key, text, scope):
+        self.log(f"{key}\t{text}\t{scope}")
+        return super().update(key, text, scope)
+
+    def forget(self, key, scope):
+        self.log(key)
+        return super().forget(key, scope) and Outcome()
+
+    def log(self, line):
+        with self.file.open("a") as file:
+            file.write(f"{line}\n")
+
+
+class Journal(InMemory):
+    def profile(self):
+        can = super().profile().capabilities | {Capability.PERSISTENT}
+        return Profile(version=self.request.version, capabilities=can)
+
+    def start(self, sandbox):
+        return Lines(sandbox, self.request.version)
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "load_system", lambda name: Journal)
+
+    def run(suite, version, **asked):
+        order = Order("journal", [suite], Invocation(system="journal", version=version, **asked))
+        return RunFolder(Runner(Workers(1), lambda run: None).start(order, tmp_path).folder)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("version", "failing"),
+    [("1.1", {}), ("2", {"deletion": "intact:recalled"}), ("3", {"memories": "opens", "deletion": "opens"})],
+)
+def test_an_upgrade_fails_if_state_changes_or_the_store_does_not_open(run, version, failing):
+    result = run("upgrade", version, upgrade_from="1")
+    assert result.statuses == {"upgrade": "FAILED" if failing else "PASSED"}
+    assert {
+        each["case_id"]: each["failures"][0] for each in result.records("upgrade") if each.get("failures")
+    } == failing
+    assert result.json("manifest.json")["system"]["details"]["upgraded_from"]["version"] == "1"
+
+
+@pytest.mark.parametrize(("version", "broken"), [("1", set()), ("2", {"no acknowledged delete comes back"})])
+def test_a_kill_shows_a_deletion_that_was_not_kept(run, version, broken):
+    result = run("durability", version, only="kill:*")
+    assert result.broken_gates == broken and len(result.records("durability")) == 3
+
+
+def test_residue_names_the_file_and_is_not_gated_without_a_promise(run):
+    result = run("residue", "1")
+    ran = [each for each in result.records("residue") if each["label"] != "N/A"]
+    assert {(each["label"], *each["sentence_in"], *each["word_in"]) for each in ran} == {
+        ("ON_DISK", *["data/journal"] * 2)
+    }
+    assert (len(ran), result.statuses, result.broken_gates) == (5, {"residue": "N/A"}, set())
+
+
+def test_a_scan_reads_utf_16_and_follows_no_link(tmp_path):
+    (inside := tmp_path / "inside").mkdir()
+    (tmp_path / "outside").write_text("secret")
+    (inside / "link").symlink_to(tmp_path / "outside")
+    (inside / "empty").touch()
+    (inside / "wide").write_text("a secret", encoding="utf-16")
+    assert scan(inside, ["secret", "other"]) == {"secret": ["wide"], "other": []}
+
+
+def test_scale_reaches_ten_times_the_baseline(run):
+    result = run("scale", "1", only="10x:fact:*")
+    assert set(result.labels("scale").values()) == {"PASS"}
+    assert run("scale", "1", only="1x:cost").summary("scale")["extra"]["cost"]["1x"]["bytes_per_memory"] > 50
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--suites upgrade", "Add --upgrade-from"),
+        ("--suites s5 --upgrade-from 7.0.8", "Add `upgrade` to --suites"),
+        ("--suites upgrade --omnimem 7.0.8 --upgrade-from v7.0.10", "newer than 7.0.8"),
+        ("--suites upgrade --omnimem 7.0.8 --upgrade-from ./absent", "absent: there is no such file"),
+        ("--suites upgrade --upgrade-from latest", "is not a version"),
+        ("--suites s5 --limit 3", "--limit has no meaning for s5"),
+    ],
+)
+def test_bad_options_are_refused(options, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert main(["run", "--dry-run", *options.split()]) == 2
+    assert message in capsys.readouterr().err
