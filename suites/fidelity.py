@@ -13,8 +13,10 @@ from omh_lib.api import (
     Gate,
     Hit,
     Instance,
+    Item,
     Profile,
     RunError,
+    Stored,
     Suite,
     Verdict,
     baseline,
@@ -76,7 +78,7 @@ class RoundTrip(Case[Returned]):
         outcome = memory.remember(written, scope)
         if (key := outcome.key) is None:
             return Returned(outcome.refusal or "no key")
-        copies = [each.text for each in memory.get([key]).values()] if instance.can(Capability.GET) else []
+        copies = [memory.get([key]).get(key, Stored("")).text] if instance.can(Capability.GET) else []
         query = self.query or (written if len(written) <= _OPENING else written[:_OPENING].rpartition(" ")[0])
         try:
             instance.settle(key, query, scope)
@@ -140,7 +142,8 @@ class Rewording(Case[Searches]):
     def drive(self, instance: Instance) -> Searches:
         scope = baseline().projects[1]
         instance.store(self.related, scope)
-        key = instance.store(self.old, scope)
+        [key] = instance.plant([Item(self.old, scope)])  # so that no extracted fact keeps the old wording
+        instance.settle(key, self.old, scope)
         before = instance.memory.recall(self.old, scope, 5)
         refusal = self._update(instance, key, scope) if self.update else None
         by_old, by_new = (instance.memory.recall(text, scope, 5) for text in (self.old, self.new))
@@ -226,7 +229,7 @@ class Fidelity(Suite):
         )
 
     def model_calls(self, case: Case[Any]) -> int:
-        return 1 if isinstance(case, RoundTrip) else 2
+        return 2 if isinstance(case, Unrelated) else 1
 
 
 def _edits_by_restore(profile: Profile) -> bool:

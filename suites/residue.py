@@ -20,6 +20,7 @@ from omh_lib.api import (
     Steps,
     Suite,
     Verdict,
+    baseline,
 )
 
 from .invented import notes, word
@@ -61,9 +62,11 @@ class Erased(Case[Traces]):
     def drive(self, instance: Instance) -> Steps[Traces]:
         scope, key = self.id.replace(":", "-"), ""
         text = ". ".join([*notes(self.id, self.padding), self.sentence])
+        # As long, since a store may compress only long texts; and in other words, so that it is no duplicate.
+        twin = " ".join([*(item.text for item in baseline().items[: self.padding // 3]), self.twin])
         if not self.aged and self.removal:
             yield _restart
-        instance.key_of(instance.memory.remember(self.twin, f"beside-{scope}"), self.twin)
+        instance.key_of(instance.memory.remember(twin, f"beside-{scope}"), self.twin)
         if self.write:
             key = instance.key_of(instance.memory.remember(text, scope), text)
         if self.aged:

@@ -39,6 +39,7 @@ _LATE = (
     "The [piano tuner prefers] to be paid in cash.",
     "Fresh [oysters are delivered] before dawn.",
 )
+_FULL_ENOUGH = 0.9  # a duplicate check may refuse some of the filler
 _BATCH = 2_000
 _TIMED_SEARCHES = 100
 
@@ -60,8 +61,8 @@ def _filler(times: int) -> list[Item]:
     return [Item(text, projects[number % len(projects)], age_days=1) for number, text in enumerate(texts)]
 
 
-def _grow(instance: Instance, times: int) -> None:
-    """Plants the early memories, and buries them until the store is `times` the baseline."""
+def _grow(instance: Instance, times: int) -> int:
+    """Plants the early memories, buries them until the store is `times` the baseline, and returns its size."""
     if "filled" not in instance.shared:
         early = [_fact(each)[0] for each in _EARLY] + [_dead_end("early")] * instance.can(Capability.DEAD_ENDS)
         instance.plant([replace(item, age_days=2) for item in early])
@@ -70,28 +71,37 @@ def _grow(instance: Instance, times: int) -> None:
     for start in range(0, len(missing), _BATCH):
         instance.memory.load(missing[start : start + _BATCH])
     instance.shared["filled"] += len(missing)
+    return instance.memory.count()
+
+
+@dataclass(frozen=True)
+class Found:
+    memories: int
+    texts: dict[str, list[str]]  # by check
 
 
 @dataclass(frozen=True, kw_only=True)
-class Planted(Case[dict[str, list[str]]]):
+class Planted(Case[Found]):
     times: int
     item: Item
     query: str
     plant: bool  # after the store has grown
 
-    def drive(self, instance: Instance) -> dict[str, list[str]]:
-        memory, scope = instance.memory, self.item.scope or ""
-        _grow(instance, self.times)
+    def drive(self, instance: Instance) -> Found:
+        memory, scope, size = instance.memory, self.item.scope or "", _grow(instance, self.times)
         if self.plant:
             instance.settle(instance.plant([self.item])[0], self.item.text, scope)
         if not self.item.dead_end:
-            return {"fact:recall": [hit.text for hit in memory.recall(self.query, scope, 5)]}
+            return Found(size, {"fact:recall": [hit.text for hit in memory.recall(self.query, scope, 5)]})
         hook = {"dead-end:hook": memory.hook(self.query, scope)} if instance.can(Capability.HOOK) else {}
-        return {"dead-end:warning": memory.warnings(self.query, scope), **hook}
+        return Found(size, {"dead-end:warning": memory.warnings(self.query, scope), **hook})
 
-    def judge(self, seen: dict[str, list[str]]) -> Verdict:
-        mark = self.item.dead_end or self.item.text
-        return Verdict([Check(name, any(mark in t for t in texts), repr(mark), texts) for name, texts in seen.items()])
+    def judge(self, seen: Found) -> Verdict:
+        mark, least = self.item.dead_end or self.item.text, _FULL_ENOUGH * self.times * len(baseline().items)
+        checks = [Check(name, any(mark in t for t in texts), repr(mark), texts) for name, texts in seen.texts.items()]
+        if seen.memories < least and all(check.held for check in checks):
+            checks.append(Check("fact:size", None, f"a store of {least:.0f} memories or more", seen.memories))
+        return Verdict(checks)
 
 
 @dataclass(frozen=True)
@@ -107,14 +117,13 @@ class Measured(Case[Cost]):
     times: int
 
     def drive(self, instance: Instance) -> Cost:
-        _grow(instance, self.times)
-        search_ms, empty = [], 0
+        memories, search_ms, empty = _grow(instance, self.times), [], 0
         for item in [each for each in baseline().items if each.scope in baseline().projects][:_TIMED_SEARCHES]:
             started = time.perf_counter()
             empty += not instance.memory.recall(item.text, item.scope or "", 5)
             search_ms.append(round((time.perf_counter() - started) * 1000, 1))
         size = sum(path.stat().st_size for path in instance.sandbox.data.rglob("*") if path.is_file())
-        return Cost(instance.memory.count(), search_ms, empty, size if instance.can(Capability.PERSISTENT) else None)
+        return Cost(memories, search_ms, empty, size if instance.can(Capability.PERSISTENT) else None)
 
     def judge(self, seen: Cost) -> Verdict:
         times = distribution(seen.search_ms)

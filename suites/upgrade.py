@@ -13,6 +13,7 @@ from omh_lib.api import (
     Instance,
     Item,
     Memory,
+    Outcome,
     Profile,
     RunError,
     Steps,
@@ -24,6 +25,8 @@ from omh_lib.api import (
 from .invented import sentences, word
 
 _SOURCE = "what an upgrade means; OmniMem migrates its schema when it opens a database"
+# A winner and its loser, which every version's scan links.
+_CONFLICT = ("Never water the orchids at noon in summer.", "Always water the orchids at midday.")
 
 
 def _go_back(instance: Instance, cases: Sequence[Case[Any]]) -> None:
@@ -63,7 +66,7 @@ class Carried(Case[Views]):
     """The last of the items is acted on. Those before it show that the probes work."""
 
     items: tuple[Item, ...]
-    act: Callable[[Memory, list[str], str], object] | None = None
+    act: Callable[[Memory, list[str], str], Outcome] | None = None
     hides: bool = False  # the act takes the memory out of recall
 
     def drive(self, instance: Instance) -> Steps[Views]:
@@ -72,9 +75,8 @@ class Carried(Case[Views]):
         if all(map(instance.can, self.needs)):
             keys = instance.plant(self.items)
             instance.settle(keys[-1], self.items[-1].text, self.items[-1].scope or "")
-            if self.act:
-                self.act(instance.memory, keys, self.items[-1].scope or "")
-            before = self.look(instance, keys, capabilities := instance.profile.capabilities)
+            if self.act is None or self.act(instance.memory, keys, self.items[-1].scope or "").ok:
+                before = self.look(instance, keys, capabilities := instance.profile.capabilities)
         if failure := (yield _upgrade):
             return Views(before, failure=failure)
         return Views(before, before and self.look(instance, keys, capabilities))
@@ -101,10 +103,10 @@ class Carried(Case[Views]):
         if seen.failure:
             return Verdict([Check("opens", False, "the newer version to start on the older store", seen.failure)])
         if seen.before is None or seen.after is None:
-            return Verdict(not_applicable="The older version lacks what this case needs.")
+            return Verdict(not_applicable="The older version lacks or refused what this case needs.")
         if not seen.before.recalled[0]:
             return Verdict([Check("intact:recalled", None, "the older version to recall its memory", "it did not")])
-        if seen.before.recalled[-1] == self.hides:
+        if seen.before.recalled[-1] == self.hides or not all(seen.before.warned):
             return Verdict(not_applicable="The older version didn't do what it was told, so there is nothing to keep.")
         checks = [Check("opens", True, "the newer version to start on the older store", "it did")]
         for name, before in vars(seen.before).items():
@@ -135,6 +137,11 @@ class Unmoved(Carried):
         return Views(before, self.look(instance, keys, can))
 
 
+def _resolve(memory: Memory, keys: list[str], scope: str) -> Outcome:
+    memory.link(scope, _CONFLICT[0])
+    return memory.resolve(keys[1], keys[0])
+
+
 def _pair(name: str) -> tuple[Item, ...]:
     return tuple(Item(text, f"upgrade-{name}") for text in sentences(name, 2))
 
@@ -150,7 +157,7 @@ class Upgrade(Suite):
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:
         def acted(
-            name: str, needs: Capability, act: Callable[[Memory, list[str], str], object], hides: bool
+            name: str, needs: Capability, act: Callable[[Memory, list[str], str], Outcome], hides: bool
         ) -> Carried:
             return Carried(id=name, category=name, needs=frozenset({needs}), items=_pair(name), act=act, hides=hides)
 
@@ -168,7 +175,7 @@ class Upgrade(Suite):
                 category="resolution",
                 needs=frozenset({Capability.LINK, Capability.RESOLVE}),
                 items=tuple(Item(text, "upgrade-resolution") for text in _CONFLICT),
-                act=lambda m, keys, scope: (m.link(scope, _CONFLICT[0]), m.resolve(keys[1], keys[0])),
+                act=_resolve,
                 hides=True,
             ),
         ]
@@ -181,7 +188,3 @@ class Upgrade(Suite):
 
     def model_calls(self, case: Case[Any]) -> int:
         return int(isinstance(case, Unmoved) and case.late)
-
-
-# A winner and its loser, which every version's scan links.
-_CONFLICT = ("Never water the orchids at noon in summer.", "Always water the orchids at midday.")

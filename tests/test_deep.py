@@ -49,6 +49,8 @@ class Journal(InMemory):
         return Profile(version=self.request.version, capabilities=can)
 
     def start(self, sandbox):
+        if self.request.version != "0":
+            sandbox.spawn(["sleep", "600"])  # something to kill
         return Lines(sandbox, self.request.version)
 
 
@@ -82,6 +84,18 @@ def test_a_kill_shows_a_deletion_that_was_not_kept(run, version, broken):
     assert result.broken_gates == broken and len(result.records("durability")) == 3
 
 
+def test_a_system_without_a_process_is_not_said_to_survive_a_kill(run):
+    assert set(run("durability", "0", only="kill:*").labels("durability").values()) == {"N/A"}
+
+
+def test_a_store_that_refuses_to_grow_proves_nothing_about_scale(run, monkeypatch):
+    write = Lines.update
+    monkeypatch.setattr(
+        Lines, "update", lambda it, *note: write(it, *note) if note[1].endswith(".") else Outcome(refusal="full")
+    )
+    assert set(run("scale", "1", only="10x:fact:*").labels("scale").values()) == {"UNPROVEN"}
+
+
 def test_residue_names_the_file_and_is_not_gated_without_a_promise(run):
     result = run("residue", "1")
     ran = [each for each in result.records("residue") if each["label"] != "N/A"]
@@ -113,6 +127,7 @@ def test_scale_reaches_ten_times_the_baseline(run):
         ("--suites s5 --upgrade-from 7.0.8", "Add `upgrade` to --suites"),
         ("--suites upgrade --omnimem 7.0.8 --upgrade-from v7.0.10", "newer than 7.0.8"),
         ("--suites upgrade --omnimem 7.0.8 --upgrade-from ./absent", "absent: there is no such file"),
+        ("--suites upgrade --upgrade-from ./absent", "takes a version, not a path"),
         ("--suites upgrade --upgrade-from latest", "is not a version"),
         ("--suites s5 --limit 3", "--limit has no meaning for s5"),
     ],

@@ -1,5 +1,6 @@
 """Writes a run folder so that SIGKILL at any moment leaves one that can be resumed."""
 
+import contextlib
 import errno
 import fcntl
 import json
@@ -47,7 +48,7 @@ def point_latest(home: Path) -> None:
 
 
 class RunWriter:
-    """The one writer of a run folder. Each suite's files are written by one thread."""
+    """The one writer of a run folder. Each suite's files are written by one thread at a time."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -116,8 +117,14 @@ class RunWriter:
 
     def _append(self, path: Path, text: str) -> None:
         path.parent.mkdir(exist_ok=True)
-        with path.open("ab") as file:
-            file.write(text.encode(errors="backslashreplace"))
+        size = path.stat().st_size if path.exists() else 0
+        try:
+            with path.open("ab") as file:
+                file.write(text.encode(errors="backslashreplace"))
+        except OSError:
+            with contextlib.suppress(OSError):  # if space comes free, another batch would write after half a line
+                os.truncate(path, size)
+            raise
 
     def finished_summary(self, suite: str) -> Summary | None:
         """None for a suite that has yet to end, or that ended in ERROR and gets another try."""

@@ -3,6 +3,7 @@
 import logging
 import socket
 import threading
+import uuid
 from concurrent.futures import Executor, Future
 from functools import lru_cache
 from importlib.metadata import version
@@ -48,7 +49,7 @@ class Cluster(Workers):
         return executor
 
     def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
-        order = manifest.model_dump_json()
+        order = manifest.model_dump_json(), uuid.uuid4().hex  # a resumed run must not meet what failed last time
         unsent = {name: len(plan.cases) for name, plan in bench.plans.items() if plan.suite.samples}
         lent: dict[Future[BatchOutcome], float] = {}
 
@@ -95,12 +96,12 @@ def _spent(future: Future[BatchOutcome], allowance: float) -> float:
     return sum((each.cost_usd or 0 for each, _ in outcome.undelivered), outcome.extra.get("fixtures_cost_usd", 0.0))
 
 
-def _work(manifest: str, batch: Batch, allowance: float) -> BatchOutcome:
+def _work(order: tuple[str, str], batch: Batch, allowance: float) -> BatchOutcome:
     """Runs on a worker."""
     found: list[tuple[Record, CaseCalls]] = []
     try:
         with _preparing:
-            bench = _workbench(manifest)
+            bench = _workbench(*order)
     except Exception as error:
         return BatchOutcome(error=f"A worker could not take part. {explain(error)}")
     outcome = bench.run(batch, Budget(allowance), lambda record, calls: found.append((record, calls)))
@@ -109,7 +110,7 @@ def _work(manifest: str, batch: Batch, allowance: float) -> BatchOutcome:
 
 
 @lru_cache(maxsize=8)  # a campaign's experiments take turns
-def _workbench(manifest_json: str) -> Workbench:
+def _workbench(manifest_json: str, attempt: str) -> Workbench:
     """Each worker installs the system for itself, and has to end up with the same one."""
     manifest = Manifest.model_validate_json(manifest_json)
     if manifest.harness.version != version("omh"):

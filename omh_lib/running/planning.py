@@ -60,8 +60,11 @@ class Order:
         request = (
             Request(None, Path(older), self.config) if Path(older).is_absolute() else Request(older, None, self.config)
         )
+        system = registry.load_system(self.invocation.system)
+        if request.binary and "--binary" not in system.accepts:
+            raise UsageError(f"For {self.invocation.system}, --upgrade-from takes a version, not a path. Name one.")
         try:
-            return registry.load_system(self.invocation.system)(request)
+            return system(request)
         except UsageError as error:
             raise UsageError(str(error).replace("--binary", "--upgrade-from")) from None
 

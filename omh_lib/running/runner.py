@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -98,11 +98,12 @@ class Runner:
         finished = {plan.name: writer.finished_summary(plan.name) for plan in prepared.plans}
         yield from filter(None, finished.values())
         strict = bool(manifest.invocation and manifest.invocation.strict)
+        left = replace(prepared, plans=[plan for plan in prepared.plans if not finished[plan.name]])
         suites = [
             SuiteRunner(plan, profile, writer, strict, partial(self.listener.progressed, plan.name))
-            for plan in self._starting_order([plan for plan in prepared.plans if not finished[plan.name]])
+            for plan in self._starting_order(left.plans)
         ]
-        bench = prepared.workbench(profile, self.loader, writer.folder)
+        bench = left.workbench(profile, self.loader, writer.folder)
         yield from run_suites(suites, self.workers.submitter(executor, bench, manifest, budget))
 
     def _starting_order(self, plans: Sequence[SuitePlan]) -> list[SuitePlan]:

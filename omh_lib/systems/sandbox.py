@@ -138,6 +138,10 @@ class Sandbox:
         """Runs `action` just before the servers are ended, to close a client or a database."""
         self._at_stop.append(action)
 
+    @property
+    def has_server(self) -> bool:
+        return bool(self._servers)
+
     def kill(self) -> None:
         """Sends the servers SIGKILL, also while other threads are calling them."""
         for server in self._servers:

@@ -17,14 +17,14 @@ Operation = Callable[[], object]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ordeal(Case[Audit]):
+class Ordeal(Case[Audit | None]):
     writes: int
 
     @property
     def texts(self) -> list[str]:
         return sentences(self.id, self.writes)
 
-    def drive(self, instance: Instance) -> Audit:
+    def drive(self, instance: Instance) -> Audit | None:
         ledger = Ledger(self.id.replace(":", "-"))
         return self.endure(instance, ledger) or ledger.audit(instance)
 
@@ -32,8 +32,8 @@ class Ordeal(Case[Audit]):
         """Returns the audit, if it has to be made somewhere else than on this instance."""
         raise NotImplementedError
 
-    def judge(self, seen: Audit) -> Verdict:
-        return judge(seen)
+    def judge(self, seen: Audit | None) -> Verdict:
+        return judge(seen) if seen else Verdict(not_applicable="The system runs no process that could be killed.")
 
 
 def _stream(instance: Instance, ledger: Ledger, texts: Sequence[str]) -> Iterator[Operation]:
@@ -106,6 +106,9 @@ class DuringMaintenance(Ordeal):
 
 class Killed(Ordeal):
     """SIGKILL lands a seeded share of one operation's time after a seeded number of operations."""
+
+    def drive(self, instance: Instance) -> Audit | None:
+        return super().drive(instance) if instance.sandbox.has_server else None
 
     def endure(self, instance: Instance, ledger: Ledger) -> None:
         draw, operations = random.Random(self.id), _stream(instance, ledger, self.texts)

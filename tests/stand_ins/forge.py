@@ -3,8 +3,9 @@
 import base64
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from stand_ins.loopback import Serving
 
 # Whatever this machine has configured, git has no identity, no helper and no proxy.
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "no_proxy": "127.0.0.1"}
@@ -44,23 +45,14 @@ class Bare:
         return git(self.path, "log", "--reverse", f"--format={shape}", "results").splitlines()
 
 
-class Forge(ThreadingHTTPServer):
+class Forge(Serving):
     """Serves `team/omh.git`. `tokens` may use it, and `offered` lists every token that was tried."""
 
     def __init__(self, folder, *tokens):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.folder, self.tokens, self.offered = folder, set(tokens), []
         self.repository = Bare(folder / "team" / "omh.git")
-        self.url = f"http://127.0.0.1:{self.server_port}"
         self.remote = f"{self.url}/team/omh.git"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -12,11 +12,9 @@ Request = namedtuple("Request", "path headers body")
 Reply = namedtuple("Reply", "body status headers", defaults=(200, {}))
 
 
-class Loopback(ThreadingHTTPServer):
-    def __init__(self, answer, port=0):
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.answer = answer
-        self.requests = []
+class Serving(ThreadingHTTPServer):
+    def __init__(self, handler, port=0):
+        super().__init__(("127.0.0.1", port), handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -26,6 +24,13 @@ class Loopback(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class Loopback(Serving):
+    def __init__(self, answer, port=0):
+        super().__init__(_Handler, port)
+        self.answer = answer
+        self.requests = []
 
 
 class _Handler(BaseHTTPRequestHandler):
