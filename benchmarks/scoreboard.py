@@ -19,9 +19,9 @@ omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board  
 python -m benchmarks.scoreboard board > docs/scoreboard.md
 ```
 
-A cell gives the status and the clean cases of those that ran. N/A means that the system doesn't claim what the
-suite's gates need, which is no failure. A suite can pass with failed cases if no gate covers them: `s4` and `recall`
-have no gate. Systems run different cases, so compare statuses, not counts.
+A cell gives the status and the clean cases of those that ran. A suite can pass with a failed case that no gate covers,
+and `s4` and `recall` have no gate at all. N/A means that the system doesn't claim what the suite's gates need, which is
+no failure; a count beside it is only reported. Systems run different cases, so compare statuses, not counts.
 
 The reference server is a stand-in. OmniMem and attention-router have
 [not been run](architecture.md#what-has-run-for-real), and `routing` is N/A for every system here."""
@@ -31,9 +31,10 @@ def _cell(result: Result | None) -> str:
     if result is None:
         return "not run"
     summary = result.summary
-    if summary.status == "N/A" and (failed := wording.failed_count(summary)):
-        return f"N/A; {failed} of {result.size} reported"
-    return summary.status + (" {}/{}".format(*result.share) if result.share else "")
+    if summary.status == "N/A" and result.size:
+        return f"N/A ({result.size - wording.failed_count(summary)}/{result.size})"
+    share = "{}/{}".format(*result.share) if result.share else ""
+    return share if summary.status == "PASSED" and not summary.gates else f"{summary.status} {share}"
 
 
 def _settings(cells: Mapping[str, Result]) -> Iterator[str]:

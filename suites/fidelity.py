@@ -82,7 +82,7 @@ class RoundTrip(Case[Returned]):
         query = self.query or (written if len(written) <= _OPENING else written[:_OPENING].rpartition(" ")[0])
         try:
             instance.settle(key, query, scope)
-            hits = memory.recall(query, scope, 5)
+            hits = memory.recall(query, scope, 5)[:5]  # returning everything is not finding
         except RunError as error:
             memory.count()  # a system that has died is an ERROR; one that can't take this query has failed to find
             return Returned(None, tuple(copies), False, str(error))

@@ -92,7 +92,7 @@ class Planted(Case[Found]):
         if self.plant:
             instance.settle(instance.plant([self.item])[0], self.item.text, scope)
         if not self.item.dead_end:
-            return Found(size, {"fact:recall": [hit.text for hit in memory.recall(self.query, scope, 5)]})
+            return Found(size, {"fact:recall": [hit.text for hit in memory.recall(self.query, scope, 5)[:5]]})
         hook = {"dead-end:hook": memory.hook(self.query, scope)} if instance.can(Capability.HOOK) else {}
         return Found(size, {"dead-end:warning": memory.warnings(self.query, scope), **hook})
 

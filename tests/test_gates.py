@@ -56,7 +56,7 @@ def _marked(gate):
     )
 
 
-@pytest.mark.parametrize("gate", map(_marked, BREAKERS))
+@pytest.mark.parametrize("gate", [_marked(gate) for gate in BREAKERS])
 def test_the_gate_breaks(runner, tmp_path, gate):
     suite, fault, cases = BREAKERS[gate]
     older = "7.0.12" if suite == "upgrade" else None
