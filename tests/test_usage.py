@@ -1,5 +1,8 @@
 """Bad usage gets one message and exit code 2, and changes nothing."""
 
+import subprocess
+import sys
+
 import pytest
 
 from omh_lib.cli.main import main
@@ -53,3 +56,8 @@ def test_names_work_as_people_type_them(omh):
 def test_the_lists_name_what_is_built_in(omh):
     assert {"smoke", "s8", "s6", "s7", "s5", "s2", "s4"} <= set(omh("suites").out.split())
     assert {"omnimem", "reference", "mem0"} <= set(omh("systems").out.split())
+
+
+def test_help_imports_no_library():
+    code = "import sys, omh_lib.cli.main; print(*{'pydantic', 'httpx', 'rich'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"

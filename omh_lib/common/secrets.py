@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 
 from ..errors import UsageError
-from .files import read_text
 
 _VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "HF_TOKEN")
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
@@ -50,6 +49,8 @@ def model_variables() -> dict[str, str]:
 def _read_dotenv(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
     from dotenv.parser import parse_stream
+
+    from .files import read_text  # it brings in pydantic, which `omh --help` can do without
 
     if not path.exists() or path.is_dir():  # a virtual environment often has that name
         return {}
