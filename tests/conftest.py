@@ -15,6 +15,15 @@ from omh_lib.systems.model import fetch_model, model_cache
 TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A whole `core` run takes a minute of both cores, which the ordinary test run can't spare."""
+    for item in items:
+        if "good_release" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+            item.add_marker(pytest.mark.ci)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _model():
     """One download for all tests, also for those that give omh an empty cache."""

@@ -7,7 +7,7 @@ import sys
 import pytest
 from harness import BIN, ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.ci]
+pytestmark = pytest.mark.slow
 
 
 def call(*argv, cwd, env=None):
@@ -27,7 +27,14 @@ def from_git(folder):
     return f"git+{ROOT.as_uri()}@{call('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
 
 
-@pytest.mark.parametrize(("source", "options"), [(from_a_wheel, ()), (from_git, ("--suites", "smoke,routing"))])
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        pytest.param(from_a_wheel, ("--suites", "smoke,s5"), marks=pytest.mark.ci),
+        pytest.param(from_git, ("--suites", "smoke"), marks=pytest.mark.ci),
+        (from_a_wheel, ()),
+    ],
+)
 def test_it_runs_and_compares(tmp_path, source, options):
     call(BIN / "uv", "venv", "--no-project", "--python", sys.executable, "env", cwd=tmp_path)
     pins = ("--constraints", ROOT / "requirements" / "run.txt")

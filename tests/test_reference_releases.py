@@ -57,7 +57,6 @@ def test_s6_agrees_with_the_published_run_but_for_the_briefing(good_release, pub
 
 
 @pytest.mark.slow
-@pytest.mark.ci
 def test_s5_holds_the_server_to_its_config(omh):
     result = omh(
         "run", "--config", "RECALL_EXPERIENCE_SPAN=0.05", "--config", "DEPRIORITISED_WEIGHT=0.5", "--suites", "s5"
