@@ -17,9 +17,9 @@ TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A whole `core` run takes a minute of both cores, which the ordinary test run can't spare."""
+    """Runs of whole suites on the reference server take minutes, which the ordinary test run can't spare."""
     for item in items:
-        if "good_release" in item.fixturenames:
+        if {"good_release", "bad_release"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
             item.add_marker(pytest.mark.ci)
 
