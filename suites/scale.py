@@ -54,10 +54,10 @@ def _dead_end(seed: str) -> Item:
     return Item(f"We gave up on {name}: it corrupted the cache.", baseline().projects[0], effort=4, dead_end=name)
 
 
-def _filler(times: int) -> list[Item]:
+def _filler(count: int) -> list[Item]:
     """A day old, so that what is planted afterwards comes later in the order of keys too."""
     projects = baseline().projects
-    texts = notes("filler", (times - 1) * len(baseline().items))
+    texts = notes("filler", count)
     return [Item(text, projects[number % len(projects)], age_days=1) for number, text in enumerate(texts)]
 
 
@@ -67,10 +67,12 @@ def _grow(instance: Instance, times: int) -> int:
         early = [_fact(each)[0] for each in _EARLY] + [_dead_end("early")] * instance.can(Capability.DEAD_ENDS)
         instance.plant([replace(item, age_days=2) for item in early])
         instance.shared["filled"] = 0
-    missing = _filler(times)[instance.shared["filled"] :]
-    for start in range(0, len(missing), _BATCH):
-        instance.memory.load(missing[start : start + _BATCH])
-    instance.shared["filled"] += len(missing)
+    filled, wanted = instance.shared["filled"], (times - 1) * len(baseline().items)
+    if filled < wanted:
+        filler = _filler(wanted)
+        for start in range(filled, wanted, _BATCH):
+            instance.memory.load(filler[start : start + _BATCH])
+        instance.shared["filled"] = wanted
     return instance.memory.count()
 
 

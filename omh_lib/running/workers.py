@@ -45,7 +45,8 @@ def interruptible(executor: Executor) -> Iterator[Executor]:
         supervisor.abort()
         if isinstance(executor, ThreadPoolExecutor):  # Dask's has no such argument, and always cancels
             executor.shutdown(wait=False, cancel_futures=True)
-        executor.shutdown(wait=False)
+        else:
+            executor.shutdown(wait=False)
         raise
     executor.shutdown()
 

@@ -72,9 +72,7 @@ class Claimed(Ordeal):
         ledger.write(instance.memory, written)
         if self.false_delete:
             ledger.write(instance.memory, other)
-        key = (
-            ledger.entries[other].key if other in ledger.entries else next(iter(ledger.entries.values()), Entry("")).key
-        )
+        key = (ledger.entries.get(other) or ledger.entries.get(written) or Entry("")).key
         ledger.entries[other] = Entry(key, "kept" if self.false_write else "deleted")
 
 
