@@ -26,13 +26,15 @@ def _make_plain() -> None:
     import httpx
 
     from omh_lib.running import baseline, driving
-    from omh_lib.systems import mcp_http
+    from omh_lib.systems.transports import mcp_http
 
     find, in_step, limits = mcp_http.find_answer, driving._in_step, httpx.Limits(keepalive_expiry=60)
     plain: dict[str, Any] = {
         "httpx.Limits": lambda **_: limits,
         # A connection can be used again only once its reply has been read to the end.
-        "omh_lib.systems.mcp_http.find_answer": lambda kind, chunks, number: find(kind, iter(list(chunks)), number),
+        "omh_lib.systems.transports.mcp_http.find_answer": lambda kind, chunks, number: find(
+            kind, iter(list(chunks)), number
+        ),
         "omh_lib.running.driving._in_step": lambda on, cases: (done for one in cases for done in in_step(on, [one])),
         "omh_lib.running.preparing.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),
     }

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from omh_lib.api import RunError
 from omh_lib.common.secrets import redact
-from omh_lib.systems.download import cache_entry
+from omh_lib.systems.installing.download import cache_entry
 from omh_lib.systems.processes import TimedOut, run_program
 from omh_lib.systems.sandbox import call_timeout, download_environment
 

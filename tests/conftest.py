@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from omh_lib.errors import RunError
 from omh_lib.reports.html.pdf import find_chromium
-from omh_lib.systems.model import fetch_model, model_cache
+from omh_lib.systems.installing.model import fetch_model, model_cache
 
 TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
 

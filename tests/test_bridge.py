@@ -8,8 +8,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from omh_lib.errors import RunError
-from omh_lib.systems.bridge import Bridge, Refused
 from omh_lib.systems.sandbox import Sandbox
+from omh_lib.systems.transports.bridge import Bridge, Refused
 
 ANY = TypeAdapter(object)
 ADAPTER = """

@@ -10,10 +10,10 @@ from harness import ROOT
 from pydantic import TypeAdapter
 
 from omh_lib.errors import RunError
-from omh_lib.systems.mcp import ToolReply
 from omh_lib.systems.mcp_memory_service.driver import McpMemoryDriver
-from omh_lib.systems.mcp_stdio import McpStdioClient
 from omh_lib.systems.sandbox import Sandbox
+from omh_lib.systems.transports.mcp import ToolReply
+from omh_lib.systems.transports.mcp_stdio import McpStdioClient
 
 NUMBERS = TypeAdapter(list[int])
 

@@ -12,11 +12,11 @@ from stand_ins.loopback import Reply
 from stand_ins.scripted import scripted
 
 from omh_lib.errors import RunError
-from omh_lib.systems.mcp_http import McpHttpClient
 from omh_lib.systems.memory import Capability, Dump, Item, Outcome
 from omh_lib.systems.omnimem import backups, contract
 from omh_lib.systems.omnimem.system import OmniMem
 from omh_lib.systems.system import Request
+from omh_lib.systems.transports.mcp_http import McpHttpClient
 
 KEY = "mem:episodic:01MAPBEFNGDT5CNSZ4G66KMT9E"
 

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from omh_lib.api import Capability, Fixtures, Outcome, SetupRequired, check_suite, check_system
 from omh_lib.running.conformance import try_system
-from omh_lib.systems import interpreters
+from omh_lib.systems.installing import interpreters
 from omh_lib.systems.system import Request
 from omh_lib.yardsticks.extremes import InContext, NoMemory
 from omh_lib.yardsticks.in_memory import InMemory, WordStore

@@ -18,7 +18,7 @@ from omh_lib.publishing.trigger import read_job
 from omh_lib.running.planning import Order
 from omh_lib.running.runner import Runner
 from omh_lib.running.workers import Workers
-from omh_lib.systems import sse
+from omh_lib.systems.transports import sse
 
 seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)
 releases = st.tuples(*[st.integers(0, 120)] * 3)

@@ -16,11 +16,11 @@ from stand_ins.loopback import Loopback, Reply
 from omh_lib.errors import RunError, UsageError
 from omh_lib.systems import ports
 from omh_lib.systems.instance import Instance
-from omh_lib.systems.mcp_http import McpHttpClient
 from omh_lib.systems.omnimem import settings
 from omh_lib.systems.omnimem.system import OmniMem
 from omh_lib.systems.sandbox import Sandbox, call_timeout
 from omh_lib.systems.system import Request
+from omh_lib.systems.transports.mcp_http import McpHttpClient
 
 SECRETS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "FORGEJO_TOKEN", "CI_JOB_TOKEN", "MCP_AUTH_TOKEN")
 

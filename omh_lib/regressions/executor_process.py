@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RunError
-from ..systems.channel import Channel, Message
-from ..systems.interpreters import node
+from ..systems.installing.interpreters import node
 from ..systems.sandbox import Sandbox
 from ..systems.trace import clip
+from ..systems.transports.channel import Channel, Message
 from .printing import line
 from .reading import parse
 

@@ -11,11 +11,12 @@ from packaging.version import Version
 from ..common import versions
 from ..common.places import pin
 from ..errors import UsageError
-from . import bridge, environments, interpreters
+from .installing import environments, interpreters
+from .installing.model import fetch_model
 from .memory import Capability
-from .model import fetch_model
 from .sandbox import Sandbox
 from .system import Build, Profile, Request, System
+from .transports import bridge
 
 
 class PackagedSystem(System):

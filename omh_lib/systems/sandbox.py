@@ -13,7 +13,7 @@ from typing import Self
 
 from ..errors import RunError, UsageError
 from . import ports
-from .model import model_cache
+from .installing.model import model_cache
 from .processes import Process, run_program, supervisor
 from .trace import Trace, clip
 

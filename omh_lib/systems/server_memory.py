@@ -8,12 +8,13 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from . import interpreters, mcp_stdio, npm
-from .environments import Environment
+from .installing import interpreters, npm
+from .installing.environments import Environment
 from .memory import Capability, Dump, Hit, Item, Memory, Outcome, Stored
 from .packaged import PackagedSystem
 from .sandbox import Sandbox
 from .system import Build
+from .transports import mcp_stdio
 
 
 class _Entity(BaseModel):

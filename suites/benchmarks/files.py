@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from omh_lib.api import RunError
 from omh_lib.common import files
 from omh_lib.common.places import data_folder, pin
-from omh_lib.systems.download import cache_entry, download
+from omh_lib.systems.installing.download import cache_entry, download
 
 
 class _Pin(BaseModel):

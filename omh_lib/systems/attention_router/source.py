@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, field_validator
 from ...common import files
 from ...common.places import data_folder
 from ...errors import RunError, SetupRequired, UsageError
-from ..download import WrongChecksum, cache_entry, download
+from ..installing.download import WrongChecksum, cache_entry, download
 
 SCRIPT = "memory_router.py"
 SCHEMA = "schema.sql"

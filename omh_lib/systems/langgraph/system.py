@@ -6,11 +6,11 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
-from ..bridge import NOTHING, NUMBER, Bridge, Refused
+from ..installing.model import fetch_model
 from ..memory import Capability, Dump, Hit, Memory, Outcome, Stored
-from ..model import fetch_model
 from ..packaged import PythonSystem
 from ..sandbox import Sandbox
+from ..transports.bridge import NOTHING, NUMBER, Bridge, Refused
 
 # The store reads `text_fields`. With the `fields` of its docstring, it would embed the whole value as JSON.
 _INDEX = {"dims": 384, "text_fields": ["text"]}

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
-from ..bridge import NOTHING, NUMBER, Bridge
+from ..installing.model import fetch_model
 from ..memory import AuditRow, Capability, Hit, Memory, Outcome
-from ..model import fetch_model
 from ..packaged import PythonSystem
 from ..sandbox import Sandbox
+from ..transports.bridge import NOTHING, NUMBER, Bridge
 
 _DIMENSIONS = 384
 

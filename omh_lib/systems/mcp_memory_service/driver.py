@@ -11,8 +11,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from ..mcp_stdio import McpStdioClient
 from ..memory import Dump, Hit, Memory, Outcome
+from ..transports.mcp_stdio import McpStdioClient
 
 _HASH = "(?P<key>[0-9a-f]{64})"
 _STORED = re.compile(rf"Memory stored successfully \(hash: {_HASH}\)")

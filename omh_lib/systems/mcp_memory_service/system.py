@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import ClassVar
 
-from .. import mcp_stdio
+from ..installing.model import fetch_model
 from ..memory import Capability
-from ..model import fetch_model
 from ..packaged import PythonSystem
 from ..sandbox import Sandbox
+from ..transports import mcp_stdio
 from .driver import McpMemoryDriver
 
 _MODEL_FOLDER = ".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx"

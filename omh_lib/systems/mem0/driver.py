@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
-from ..bridge import NUMBER, Bridge, Refused
 from ..memory import AuditRow, Dump, Hit, Memory, Outcome, Stored
+from ..transports.bridge import NUMBER, Bridge, Refused
 
 # `get_all` stops at 20 or 100 memories unless it is given a limit.
 _ALL = 1_000_000

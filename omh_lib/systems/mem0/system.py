@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..installing.model import fetch_model
 from ..memory import Capability
-from ..model import fetch_model
 from ..packaged import PythonSystem
 from ..sandbox import Sandbox
 from ..system import Request

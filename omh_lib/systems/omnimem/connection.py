@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ...common.files import first_problem
-from ..mcp_http import McpHttpClient, describe
 from ..memory import Outcome
 from ..sandbox import Sandbox
+from ..transports.mcp_http import McpHttpClient, describe
 from . import replies
 from .queue import EnrichmentQueue
 

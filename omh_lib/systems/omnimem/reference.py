@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ...common.places import shipped
 from ...errors import RunError, UsageError
+from ..installing.model import fetch_model
 from ..memory import Capability
-from ..model import fetch_model
 from ..processes import run_program
 from ..sandbox import call_timeout, download_environment
 from ..system import Build, Profile, Request

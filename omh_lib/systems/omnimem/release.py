@@ -16,7 +16,7 @@ from ...common import files
 from ...common.places import data_folder, pin
 from ...common.secrets import redact
 from ...errors import RunError
-from ..download import NotFound, cache_entry, download, download_text
+from ..installing.download import NotFound, cache_entry, download, download_text
 
 _PLATFORMS = {
     ("Linux", "x86_64"): "linux-amd64",

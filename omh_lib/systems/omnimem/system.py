@@ -14,12 +14,12 @@ from ...common import files, versions
 from ...common.places import pin
 from ...common.secrets import model_access
 from ...errors import RunError, UsageError
-from ..mcp_http import TIMING
-from ..model import model_cache
+from ..installing.model import model_cache
 from ..processes import TimedOut
 from ..sandbox import Sandbox, call_timeout
 from ..system import Build, Profile, Request, System
 from ..trace import clip
+from ..transports.mcp_http import TIMING
 from . import contract, release, settings
 from .connection import Connection
 from .driver import OmniMemDriver

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from ..common.files import first_problem
-from ..errors import RunError
+from ...common.files import first_problem
+from ...errors import RunError
+from ..sandbox import Sandbox
 from .channel import Channel, Message, unreadable
 from .mcp import HANDSHAKE, ToolReply, tool_reply
 from .mcp_http import describe
-from .sandbox import Sandbox
 
 T = TypeVar("T")
 

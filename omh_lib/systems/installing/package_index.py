@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ..errors import RunError
-from .sandbox import download_environment
+from ...errors import RunError
+from ..sandbox import download_environment
 
 # Where uv finds its own settings, cache and logins. A source package runs code, so nothing else is passed on.
 _FOR_UV = re.compile(r"UV_(?!PUBLISH_).*|XDG_.*|HOME|NETRC|SSL_CLIENT_CERT")

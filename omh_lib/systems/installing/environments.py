@@ -18,15 +18,15 @@ from packaging.utils import canonicalize_name
 from pydantic import BaseModel, TypeAdapter
 from uv import find_uv_bin
 
-from ..common import files
-from ..common.places import data_folder
-from ..errors import RunError
+from ...common import files
+from ...common.places import data_folder
+from ...errors import RunError
+from ..processes import run_program, supervisor
+from ..sandbox import call_timeout
+from ..system import Build
+from ..trace import clip
 from .download import cache_entry
 from .package_index import uv_settings, without_addresses
-from .processes import run_program, supervisor
-from .sandbox import call_timeout
-from .system import Build
-from .trace import clip
 
 log = logging.getLogger("omh")
 _RECEIPT = "omh-receipt.json"

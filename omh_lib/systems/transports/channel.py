@@ -13,8 +13,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from ..errors import RunError
-from .sandbox import Sandbox
+from ...errors import RunError
+from ..sandbox import Sandbox
 
 Message = dict[str, Any]
 

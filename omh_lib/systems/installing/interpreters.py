@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from ..errors import RunError, SetupRequired
-from .processes import run_program
-from .sandbox import call_timeout, download_environment
+from ...errors import RunError, SetupRequired
+from ..processes import run_program
+from ..sandbox import call_timeout, download_environment
 
 _NAMES = ("python3.13", "python3.12", "python3.11", "python3")
 _CAN_LOAD = (

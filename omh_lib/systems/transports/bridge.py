@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from pydantic import StrictInt, TypeAdapter, ValidationError
 
-from ..common.files import first_problem
-from ..errors import RunError
+from ...common.files import first_problem
+from ...errors import RunError
+from ..sandbox import Sandbox
 from .channel import Channel, Message, unreadable
-from .sandbox import Sandbox
 
 T = TypeVar("T")
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..errors import RunError
+from ...errors import RunError
+from ..sandbox import download_environment
+from ..trace import clip
 from . import interpreters
 from .environments import NO_NETWORK, Environment, PackagePin, cached, run_installer
 from .package_index import without_addresses
-from .sandbox import download_environment
-from .trace import clip
 
 # Where npm finds its own settings, cache and logins.
 _FOR_NPM = re.compile(r"(?i:npm_config_.*)|XDG_.*|HOME")

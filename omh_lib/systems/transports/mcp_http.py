@@ -9,9 +9,9 @@ from typing import Any
 
 import httpx
 
+from ..sandbox import Sandbox
 from . import sse
 from .mcp import HANDSHAKE, LARGEST_REPLY_BYTES, ToolReply, tool_reply
-from .sandbox import Sandbox
 
 # On a reused connection, a server that writes its reply in two parts without TCP_NODELAY waits
 # 40 ms for a delayed acknowledgement. A new connection doesn't, and the session lives in a header.

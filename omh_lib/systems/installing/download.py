@@ -14,8 +14,8 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
-from ..common import files
-from ..errors import RunError
+from ...common import files
+from ...errors import RunError
 
 log = logging.getLogger("omh")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

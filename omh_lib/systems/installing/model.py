@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..common.places import data_folder, pin
-from ..errors import RunError
+from ...common.places import data_folder, pin
+from ...errors import RunError
 from .download import cache_entry, download
 
 

@@ -1,0 +1,1 @@
+"""How calls reach a system: MCP over HTTP or a pipe, or a bridge to a library in a child process."""
