@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import jsonschema
@@ -117,6 +118,23 @@ def test_a_second_process_is_refused_and_an_interrupted_campaign_resumes_after_a
     resumed = here(*START[:-1], "moved é")
     assert (resumed.code, results("moved é")) == (1, RESULTS)
     assert "trial.yaml is not read" in resumed.out
+
+
+def test_ctrl_c_ends_an_experiment_that_is_waiting_for_a_worker(here, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    write("benchmarks/two.yaml", "type: notes,unfetched\n")
+    listing(greedy="toy two", waiting="toy priced")  # whose cases are queued only after its fixtures
+    process = Omh(Path.cwd()).start(*START, "--jobs", 2, env={"TOY_WAIT_AT": "note:4 here", "TOY_FIFO": fifo})
+    try:
+        with fifo.open("w"):
+            while "waiting: started" not in process.stdout.readline():
+                assert process.poll() is None
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert "To carry on" in process.stderr.readline()
+        assert process.wait(60) == 130
+    finally:
+        process.kill()
 
 
 def test_experiments_run_side_by_side(here, monkeypatch):

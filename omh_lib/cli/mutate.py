@@ -10,19 +10,23 @@ from ..reports.writing import write_reports
 from ..running import mutating
 from ..running.mutating import Finding, Outcome
 from ..running.mutations import mutations
-from ..running.runner import Runner
-from ..running.workers import Workers
 from .arguments import jobs, results_folder
 from .console import say, shown
 
 
 def mutate(arguments: Namespace) -> int:
-    chosen, runner = mutations(arguments.fault or ()), Runner(Workers(jobs(arguments)), write_reports)
+    chosen, at_once = mutations(arguments.fault or ()), jobs(arguments)
     # A level below the ordinary runs, so that `compare` doesn't come across these.
     results = results_folder(arguments) / "mutate"
     say(f"Testing the suites on the correct reference server, and then on {plural(len(chosen), 'fault')}", "bold")
     outcome = mutating.mutate(
-        chosen, runner, results, whole=not arguments.fault, on_control=_show_control, on_finding=_show_finding
+        chosen,
+        results,
+        write_reports,
+        jobs=at_once,
+        whole=not arguments.fault,
+        on_control=_show_control,
+        on_finding=_show_finding,
     )
     files.replace(results / "faults.md", table(outcome))
     say(f"Wrote {shown(results / 'faults.md')}")

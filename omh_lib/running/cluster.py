@@ -26,6 +26,8 @@ _preparing, _settling = threading.Lock(), threading.Lock()
 
 
 class Cluster(Workers):
+    share_a_budget = False  # a run divides all the money that is left among its own batches
+
     def __init__(self, address: str) -> None:
         try:
             from distributed import Client
@@ -44,11 +46,11 @@ class Cluster(Workers):
             logging.getLogger("omh").warning("The cluster has no worker yet. Start one with `dask worker %s`.", address)
         super().__init__(max(threads, 1))
 
-    def executor(self) -> Executor:
+    def _new_executor(self) -> Executor:
         executor: Executor = self._client.get_executor(pure=False)
         return executor
 
-    def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
+    def submitter(self, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
         order = manifest.model_dump_json(), uuid.uuid4().hex  # a resumed run must not meet what failed last time
         unsent = {name: len(plan.cases) for name, plan in bench.plans.items() if plan.suite.samples}
         lent: dict[Future[BatchOutcome], float] = {}
@@ -71,13 +73,14 @@ class Cluster(Workers):
                 unsent[batch.suite] -= len(batch.case_ids)
             budget.correct(0, allowance)
             suite.started()
-            lent[future := executor.submit(_work, order, batch, allowance)] = allowance
+            lent[future := self._executor.submit(_work, order, batch, allowance)] = allowance
             future.add_done_callback(settle)
             return future
 
         return submit
 
     def close(self) -> None:
+        super().close()
         self._client.close()
 
 

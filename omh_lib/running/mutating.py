@@ -1,7 +1,7 @@
 """Runs the suites against each fault and against the correct server, and says which faults they catch."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..artifacts.models import Invocation, Record
@@ -14,7 +14,7 @@ from .baseline import BaselineLoader
 from .mutations import Hunt, Mutation
 from .planning import Order, plan_suites
 from .runner import Runner
-from .workers import Workers, interruptible
+from .workers import Workers, side_by_side
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ def _controls(hunt: Hunt, *, whole: bool) -> dict[str, Hunt]:
 
 def mutate(
     mutations: Sequence[Mutation],
-    runner: Runner,
     results: Path,
+    write_reports: Callable[[Run], object],
     *,
+    jobs: int,
     whole: bool,
     on_control: Callable[[Run], object],
     on_finding: Callable[[Finding], object],
@@ -60,11 +61,14 @@ def mutate(
     profile = correct.profile()
     for order in orders.values():  # refuses a mistake in the list before anything runs
         plan_suites(order, profile)
-    alone = replace(runner, workers=Workers(1), loader=BaselineLoader(shared=True, builder=correct))
+    loader = BaselineLoader(shared=True, builder=correct)
+
+    def run(order: Order) -> Run:
+        return Runner(Workers(1), write_reports, loader=loader).start(order, results)
 
     findings = []
-    with interruptible(runner.workers.executor()) as pool:
-        runs = {key: pool.submit(alone.start, order, results) for key, order in orders.items()}
+    with side_by_side(jobs) as pool:
+        runs = {key: pool.submit(run, order) for key, order in orders.items()}
         controls = {key: runs[key].result() for key in wanted}
         for control in controls.values():
             on_control(control)

@@ -1,7 +1,6 @@
 """Runs an order from start to finish, or carries on with one that was cut off."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from .preparing import Prepared, prepare
 from .recording import summarise
 from .suite import Estimate
 from .suite_runner import SuiteRunner
-from .workers import Workers, interruptible, run_suites
+from .workers import Workers, aborting, run_suites
 
 
 class Listener:
@@ -42,6 +41,8 @@ class Runner:
     loader: BaselineLoader | None = None
     # Is shown each suite's estimate before anything is written, and says what may be spent.
     consent: Callable[[Mapping[str, Estimate]], Budget] = field(default=lambda _: Budget())
+    # Other runs use the workers too, so even a single suite is timed on shared cores.
+    crowded: bool = False
 
     def start(self, order: Order, results: Path) -> Run:
         prepared = prepare(order, jobs=self.workers.count)
@@ -71,10 +72,12 @@ class Runner:
         return self.consent(estimates(prepared.plans, prepared.profile, done) if prepared.profile else {})
 
     def _finish(self, prepared: Prepared, manifest: Manifest, writer: RunWriter, budget: Budget) -> Run:
+        if self.crowded and manifest.timing:
+            manifest.timing.jobs = self.workers.count
         self.listener.opened(writer.folder, manifest, prepared.plans)
         ended = {}
-        with interruptible(self.workers.executor()) as executor:
-            for summary in self._summaries(prepared, manifest, writer, budget, executor):
+        with aborting():
+            for summary in self._summaries(prepared, manifest, writer, budget):
                 self.listener.ended(summary)
                 ended[summary.suite] = summary
         summaries = {plan.name: ended[plan.name] for plan in prepared.plans}
@@ -87,7 +90,7 @@ class Runner:
         return run
 
     def _summaries(
-        self, prepared: Prepared, manifest: Manifest, writer: RunWriter, budget: Budget, executor: Executor
+        self, prepared: Prepared, manifest: Manifest, writer: RunWriter, budget: Budget
     ) -> Iterator[Summary]:
         if (profile := prepared.profile) is None:
             for plan in prepared.plans:
@@ -104,7 +107,7 @@ class Runner:
             for plan in self._starting_order(left.plans)
         ]
         bench = left.workbench(profile, self.loader, writer.folder)
-        yield from run_suites(suites, self.workers.submitter(executor, bench, manifest, budget))
+        yield from run_suites(suites, self.workers.submitter(bench, manifest, budget))
 
     def _starting_order(self, plans: Sequence[SuitePlan]) -> list[SuitePlan]:
         """While one suite loads the baseline, the other cores go to suites that don't wait for it."""

@@ -82,7 +82,7 @@ class SuiteRunner:
             notes=found.notes,
             error=found.error,
         )
-        _check_interrupt()
+        check_interrupt()
         self.writer.write_summary(summary)
         return summary
 
@@ -94,11 +94,11 @@ class SuiteRunner:
 
     def _add(self, record: Record, calls: CaseCalls) -> None:
         with self._lock:
-            _check_interrupt()
+            check_interrupt()
             self.writer.add_case(self.plan.name, record, calls)
             self._records.append(record)
 
 
-def _check_interrupt() -> None:
+def check_interrupt() -> None:
     if supervisor.aborted.is_set():
         raise Interrupted

@@ -1,65 +1,78 @@
 """Where batches run: in threads of this process, or on a Dask cluster. Either way, this process alone writes."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from typing import ClassVar
 
 from ..artifacts.models import Manifest, Summary
 from ..systems.budget import Budget
 from ..systems.processes import supervisor
 from .driving import explain
-from .suite_runner import SuiteRunner
+from .suite_runner import SuiteRunner, check_interrupt
 from .workbench import Batch, BatchOutcome, Workbench
 
 Submit = Callable[[SuiteRunner, Batch], Future[BatchOutcome]]
 
 
-@dataclass(frozen=True)
 class Workers:
-    """Threads, for `--jobs`."""
+    """Threads, for `--jobs`. However many runs use them at once, no more than `count` batches do."""
 
-    count: int
+    share_a_budget: ClassVar[bool] = True
 
-    def executor(self) -> Executor:
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._executor = self._new_executor()
+
+    def _new_executor(self) -> Executor:
         return ThreadPoolExecutor(self.count)
 
-    def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
+    def submitter(self, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
         def work(suite: SuiteRunner, batch: Batch) -> BatchOutcome:
+            check_interrupt()
             suite.started()
             return bench.run(batch, budget, suite.deliver)
 
-        return lambda suite, batch: executor.submit(work, suite, batch)
+        return lambda suite, batch: self._executor.submit(work, suite, batch)
+
+    def drain(self) -> None:
+        """Returns when no batch is running."""
+        self._executor.shutdown()
+        self._executor = self._new_executor()
 
     def close(self) -> None:
-        pass
+        # Not `cancel_futures`, after which `wait` in another thread would never return.
+        self._executor.shutdown(wait=False)
 
 
 @contextmanager
-def interruptible(executor: Executor) -> Iterator[Executor]:
-    """Whatever ends the block early also ends the children that the executor's threads wait on."""
+def aborting() -> Iterator[None]:
+    """Whatever ends the block early also ends the children that other threads wait on."""
     try:
-        yield executor
+        yield
     except BaseException:
         supervisor.abort()
-        if isinstance(executor, ThreadPoolExecutor):  # Dask's has no such argument, and always cancels
-            executor.shutdown(wait=False, cancel_futures=True)
-        else:
-            executor.shutdown(wait=False)
         raise
-    executor.shutdown()
+
+
+@contextmanager
+def side_by_side(count: int) -> Iterator[Executor]:
+    """Threads for whole runs."""
+    executor = ThreadPoolExecutor(count)
+    try:
+        with aborting():
+            yield executor
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
 
 
 def run_suites(suites: Sequence[SuiteRunner], submit: Submit) -> Iterator[Summary]:
     """Yields each suite's summary as its last batch ends."""
     running: dict[Future[BatchOutcome], SuiteRunner] = {}
-    unfinished: Counter[str] = Counter()
 
     def launch(suite: SuiteRunner, batches: Sequence[Batch]) -> Iterator[Summary]:
         running.update({submit(suite, batch): suite for batch in batches})
-        unfinished[suite.plan.name] += len(batches)
-        if not unfinished[suite.plan.name]:
+        if not any(each is suite for each in running.values()):
             suite.started()
             yield suite.summary()
 
@@ -69,7 +82,6 @@ def run_suites(suites: Sequence[SuiteRunner], submit: Submit) -> Iterator[Summar
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 suite = running.pop(future)
-                unfinished[suite.plan.name] -= 1
                 yield from launch(suite, suite.next_batches(_outcome(future)))
     finally:
         for future in running:

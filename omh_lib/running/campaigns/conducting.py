@@ -2,36 +2,20 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...artifacts.campaigns import Outcome, run_folder
-from ...artifacts.models import Manifest
 from ...artifacts.reading import Run
 from ...systems.budget import Budget
 from ...systems.processes import supervisor
 from ..driving import explain
 from ..runner import Listener, Runner
 from ..suite_runner import Interrupted
-from ..workbench import Workbench
-from ..workers import Submit, Workers, interruptible
+from ..workers import Workers, side_by_side
 from .planning import Step
-
-
-@dataclass(frozen=True)
-class _Shared(Workers):
-    """Every experiment's batches go to one executor, so --jobs limits the instances of the whole campaign."""
-
-    workers: Workers
-    pool: Executor
-    crowded: bool
-
-    def submitter(self, executor: Executor, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
-        if self.crowded and manifest.timing:
-            manifest.timing.jobs = self.count  # the other experiments share the cores too
-        return self.workers.submitter(self.pool, bench, manifest, budget)
 
 
 @dataclass(frozen=True)
@@ -51,29 +35,29 @@ class Conductor:
             # experiments. By the next round nothing of them is running, and they resume.
             supervisor.aborted.clear()
             steps = self._round(steps)
+            self.workers.drain()
 
     def _round(self, steps: Sequence[Step]) -> list[Step]:
         """Returns those that were cut off."""
-        # On a cluster, a run divides all the money that is left among its own batches.
-        at_once = 1 if self.budget.limit and type(self.workers) is not Workers else self.workers.count
-        with interruptible(self.workers.executor()) as pool, interruptible(ThreadPoolExecutor(at_once)) as runs:
-            shared = _Shared(self.workers.count, self.workers, pool, crowded=at_once > 1 and len(steps) > 1)
-            futures = [runs.submit(self._in_turn, step, shared) for step in steps]
+        at_once = 1 if self.budget.limit and not self.workers.share_a_budget else self.workers.count
+        with side_by_side(at_once) as runs:
+            futures = [runs.submit(self._in_turn, step, crowded=at_once > 1 and len(steps) > 1) for step in steps]
             for future in as_completed(futures):
                 if outcome := future.result():
                     self.ended(outcome)
         return [step for step, future in zip(steps, futures, strict=True) if future.result() is None]
 
-    def _in_turn(self, step: Step, workers: Workers) -> Outcome | None:
+    def _in_turn(self, step: Step, *, crowded: bool) -> Outcome | None:
         with self._turn if step.takes_turns else nullcontext():
-            return self._one(step, workers)
+            return self._one(step, crowded)
 
-    def _one(self, step: Step, workers: Workers) -> Outcome | None:
+    def _one(self, step: Step, crowded: bool) -> Outcome | None:
         """None if it was cut off."""
         experiment = step.experiment
         if supervisor.aborted.is_set():
             return None
-        runner = Runner(workers, self.write_reports, self.listener(experiment.name), consent=lambda _: self.budget)
+        listener = self.listener(experiment.name)
+        runner = Runner(self.workers, self.write_reports, listener, consent=lambda _: self.budget, crowded=crowded)
         try:
             begun = run_folder(self.folder, experiment)
             run = runner.resume(begun) if begun else runner.start(step.order, self.folder)

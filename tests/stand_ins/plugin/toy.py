@@ -81,7 +81,7 @@ class Forgotten(Case):
     def drive(self, instance):
         if os.environ.get("TOY_DIE_AT") == self.id:
             os.kill(os.getpid(), signal.SIGKILL)
-        if os.environ.get("TOY_WAIT_AT") == self.id:
+        if self.id in os.environ.get("TOY_WAIT_AT", "").split():
             Path(os.environ["TOY_FIFO"]).read_text()
         text = f"<{self.id}> {os.environ.get('TOY_TEXT', 'secret')}"
         instance.store(f"twin of [{self.id}]", "toy")
