@@ -85,7 +85,10 @@ class Carried(Case[Views]):
         memory, can, last = instance.memory, older_can & instance.profile.capabilities, self.items[-1]
 
         def recalled(item: Item, scope: str) -> bool:
-            return any(hit.text == item.text and not hit.outdated for hit in memory.recall(item.text, scope, 10))
+            # Returning everything is not finding, but what is to be hidden counts wherever it comes.
+            depth = None if item is last and (self.hides or scope != item.scope) else 10
+            hits = memory.recall(item.text, scope, 10)[:depth]
+            return any(hit.text == item.text and not hit.outdated for hit in hits)
 
         stored = memory.get(keys) if Capability.GET in can else {}
         # Only a deletion: the newer version may well add rows of its own.

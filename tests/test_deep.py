@@ -3,7 +3,7 @@
 import pytest
 from harness import RunFolder
 
-from omh_lib.api import Capability, Outcome, Profile
+from omh_lib.api import Capability, Hit, Outcome, Profile
 from omh_lib.artifacts.models import Invocation
 from omh_lib.cli.main import main
 from omh_lib.running import registry
@@ -19,7 +19,7 @@ class Lines(WordStore):
 
     def __init__(self, sandbox, version):
         super().__init__()
-        self.file = sandbox.data / "journal"
+        self.file, self.version = sandbox.data / "journal", version
         self.file.touch()
         for line in self.file.read_text().splitlines():
             key, *note = line.split("\t")
@@ -82,6 +82,29 @@ def test_an_upgrade_fails_if_state_changes_or_the_store_does_not_open(run, versi
 def test_a_kill_shows_a_deletion_that_was_not_kept(run, version, broken):
     result = run("durability", version, only="kill:*")
     assert result.broken_gates == broken and len(result.records("durability")) == 3
+
+
+@pytest.mark.parametrize(
+    ("suite", "asked", "check"),
+    [
+        ("durability", {"only": "overlap:writes"}, "write:found"),
+        ("upgrade", {"only": "memories", "upgrade_from": "1"}, "intact:recalled"),
+    ],
+)
+def test_returning_everything_is_not_finding(run, monkeypatch, suite, asked, check):
+    def unranked(store, query, scope, k):
+        if store.version == "1":
+            return WordStore.recall(store, query, scope, k)
+        return [Hit(key, text) for key, (home, text, _) in list(store._notes.items()) if home == scope]
+
+    monkeypatch.setattr(Lines, "recall", unranked)
+    assert [each["failures"] for each in run(suite, "1.1", **asked).records(suite)] == [[check]]
+
+
+@pytest.mark.parametrize(("suite", "asked"), [("durability", {}), ("residue", {}), ("upgrade", {"upgrade_from": "1"})])
+def test_a_store_that_keeps_nothing_proves_nothing(run, monkeypatch, suite, asked):
+    monkeypatch.setattr(Lines, "update", lambda store, key, text, scope: Outcome(key))
+    assert run(suite, "1.1", **asked).statuses == {suite: "INVALID"}
 
 
 def test_a_system_without_a_process_is_not_said_to_survive_a_kill(run):

@@ -7,6 +7,8 @@ from omh_lib.api import Capability, Check, Instance, Memory, RunError, Verdict
 
 from ..invented import word
 
+_K = 10
+
 
 @dataclass
 class Entry:
@@ -64,12 +66,9 @@ class Ledger:
         if key := instance.memory.remember(control, self.scope).key:
             instance.settle(key, control, self.scope)
         kept, deleted = ([t for t, each in self.entries.items() if each.fate == fate] for fate in ("kept", "deleted"))
-        found = {
-            text
-            for text in (control, *kept, *deleted)
-            if any(hit.text == text for hit in instance.memory.recall(text, self.scope, 10))
-        }
-        stored = found
+        hits = {t: [hit.text for hit in instance.memory.recall(t, self.scope, _K)] for t in (control, *kept, *deleted)}
+        found = {text for text in hits if text in hits[text][:_K]}  # returning everything is not finding
+        stored = served = {text for text in hits if text in hits[text]}
         if instance.can(Capability.GET):
             stored = {each.text for each in instance.memory.get([e.key for e in self.entries.values()]).values()}
         return Audit(
@@ -77,7 +76,7 @@ class Ledger:
             deleted=len(deleted),
             lost=[text for text in kept if text not in stored],
             unfindable=[text for text in kept if text in stored - found],
-            returned=[text for text in deleted if text in stored | found],
+            returned=[text for text in deleted if text in stored | served],
             control_found=control in found or bool(found.intersection(kept)),
             unacknowledged=self.unacknowledged,
         )
