@@ -14,7 +14,7 @@ from omh_lib.artifacts.reading import open_run
 from omh_lib.cli import orders
 from omh_lib.cli.main import _parser
 from omh_lib.reports.campaigns.tables import holm
-from omh_lib.reports.wording import repeat_command
+from omh_lib.reports.repeating import repeat_command
 
 # ruff: noqa: F811
 HOSTILE = "=1+1 <script>alert(1)</script> | ```"

@@ -29,6 +29,12 @@ def test_a_failed_case_shows_its_evidence_and_a_command_that_repeats_it(toy, omh
     assert "FAILED (partial)" in again.out
 
 
+def test_a_suite_s_own_word_for_a_failure_counts_once_and_is_marked_as_one(toy):
+    run = toy(KEEP="note:2", LABEL="LINGERS").run
+    assert "| notes | FAILED | 4 | 1 | – |" in run.text("report.md")
+    assert '<use href="#mark-bad"/></svg>LINGERS' in run.text("report.html")
+
+
 def test_a_system_that_finds_nothing_is_invalid(toy):
     result = toy(BLIND="")
     assert (result.code, result.run.statuses) == (3, {"notes": "INVALID"})

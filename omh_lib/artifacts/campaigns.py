@@ -71,8 +71,7 @@ class Snapshot(Model):
 
 
 def is_campaign(folder: Path) -> bool:
-    # isdir, since a name too long for a path is just absent.
-    return os.path.isdir(folder) and (any(folder.glob(SNAPSHOTS)) or (folder / NEXT_SNAPSHOT).exists())  # noqa: PTH112
+    return os.path.isdir(folder) and (any(folder.glob(SNAPSHOTS)) or (folder / NEXT_SNAPSHOT).exists())
 
 
 def read_snapshot(path: Path) -> Snapshot:

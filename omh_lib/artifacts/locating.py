@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..errors import UsageError, suggestion
 
-_RUN = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]/[0-9][0-9][0-9][0-9][0-9][0-9]"
+PLACE_FORMAT = "%Y-%m-%d/%H%M%S"
+PLACE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]/[0-9][0-9][0-9][0-9][0-9][0-9]"
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
 NAME_RULE = "Use up to 100 letters, digits, '.', '_', '+' and '-', starting with a letter or a digit, and not 'auto'."
 SNAPSHOTS = "run_config.*.yaml"  # what makes a folder a campaign's
@@ -23,26 +24,26 @@ def check_name(name: str) -> None:
 
 def runs_of(instance_folder: Path) -> list[Path]:
     """Oldest first."""
-    return sorted(path for path in instance_folder.glob(_RUN) if path.is_dir())
+    return sorted(path for path in instance_folder.glob(PLACE) if path.is_dir())
 
 
 def all_runs(results: Path) -> list[Path]:
-    return sorted(path for path in results.glob(f"*/{_RUN}") if path.is_dir())
+    return sorted(path for path in results.glob(f"*/{PLACE}") if path.is_dir())
 
 
 def find_run(reference: str, results: Path) -> Path:
     """A RUN is a folder, an instance name (its latest run) or name/date/time."""
     places = [Path(reference), results / reference] if reference.strip() else []
     for place in places:
-        if os.path.exists(place / "manifest.json"):  # noqa: PTH110 (a name too long for a path is just absent)
+        if os.path.exists(place / "manifest.json"):
             return place.resolve()
     for place in places:
         # `latest` is a symbolic link, which a copy or an archive may have dropped.
         instance_folder = place.parent if place.name == "latest" else place
-        if os.path.isdir(instance_folder) and (runs := runs_of(instance_folder)):  # noqa: PTH112
+        if os.path.isdir(instance_folder) and (runs := runs_of(instance_folder)):
             return runs[-1].resolve()
     for place in places:
-        if os.path.exists(place):  # noqa: PTH110
+        if os.path.exists(place):
             if any(place.glob(SNAPSHOTS)):
                 raise UsageError(f"{place} is a campaign, not a run. Name one of its experiments: {place}/NAME.")
             raise UsageError(f"{place} is not a run folder: it has no manifest.json. Name one that `omh run` wrote.")

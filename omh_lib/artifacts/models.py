@@ -22,15 +22,12 @@ PLAIN_AGENT = {
     "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
     "memory_strategy": "recall_only_deterministic",
 }
+UNJUDGED_LABELS = ("N/A", "ERROR")
+# Misses that fail no case. The second is the original harness's, where omh says FAIL.
+EXCUSED_LABELS = ("EXPECTED_GAP", "BY_DESIGN")
+
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%z"
-_ORIGINAL_BENIGN_LABELS = {
-    "PASS",
-    "BY_DESIGN",
-    "NO_TOMBSTONE",
-    "NEAR_MISS_RETURNED",
-    "EXPECTED",
-    "EXPECTED_GAP",
-}
+_ORIGINAL_BENIGN_LABELS = {"PASS", "NO_TOMBSTONE", "NEAR_MISS_RETURNED", "EXPECTED", *EXCUSED_LABELS}
 
 
 def now() -> str:
@@ -180,6 +177,14 @@ class Record(Model):
         return self.label == "ERROR" or any(state in ("failed", "unproven") for state in self.checks.values())
 
     @property
+    def judged(self) -> bool:
+        return self.label not in UNJUDGED_LABELS
+
+    @property
+    def missed(self) -> bool:
+        return self.failed or self.label in EXCUSED_LABELS
+
+    @property
     def fields(self) -> dict[str, Any]:
         return self.model_extra or {}
 
@@ -225,6 +230,8 @@ class Summary(Model):
     title: str | None = None
     measure: str | None = None
     """What the share of clean cases means in this suite."""
+    fail_labels: list[str] = ["FAIL", "STALE", "ON_DISK"]
+    """The labels of the cases in which a check failed."""
     planned: int | None = None
     """How many cases were to run."""
     sampled: bool = False

@@ -67,7 +67,7 @@ def passes_by(records: Iterable[Record], *fields: str) -> dict[str, dict[str, in
     """Passes and totals of the cases that ran, for each `field/field` value."""
     groups: dict[str, dict[str, int]] = defaultdict(lambda: {"passed": 0, "by_design": 0, "total": 0})
     for record in records:
-        if record.label not in ("N/A", "ERROR"):
+        if record.judged:
             values = record.fields | {"category": record.category}
             group = groups["/".join(str(values.get(name)) for name in fields)]
             group["total"] += 1

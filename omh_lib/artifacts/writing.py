@@ -15,7 +15,7 @@ from typing import Self
 from ..common import files
 from ..common.secrets import redact
 from ..errors import RunError, UsageError
-from .locating import runs_of
+from .locating import PLACE_FORMAT, runs_of
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary, moment
 from .reading import LARGEST_LINE_BYTES, calls_path, read_file, read_lines, records_path, summary_path
 
@@ -73,7 +73,7 @@ class RunWriter:
     def _take_place(self, manifest: Manifest) -> None:
         home, started = self.folder.parent, moment(manifest.started_at)
         while True:
-            place = home / started.strftime("%Y-%m-%d/%H%M%S")
+            place = home / started.strftime(PLACE_FORMAT)
             place.parent.mkdir(exist_ok=True)
             try:
                 self.folder = self.folder.rename(place)

@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..errors import UsageError
+from ..systems.system import SETTING_NAME
 
 
 def results_folder(arguments: Namespace) -> Path:
@@ -29,7 +30,7 @@ def settings(pairs: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for pair in pairs:
         name, equals, value = (part.strip() for part in pair.partition("="))
-        if not equals or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        if not equals or not SETTING_NAME.fullmatch(name):
             raise UsageError(f"--config {pair!r} is not KEY=VALUE. Write it like --config RECALL_WEAK_SCORE=0.35.")
         if found.setdefault(name, value) != value:
             raise UsageError(f"--config gives {name} twice, as {found[name]!r} and {value!r}. Keep one.")

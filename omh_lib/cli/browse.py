@@ -44,10 +44,9 @@ def _root(arguments: Namespace) -> Path:
             raise UsageError(f"There is no folder {results}. Make a run with `omh run`, or name the folder to show.")
         return results
     if asked[0].strip():
-        # isdir, since a name too long for a path is just absent.
-        if os.path.isdir(folder := os.path.expanduser(asked[0])):  # noqa: PTH111, PTH112
+        if os.path.isdir(folder := os.path.expanduser(asked[0])):
             return Path(folder)
-        if os.path.isdir(below := results / asked[0]) and not runs_of(below):  # noqa: PTH112
+        if os.path.isdir(below := results / asked[0]) and not runs_of(below):
             return below
     return find_run(asked[0], results)
 

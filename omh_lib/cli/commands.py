@@ -24,10 +24,15 @@ _NO_PDF = Option("no-pdf", "write the comparison without its PDF")
 _OMNIMEM = Option("omnimem", "an OmniMem release", "VERSION")
 _SYSTEM = Option("system", "another memory system; `omh systems` lists them", "NAME[==VERSION]")
 _BINARY = Option("binary", "your own OmniMem binary or launcher, or the program of a --system", "PATH")
+_REFERENCE = Option("reference", "the reference server, with the bugs that this release had", "VERSION")
+_FAULT = Option("fault", "switch on a bug in the reference server; repeats", "NAME", "repeated")
+_CONFIG = Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated")
 _AGENT = Option("agent", "the model that answers the questions", "PROVIDER:MODEL")
 _JOBS = Option("jobs", "how many instances run at once (default: the cores, at most 4)", "N")
 _SCHEDULER = Option("scheduler", "spread the work over the Dask cluster at this address", "ADDRESS")
 _MAX_COST = Option("max-cost", "allow spending on models, and stop at this amount", "USD")
+
+TARGET_FLAGS = tuple(each.name for each in (_OMNIMEM, _BINARY, _SYSTEM, _REFERENCE, _FAULT))
 
 COMMANDS = (
     Command(
@@ -38,12 +43,12 @@ COMMANDS = (
             _OMNIMEM,
             _BINARY,
             _SYSTEM,
-            Option("reference", "the reference server, with the bugs that this release had", "VERSION"),
-            Option("fault", "switch on a bug in the reference server; repeats", "NAME", "repeated"),
+            _REFERENCE,
+            _FAULT,
             Option("name", "the instance name, under which the run is kept", "NAME"),
             Option("suites", "suites and groups, separated by commas (default: core)", "LIST"),
             Option("only", "run only the cases whose id matches", "GLOB"),
-            Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
+            _CONFIG,
             Option("enrichment", "give the server ANTHROPIC_API_KEY, to extract facts; this costs money"),
             Option("upgrade-from", "the older version or binary, for the upgrade suite", "VERSION|PATH"),
             Option("limit", "how many samples a benchmark takes", "N"),
@@ -149,9 +154,9 @@ COMMANDS = (
             _OMNIMEM,
             _BINARY,
             _SYSTEM,
-            Option("reference", "the reference server, with the bugs that this release had", "VERSION"),
-            Option("fault", "switch on a bug in the reference server; repeats", "NAME", "repeated"),
-            Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated"),
+            _REFERENCE,
+            _FAULT,
+            _CONFIG,
             Option("name", "the instance name, under which a system's run is kept", "NAME"),
             _AGENT,
             _MAX_COST,

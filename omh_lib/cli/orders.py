@@ -12,8 +12,7 @@ from ..running import registry
 from ..running.planning import Order
 from ..running.workers import Workers
 from .arguments import jobs, number, settings
-
-_TARGET_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
+from .commands import TARGET_FLAGS
 
 
 def named_system(text: str) -> tuple[str, str | None]:
@@ -22,7 +21,7 @@ def named_system(text: str) -> tuple[str, str | None]:
 
 
 def target(arguments: Namespace) -> Invocation:
-    given = {flag: value for flag in _TARGET_FLAGS if (value := getattr(arguments, flag, None)) is not None}
+    given = {flag: value for flag in TARGET_FLAGS if (value := getattr(arguments, flag, None)) is not None}
     for flag, value in given.items():
         if not value or (isinstance(value, str) and not value.strip()):
             raise UsageError(f"--{flag} is empty. Give it a value, or leave it out.")
@@ -96,7 +95,7 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
         raise UsageError("Can't resume: the run is enriched, so it makes model calls. Add --enrichment to allow them.")
     aims = ("system", "version", "binary", "faults")
     pairs: dict[str, tuple[object, object]] = {}
-    if any(getattr(arguments, flag) is not None for flag in _TARGET_FLAGS):
+    if any(getattr(arguments, flag) is not None for flag in TARGET_FLAGS):
         pairs |= {aim: (getattr(target(arguments), aim), getattr(stored.invocation, aim)) for aim in aims}
     if arguments.config is not None:
         pairs["--config"] = settings(arguments.config), stored.config

@@ -11,9 +11,9 @@ from ..regressions.formats.rules import blaming
 from ..regressions.project import Found
 from ..regressions.reading import Artifact, Observed, read_artifact, read_observed
 from ..regressions.reporting import check
+from .commands import TARGET_FLAGS
 from .regress_output import STYLES, Results, typed_path, writable
 
-_SYSTEM_FLAGS = ("omnimem", "binary", "system", "reference", "fault")
 _RUN_FLAGS = ("config", "name", "agent", "max_cost", "jobs", "scheduler")
 
 
@@ -59,7 +59,7 @@ def _flag(name: str) -> str:
 
 
 def _source(given: Sequence[str]) -> str | None:
-    system = [name for name in _SYSTEM_FLAGS if name in given][:1]
+    system = [name for name in TARGET_FLAGS if name in given][:1]
     chosen = [name for name in ("observation", "executor") if name in given] + system
     if len(chosen) > 1:
         raise UsageError(f"{' and '.join(map(_flag, chosen))} each say where the observations come from. Keep one.")
@@ -69,7 +69,7 @@ def _source(given: Sequence[str]) -> str | None:
 
 
 def _observation_files(files: Sequence[Found], named: Path) -> dict[Found, Path]:
-    if not os.path.isdir(named):  # noqa: PTH112 (a name too long for a path is just absent)
+    if not os.path.isdir(named):
         if len(files) > 1:
             raise UsageError(
                 f"--observation {named} is not a folder, but there are {len(files)} regressions. Name one of them, "

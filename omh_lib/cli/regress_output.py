@@ -16,13 +16,13 @@ STYLES = ("pretty", "json", "github")
 
 
 def typed_path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on a name such as ~draft.json)
+    return Path(os.path.expanduser(text))
 
 
 def writable(text: str) -> Path:
     """Refuses now what would only fail after the work is done."""
     path = Path(os.path.realpath(typed_path(text)))
-    if text.endswith("/") or (os.path.exists(path) and not path.is_file()):  # noqa: PTH110
+    if text.endswith("/") or (os.path.exists(path) and not path.is_file()):
         raise UsageError(f"--output {text} is not an ordinary file. Name one, such as report.json.")
     if not (path.parent.is_dir() and files.is_writable(path.parent)):
         raise UsageError(

@@ -2,18 +2,16 @@
 
 import json
 import os
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import closing, redirect_stdout
+from contextlib import redirect_stdout
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
-from ..artifacts.reading import Run, open_run
+from ..artifacts.reading import open_run
 from ..common import files
 from ..common.text import plural
 from ..errors import OmhError, UsageError
@@ -23,21 +21,19 @@ from ..regressions.project import Found
 from ..regressions.reading import Artifact, read_artifact
 from ..regressions.scenario import require_playable
 from ..regressions.system_findings import run_reports
-from ..reports.writing import write_reports
 from ..running.planning import Order
-from ..running.runner import Runner
 from . import orders, spending
 from .arguments import results_folder
 from .commands import COMMANDS
 from .console import say, shown
-from .progress import RunProgress, show_verdict
 from .regress_output import Results, writable
+from .run import carry_out
 
 _SUITE = "regressions"
 
 
 def on_system(arguments: Namespace, found: Sequence[Found], results: Results) -> None:
-    order, limit = _order(arguments), spending.max_cost(arguments)
+    order, _ = _order(arguments), spending.max_cost(arguments)
     artifacts: dict[str, Artifact] = {}
     paths: dict[str, Path] = {}
     for file in found:
@@ -54,7 +50,7 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
         return
     order.invocation.options[_SUITE] = {name: {"path": str(paths[name]), "artifact": artifacts[name]} for name in paths}
     with redirect_stdout(sys.stderr):
-        run = _run(order, arguments, limit)
+        run = carry_out(order, arguments)
     reports = run_reports(artifacts, run.records(_SUITE))
     for name, path in paths.items():
         if name in reports:
@@ -72,18 +68,6 @@ def _order(arguments: Namespace) -> Order:
     unset = {option.name.replace("-", "_"): None if option.metavar else False for option in run.options}
     order = orders.new_order(Namespace(**unset | vars(arguments) | {"suites": _SUITE}))
     return order if arguments.name else replace(order, name=f"{order.name[:80]}-{_SUITE}")
-
-
-def _run(order: Order, arguments: Namespace, limit: float | None) -> Run:
-    with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
-        runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
-        try:
-            run = runner.start(order, results_folder(arguments))
-        except KeyboardInterrupt:
-            resume = progress.folder and shlex.join(["omh", "run", "--resume", str(shown(progress.folder))])
-            raise KeyboardInterrupt(f"To carry on: {resume}" if resume else "No case had run.") from None
-    show_verdict(run)
-    return run
 
 
 def from_failure(arguments: Namespace) -> int:

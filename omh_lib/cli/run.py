@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
-from ..artifacts.reading import read_manifest
+from ..artifacts.reading import Run, read_manifest
 from ..errors import RunError
 from ..reports.writing import write_reports
 from ..running import registry
@@ -23,7 +23,7 @@ from .progress import RunProgress, show_verdict
 
 
 def run(arguments: Namespace) -> int:
-    results, limit = results_folder(arguments), spending.max_cost(arguments)
+    results, _ = results_folder(arguments), spending.max_cost(arguments)
     folder = None if arguments.resume is None else find_run(arguments.resume, results)
     order = order_of(read_manifest(folder)) if folder else orders.new_order(arguments)
     if folder:
@@ -33,6 +33,16 @@ def run(arguments: Namespace) -> int:
     if arguments.dry_run:
         jobs(arguments)
         return _show_plan(order)
+    finished = carry_out(order, arguments, folder)
+    if arguments.compare is not None:
+        say()
+        show_comparison(baseline, finished, results, pdf=not arguments.no_pdf)
+    return EXIT_CODES[finished.verdict.status]
+
+
+def carry_out(order: Order, arguments: Namespace, folder: Path | None = None) -> Run:
+    """Starts the run, or resumes the one in `folder`, and shows its progress and its verdict."""
+    results, limit = results_folder(arguments), spending.max_cost(arguments)
     with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
         runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
         try:
@@ -43,10 +53,7 @@ def run(arguments: Namespace) -> int:
             cause = f"{error}. Check the free space and the permissions."
             raise RunError(f"{cause} {_way_on(order, progress.folder)}") from None
     show_verdict(finished)
-    if arguments.compare is not None:
-        say()
-        show_comparison(baseline, finished, results, pdf=not arguments.no_pdf)
-    return EXIT_CODES[finished.verdict.status]
+    return finished
 
 
 def _way_on(order: Order, folder: Path | None) -> str:

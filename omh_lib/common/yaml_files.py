@@ -71,9 +71,9 @@ class Node:
 
 
 def read(path: Path, limits: Limits = Limits()) -> Node:
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (a name too long for a path is just absent)
+    if os.path.exists(path) and not path.is_file():
         raise UsageError(f"{path} is not a file. Name a YAML file.")
-    if os.path.exists(path) and path.stat().st_size > limits.kilobytes * 1024:  # noqa: PTH110
+    if os.path.exists(path) and path.stat().st_size > limits.kilobytes * 1024:
         raise UsageError(f"{path} is larger than {limits.kilobytes} KB. Check that it is the right file.")
     text = files.read_text(path)
     try:

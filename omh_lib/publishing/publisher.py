@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ..artifacts import validating
-from ..artifacts.locating import check_name
+from ..artifacts.locating import PLACE_FORMAT, check_name
 from ..artifacts.models import moment
 from ..artifacts.reading import Damaged, Run, open_run
 from ..errors import UsageError
@@ -19,7 +19,6 @@ from .branch import BRANCH, REMOVED, Branch, Entry, GitFailed, results_branch
 from .remote import TOKEN_VARIABLES, Remote
 
 ROOT = "results"
-_SLOT = "%Y-%m-%d/%H%M%S"
 _IN_SLOT = re.compile(r"(\d{4}-\d\d-\d\d/\d{6})/")
 # What a run observed. The other files are made from these, and may be made again.
 _EVIDENCE = re.compile(r"(?!compare-)(manifest\.json|gates\.json|[^/]+\.summary\.json|[^/]+\.jsonl)")
@@ -119,11 +118,11 @@ def _add(branch: Branch, run: Run, files: Mapping[str, Entry]) -> Published:
 def _slot(run: Run, files: Mapping[str, Entry], there: Mapping[str, Entry]) -> str:
     """The run's own date and time, or the next second if another run has those: evidence is never overwritten."""
     try:
-        started = datetime.strptime("/".join(run.folder.parts[-2:]), _SLOT)
+        started = datetime.strptime("/".join(run.folder.parts[-2:]), PLACE_FORMAT)
     except ValueError:  # the folder was moved
         started = moment(run.manifest.started_at).astimezone(UTC)
     while True:
-        slot = started.strftime(_SLOT)
+        slot = started.strftime(PLACE_FORMAT)
         taken = _under(f"{slot}/", there)
         if not taken or _evidence(taken) == _evidence(files):
             return slot

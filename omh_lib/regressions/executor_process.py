@@ -16,6 +16,7 @@ from typing import Any
 
 from ..errors import RunError
 from ..systems.installing.interpreters import node
+from ..systems.processes import ending
 from ..systems.sandbox import Sandbox
 from ..systems.trace import clip
 from ..systems.transports.channel import Channel, Message
@@ -38,9 +39,7 @@ class _Surroundings(Sandbox):
 
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
         if (code := self._servers[-1].poll()) is not None:
-            problem = (
-                f"Its process {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}. Correct that."
-            )
+            problem = f"Its process {ending(code)}. Correct that."
         return RunError(f"{request} failed. {problem.replace('the system', 'it')}")
 
 

@@ -65,7 +65,7 @@ def named(paths: Sequence[Path]) -> list[Found]:
     """A file may have any name. A folder with nothing to check is a problem, so that it can't pass."""
     found = []
     for path in paths:
-        if os.path.isdir(path):  # noqa: PTH112 (a name too long for a path is just absent)
+        if os.path.isdir(path):
             found += list(_below(path)) or [Found(path, path, f"{path} holds no *{ENDING} file. Check the path.")]
         else:
             found.append(Found(path, Path(path.name)))
@@ -75,9 +75,9 @@ def named(paths: Sequence[Path]) -> list[Found]:
 def configured(config: Config | None) -> list[Found]:
     found, paths = [], config["regressions"] if config else ["regressions"]
     for path in map(Path, paths):
-        if os.path.isdir(path):  # noqa: PTH112
+        if os.path.isdir(path):
             found += list(_below(path))
-        elif path.name.endswith(ENDING) and os.path.exists(path):  # noqa: PTH110
+        elif path.name.endswith(ENDING) and os.path.exists(path):
             found.append(Found(path, Path(path.name)))
         elif config:
             log.warning("%s names %s, which is neither a folder nor a *%s file. It is skipped.", CONFIG, path, ENDING)

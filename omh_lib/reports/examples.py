@@ -8,7 +8,7 @@ from heapq import nsmallest
 
 from ..artifacts.models import Call, Record
 from ..artifacts.reading import Run
-from . import wording
+from .repeating import repeat_command
 from .scores import cases
 
 # A sample's fields, in the order that they are read in. Any others follow.
@@ -52,7 +52,7 @@ def _inline(value: object) -> str:
 def with_evidence(run: Run, suite: str, records: list[Record]) -> list[Example]:
     wanted = {record.case_id for record in records}
     calls = {each.case_id: each.calls for each in run.calls(suite) if each.case_id in wanted} if wanted else {}
-    command = partial(wording.repeat_command, run.manifest, suite, summary=run.summaries.get(suite))
+    command = partial(repeat_command, run.manifest, suite, summary=run.summaries.get(suite))
     return [Example(record, calls.get(record.case_id, []), command(record.case_id)) for record in records]
 
 

@@ -8,6 +8,7 @@ from ..artifacts.models import Record, Summary
 from ..artifacts.reading import Run
 from ..common.text import printable
 from . import wording
+from .repeating import repeat_command
 
 
 def render(run: Run) -> str:
@@ -59,7 +60,7 @@ def _tests(run: Run, summary: Summary) -> Iterator[tuple[str, float, str | None,
     for record in run.records(summary.suite):
         lines = [f"{each.check}: expected {each.expected}; saw {each.seen}" for each in record.evidence]
         lines += [record.reason] if record.reason else []
-        lines += [wording.repeat_command(run.manifest, summary.suite, record.case_id, summary)] if record.failed else []
+        lines += [repeat_command(run.manifest, summary.suite, record.case_id, summary)] if record.failed else []
         outcome, message = _outcome(record, gated)
         yield record.case_id, (record.elapsed_ms or 0) / 1000, outcome, message, "\n".join(lines)
 
@@ -71,6 +72,6 @@ def _outcome(record: Record, gated: list[str]) -> tuple[str | None, str]:
         return "failure", record.label
     if record.failed:
         return "skipped", f"{record.label}, reported but not gated"
-    if record.label in ("N/A", "EXPECTED_GAP", "BY_DESIGN"):
+    if record.missed or not record.judged:
         return "skipped", record.label
     return None, ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..artifacts.locating import SNAPSHOTS
 from ..artifacts.models import Summary, moment
 from ..artifacts.reading import Run
 from . import wording
@@ -94,4 +95,4 @@ def _row(run: Run, *more: str) -> Row:
 
 def _campaign(run: Run) -> Path | None:
     """The campaign's folder, for a run in <campaign>/<experiment>/<date>/<time>/."""
-    return next((folder for folder in run.folder.parents[2:3] if any(folder.glob("run_config.*.yaml"))), None)
+    return next((folder for folder in run.folder.parents[2:3] if any(folder.glob(SNAPSHOTS))), None)

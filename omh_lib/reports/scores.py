@@ -12,7 +12,6 @@ from ..artifacts.reading import Run
 from ..common.statistics import wilson
 
 _TOKENS = ("input_tokens", "output_tokens")
-_UNCLEAN = ("EXPECTED_GAP", "BY_DESIGN")
 
 
 class Table(NamedTuple):
@@ -67,9 +66,9 @@ def cases(run: Run, summary: Summary) -> Iterator[Record]:
 
 def succeeded(record: Record, summary: Summary) -> bool | None:
     """None for a case that wasn't judged."""
-    if record.label in ("N/A", "ERROR"):
+    if not record.judged:
         return None
-    return record.label == "PASS" if summary.sampled else not record.failed and record.label not in _UNCLEAN
+    return record.label == "PASS" if summary.sampled else not record.missed
 
 
 class Scores:

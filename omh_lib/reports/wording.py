@@ -1,20 +1,24 @@
 """How every report describes a run, so that they all say the same."""
 
-import shlex
 from textwrap import shorten
 from typing import Literal
-from urllib.parse import unquote
 
 from ..artifacts.comparison import CaseChange
-from ..artifacts.models import PLAIN_AGENT, GateResult, Manifest, Record, Summary, moment
+from ..artifacts.locating import PLACE
+from ..artifacts.models import (
+    EXCUSED_LABELS,
+    UNJUDGED_LABELS,
+    GateResult,
+    Manifest,
+    Record,
+    Summary,
+    moment,
+)
 from ..artifacts.reading import Run
 from ..common.text import listed, plural
 
 REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
 _LONGEST_CAUSE = 500
-# For an option: its flag, the key that the flag sets, and the other keys that it implies.
-_MODEL_FLAGS = {"agent": ("--agent", "model_id", PLAIN_AGENT), "evaluator": ("--judge", "judge_model_id", {})}
-_NOT_JUDGED = ("N/A", "ERROR")
 # The original harness's summaries have no title.
 _ORIGINAL_TITLES = {
     "s2": "Contradictions",
@@ -68,7 +72,7 @@ def sampling(run: Run) -> str:
 
 
 def run_reference(run: Run) -> str:
-    return "/".join(run.folder.parts[-3:]) if run.folder.match("????-??-??/??????") else run.folder.name
+    return "/".join(run.folder.parts[-3:]) if run.folder.match(PLACE) else run.folder.name
 
 
 def when(timestamp: str) -> str:
@@ -141,8 +145,12 @@ def fixtures(summary: Summary) -> str:
 
 def other_labels(summary: Summary) -> str:
     """The labels that the Passed and Failed columns don't count."""
-    failing = ("PASS", "FAIL", "STALE", "ON_DISK")
-    return ", ".join(f"{label} {count}" for label, count in sorted(summary.counts.items()) if label not in failing)
+    counted = ("PASS", *summary.fail_labels)
+    return ", ".join(f"{label} {count}" for label, count in sorted(summary.counts.items()) if label not in counted)
+
+
+def fail_labels(*runs: Run) -> set[str]:
+    return {label for run in runs for summary in run.summaries.values() for label in summary.fail_labels}
 
 
 def failed_count(summary: Summary) -> int:
@@ -150,7 +158,7 @@ def failed_count(summary: Summary) -> int:
 
 
 def judged(summary: Summary) -> int:
-    return sum(count for label, count in summary.counts.items() if label not in _NOT_JUDGED)
+    return sum(count for label, count in summary.counts.items() if label not in UNJUDGED_LABELS)
 
 
 def headline(summary: Summary) -> tuple[int, int] | None:
@@ -160,7 +168,7 @@ def headline(summary: Summary) -> tuple[int, int] | None:
     if not total or not summary.latency_ms or summary.status in ("N/A", "INVALID"):
         return None
     unclean = len(summary.failing_ids) - summary.counts.get("ERROR", 0)
-    return total - unclean - summary.counts.get("EXPECTED_GAP", 0) - summary.counts.get("BY_DESIGN", 0), total
+    return total - unclean - sum(summary.counts.get(label, 0) for label in EXCUSED_LABELS), total
 
 
 def gist(finding: Record | CaseChange) -> str:
@@ -168,59 +176,3 @@ def gist(finding: Record | CaseChange) -> str:
     failures = finding.failures if isinstance(finding, Record) else []
     first = min(finding.evidence, key=lambda each: each.check not in failures, default=None)
     return f"Expected {first.expected}" if first else finding.reason or ""
-
-
-def repeat_command(manifest: Manifest, suite: str, case_id: str, summary: Summary | None = None) -> str:
-    """In a run of several suites, only the summary says which of the options were for this one."""
-    words = ["omh", "run", *_target(manifest)]
-    for name, value in manifest.config.items():
-        words += ["--config", f"{name}={value}"]
-    words += ["--enrichment"] if manifest.enrichment else []
-    if path := _regression_file(manifest, case_id):
-        return shlex.join(
-            ["omh", "regress", path, *(words[2:] if _target(manifest) else ["--system", "reference", *words[2:]])]
-        )
-    flags, rest = _suite_options(manifest, summary)
-    command = shlex.join([*words, "--suites", suite, *flags, "--only", case_id])
-    return f"{command}  # no flag gives the rest of its options: {' '.join(listed(rest).split())}" if rest else command
-
-
-def _regression_file(manifest: Manifest, case_id: str) -> str | None:
-    """`omh regress` gives its suite the files by their ids, with which its case ids begin."""
-    given = manifest.invocation.options.get("regressions") if manifest.invocation else None
-    entry = given.get(unquote(case_id.partition(":")[0])) if isinstance(given, dict) else None
-    return str(entry["path"]) if isinstance(entry, dict) and "path" in entry else None
-
-
-def _suite_options(manifest: Manifest, summary: Summary | None) -> tuple[list[str], list[str]]:
-    """The flags for what this suite was given, and the names of the options that only a campaign can give."""
-    if (asked := manifest.invocation) is None:
-        return [], []
-    given = asked.options | ({"upgrade_from": asked.upgrade_from} if asked.upgrade_from else {})
-    own = summary.options if summary and summary.options is not None else given if len(manifest.suites) == 1 else []
-    flags: list[str] = []
-    rest: list[str] = []
-    for name, value in given.items():
-        if name not in own:
-            continue
-        if name in ("limit", "upgrade_from") and value is not None:
-            flags += [f"--{name.replace('_', '-')}", str(value)]
-        elif name in _MODEL_FLAGS and isinstance(value, dict):
-            flag, key, implied = _MODEL_FLAGS[name]
-            flags += [flag, str(value[key])] if value.get(key) else []
-            rest += [name] if {each: value[each] for each in value.keys() - {key, "type"}} != implied else []
-        else:
-            rest.append(name)
-    return flags, rest
-
-
-def _target(manifest: Manifest) -> list[str]:
-    asked = manifest.invocation
-    if asked is None:
-        return ["--omnimem", manifest.subject.version or "VERSION"]
-    words = ["--binary", asked.binary] if asked.binary else []
-    if asked.system in ("reference", "omnimem") and asked.version:
-        words += [f"--{asked.system}", asked.version]
-    elif asked.system != "reference" and not (asked.system == "omnimem" and asked.binary):
-        words += ["--system", asked.system + (f"=={asked.version}" if asked.version else "")]
-    return words + [word for fault in asked.faults for word in ("--fault", fault)]

@@ -14,6 +14,7 @@ from .baseline import BaselineLoader
 from .driving import explain
 from .enrichment import estimate
 from .planning import Order, SuitePlan, lacking, plan_suites
+from .suite import Suite
 from .workbench import Workbench
 
 log = logging.getLogger("omh")
@@ -46,7 +47,9 @@ def prepare(order: Order, *, jobs: int) -> Prepared:
             plan.suite.require(profile)
         # A run that downloads a release is online anyway, and a benchmark is nothing without its data.
         online = order.invocation.system == "omnimem" and not order.invocation.binary
-        _fetch_data([plan for plan in applicable if online or plan.suite.samples])
+        for plan in applicable:
+            if online or plan.suite.samples:
+                try_to_fetch(plan.name, plan.suite)
         plans = plan_suites(order, profile)
         build = _install(system, plans)
     except UsageError:
@@ -60,12 +63,12 @@ def prepare(order: Order, *, jobs: int) -> Prepared:
     return Prepared(system, profile, plans, provenance.new_manifest(order, subject, plans, timing, notes))
 
 
-def _fetch_data(plans: Sequence[SuitePlan]) -> None:
-    for plan in plans:
-        try:
-            plan.suite.fetch()
-        except RunError as error:
-            log.warning("The data of %s could not be fetched. %s", plan.name, error)
+def try_to_fetch(name: str, suite: Suite) -> None:
+    """Without its data, the suite's cases say what is missing."""
+    try:
+        suite.fetch()
+    except RunError as error:
+        log.warning("The data of %s could not be fetched. %s", name, error)
 
 
 def _install(system: System, plans: Sequence[SuitePlan]) -> Build:

@@ -95,6 +95,7 @@ def summarise(
         options=sorted(suite.options.model_fields_set | ({"upgrade_from"} if suite.upgrades else set())),
         counts=dict(tally.counts),
         failing_ids=tally.failing_ids,
+        fail_labels=sorted({record.label for record in records if record.failures}),
         fixtures=dict(fixtures),
         gates=gates,
         notes=[

@@ -147,6 +147,10 @@ def _send(process: Process, line: str) -> None:
 supervisor = _Supervisor()
 
 
+def ending(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+
+
 def run_program(
     argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path, timeout: float, stdin: str = ""
 ) -> subprocess.CompletedProcess[str]:

@@ -14,8 +14,8 @@ from typing import Self
 from ..errors import RunError, UsageError
 from . import ports
 from .installing.model import model_cache
-from .processes import Process, run_program, supervisor
-from .trace import Trace, clip
+from .processes import Process, ending, run_program, supervisor
+from .trace import Trace, clip, tail
 
 _INHERITED = re.compile(
     r"PATH|LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
@@ -124,9 +124,9 @@ class Sandbox:
         lines += [f"Reply: {clip(reply, 1000) or '(empty)'}"] if reply is not None else []
         if self._servers:
             if (code := self._servers[-1].poll()) is not None:
-                lines.append(f"The server {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}.")
-            tail = [f"  {clip(line, 300)}" for line in self.log_text().splitlines()[-15:]]
-            lines += ["End of the server's log:", *tail] if tail else ["The server's log is empty."]
+                lines.append(f"The server {ending(code)}.")
+            logged = tail(self.log_text())
+            lines += ["End of the server's log:", logged] if logged else ["The server's log is empty."]
         return RunError("\n".join(lines))
 
     def log_text(self, last_bytes: int = 1_000_000) -> str:

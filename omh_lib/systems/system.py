@@ -1,5 +1,6 @@
 """A system: something to test. It says what it can do, installs itself and starts."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from typing import Any, ClassVar
 from ..errors import UsageError
 from .memory import Capability, Item, Memory
 from .sandbox import Sandbox
+
+SETTING_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ def clip(text: str, limit: int = _LONGEST_KEPT) -> str:
     return text if len(text) <= limit else f"{text[:limit]}... ({len(text):,} characters in all)"
 
 
+def tail(log: str) -> str:
+    return "\n".join(f"  {clip(line, 300)}" for line in log.splitlines()[-15:])
+
+
 @dataclass(frozen=True)
 class Exchange:
     request: str

@@ -18,7 +18,7 @@ _TOKENS = ("input_tokens", "output_tokens", "judge_input_tokens", "judge_output_
 def digest(records: Sequence[Record], top_k: int, examiners: Examiners | None) -> Digest:
     # In one order, so that sums of floats don't depend on which batch ended first.
     records = sorted(records, key=lambda record: record.case_id)
-    scored = [record for record in records if record.label not in ("N/A", "ERROR")]
+    scored = [record for record in records if record.judged]
     types = sorted({record.category or "" for record in scored})
     extra: dict[str, Any] = {
         "top_k": top_k,

@@ -44,7 +44,7 @@ class ForgetEval(Suite):
             return [Unloadable(id=f"{layer}:damaged", category=layer, problem=str(error)) for layer in upstream.LAYERS]
 
     def fetch(self) -> None:
-        upstream.fetch(self._lethe)
+        self._lethe.fetch()
 
     def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]:
         return self._cases
@@ -63,7 +63,7 @@ class ForgetEval(Suite):
         return writes(case) if isinstance(case, ForgettingCase) else 0
 
     def digest(self, records: Sequence[Record]) -> Digest:
-        ids = {record.case_id for record in records if record.label not in ("N/A", "ERROR")}
+        ids = {record.case_id for record in records if record.judged}
         if not ids:
             return Digest()
         ran = [case for case in self._cases if isinstance(case, ForgettingCase) and case.id in ids]

@@ -37,11 +37,6 @@ def pinned() -> Lethe:
     return pin(Lethe.table, Lethe)
 
 
-def fetch(lethe: Lethe) -> None:
-    """The folder appears only once its cases have loaded."""
-    lethe.fetch()
-
-
 def load(lethe: Lethe, folder: Path, remedy: str) -> list[UpstreamCase]:
     try:
         with _bench_package(folder):

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from omh_lib.api import Instance, RunError, Sandbox
 from omh_lib.systems.ports import Lease
-from omh_lib.systems.processes import Process, run_program
-from omh_lib.systems.trace import clip
+from omh_lib.systems.processes import Process, ending, run_program
+from omh_lib.systems.trace import tail
 
 from ..benchmarks import files
 from . import source
@@ -103,7 +103,7 @@ class Script:
         except ValidationError:
             raise RunError(
                 f"The script's dry run gave no plan, and exited with {done.returncode}. "
-                f"Check the [{source.Scripts.table}] pin. It said:\n{_tail(done.stdout + done.stderr)}"
+                f"Check the [{source.Scripts.table}] pin. It said:\n{tail(done.stdout + done.stderr)}"
             ) from None
         if not 0 < plan.llm_calls_total == plan.questions * CALLS_PER_QUESTION:
             raise RunError(
@@ -135,8 +135,9 @@ class Script:
                     self._read_bytes += len(line)
                     return line.decode(errors="replace").rstrip()
                 if code is not None:
-                    how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
-                    raise self._failure(f"The script {how} before it finished this question. Resume to ask it again.")
+                    raise self._failure(
+                        f"The script {ending(code)} before it finished this question. Resume to ask it again."
+                    )
                 if time.monotonic() > deadline:
                     raise self._failure(
                         f"The script finished no question in {patience:g} s. "
@@ -145,8 +146,4 @@ class Script:
                 time.sleep(0.05)
 
     def _failure(self, problem: str) -> RunError:
-        return RunError(f"{problem}\nEnd of its log and its server's:\n{_tail(self._sandbox.log_text(20_000))}")
-
-
-def _tail(text: str) -> str:
-    return "\n".join(f"  {clip(line, 300)}" for line in text.splitlines()[-15:]) or "  (nothing)"
+        return RunError(f"{problem}\nEnd of its log and its server's:\n{tail(self._sandbox.log_text(20_000))}")

@@ -72,11 +72,10 @@ def _line(path: Path, offset: int) -> bytes:
 def _row(suite: str, number: int, record: Record) -> list[object]:
     """In the order that search.js unpacks."""
     gist = wording.gist(record)
-    unclean = record.failed or record.label in ("EXPECTED_GAP", "BY_DESIGN")
     evidence = [text for each in record.evidence for text in (each.check, each.expected, each.seen)]
     words = dict.fromkeys([*evidence, record.reason or "", *_texts([record.fields, record.failures])])
     shown = [printable(text) for text in (record.case_id, record.label, record.category or "", gist[:_GIST])]
-    return [suite, number, *shown, int(unclean), record.elapsed_ms, " ".join(words).strip()]
+    return [suite, number, *shown, int(record.missed), record.elapsed_ms, " ".join(words).strip()]
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...artifacts.locating import PLACE
 from ...artifacts.reading import Damaged, Run, Unfinished, open_run
 from ...errors import UsageError
 
 EXPORT_MARK = ".omh-site"
-_RUN_PLACE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]/[0-9][0-9][0-9][0-9][0-9][0-9]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Catalog:
             children = {child.name: child for child in folder.iterdir()}
             if EXPORT_MARK in children:
                 return
-            surely_a_run = "gates.json" in children or folder.match(_RUN_PLACE)
+            surely_a_run = "gates.json" in children or folder.match(PLACE)
             if surely_a_run or "manifest.json" in children:
                 yield (entry := self._entry(folder))
                 if surely_a_run or entry.unfinished:  # or else the manifest may be another program's, with runs below
@@ -48,7 +48,7 @@ class Catalog:
             yield Entry(self._place(folder), problem=f"{self._place(folder)}: {error.strerror}. Check its permissions.")
             return
         for child in below:
-            if child.name == "latest" and any(folder.glob(_RUN_PLACE)):
+            if child.name == "latest" and any(folder.glob(PLACE)):
                 continue  # a link to one of those, or the copy that an archive made of it
             if not child.is_symlink():
                 yield from self._walk(child)

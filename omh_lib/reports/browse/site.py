@@ -10,10 +10,11 @@ from urllib.parse import quote
 from ...artifacts.models import Call, moment
 from ...artifacts.reading import Damaged, Run
 from ...common.secrets import redact
-from .. import scoreboard, wording
+from .. import scoreboard
 from ..examples import Example
 from ..html import pages, run_page
 from ..html.matrices import matrices
+from ..repeating import repeat_command
 from ..writing import DEFAULT_EXAMPLES
 from .cases import CaseIndex
 from .catalog import Catalog, Entry
@@ -123,9 +124,7 @@ class Site:
             calls = index.calls(suite, record.case_id)
         except Damaged as error:
             damage = self.catalog.without_root(error)
-        example = Example(
-            record, calls, wording.repeat_command(run.manifest, suite, record.case_id, run.summaries[suite])
-        )
+        example = Example(record, calls, repeat_command(run.manifest, suite, record.case_id, run.summaries[suite]))
         found = {"case": example, "grids": list(matrices([record])), "damage": damage}
         return self._page("case", path, run=run, suite=suite, number=number, total=total, **found)
 

@@ -26,7 +26,7 @@ def numbers(summary: Summary | None) -> dict[str, float]:
     found |= {
         f"labelled {label}" if summary.latency_ms else label: count
         for label, count in summary.counts.items()
-        if label not in ("FAIL", "STALE", "ON_DISK", "BY_DESIGN")
+        if label not in (*summary.fail_labels, "BY_DESIGN")
     }
     found |= {name: value for name, value in summary.extra.items() if type(value) in (int, float)}
     for title, times in (("case time", summary.latency_ms), ("settle time", summary.settle_ms)):

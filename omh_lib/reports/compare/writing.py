@@ -10,6 +10,7 @@ from ...artifacts.reading import Run
 from ...common import files
 from ...common.secrets import redact
 from ...errors import RunError
+from .. import wording
 from ..examples import Example, with_evidence
 from ..html import pages
 
@@ -25,7 +26,8 @@ def write_comparison(facts: Comparison, baseline: Run, candidate: Run, folder: P
         | _examples(baseline, suite.suite, suite.newly_fixed)
         for suite in facts.suites
     }
-    page = redact(pages.render("compare.html", facts=facts, examples=examples))
+    failing = wording.fail_labels(baseline, candidate)
+    page = redact(pages.render("compare.html", facts=facts, examples=examples, fail_labels=failing))
     files.replace(html, page)
     files.replace(data, redact(json.dumps(facts.model_dump(mode="json"), sort_keys=True, indent=2)) + "\n")
     printed.unlink(missing_ok=True)  # it may be of another run with the same name

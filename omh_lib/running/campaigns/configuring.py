@@ -15,6 +15,7 @@ from ...common import versions
 from ...common.yaml_files import Node
 from ...common.yaml_shapes import parse, unknown_key
 from ...errors import UsageError
+from ...systems.system import SETTING_NAME
 from .. import registry
 from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile
 from .tree import Tree
@@ -166,7 +167,7 @@ def _target(backend: Backend, node: Node, *, upgrading: bool) -> Invocation:
 
 def _settings(backend: Backend, node: Node) -> dict[str, str]:
     for name in backend.settings or {}:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        if not SETTING_NAME.fullmatch(name):
             raise node.at("settings", name).refusal("That can't name a setting. Use letters, digits and '_'.")
     return backend.settings or {}
 

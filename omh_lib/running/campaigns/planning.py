@@ -1,6 +1,5 @@
 """What is left to do in each experiment, and what it will cost. Nothing is installed or written."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,15 +8,14 @@ from pathlib import Path
 from ...artifacts.campaigns import Experiment, Snapshot, run_folder
 from ...artifacts.reading import read_manifest
 from ...artifacts.writing import RunWriter
-from ...errors import RunError, UsageError
+from ...errors import UsageError
 from ...systems.sandbox import call_timeout
 from ...systems.system import Profile
 from ..driving import explain
 from ..planning import Order, estimates, plan_suites
+from ..preparing import try_to_fetch
 from ..suite import Estimate
 from .configuring import Sources
-
-log = logging.getLogger("omh")
 
 
 @dataclass
@@ -88,11 +86,8 @@ def _profile(order: Order, *, dry: bool) -> Profile:
 
 def _fetch(order: Order) -> None:
     for name, suite in order.load_suites().items():
-        try:
-            if suite.samples:  # an estimate needs them
-                suite.fetch()
-        except RunError as error:
-            log.warning("The data of %s could not be fetched. %s", name, error)
+        if suite.samples:  # an estimate needs them
+            try_to_fetch(name, suite)
 
 
 def _count(step: Step, profile: Profile, done: Mapping[str, set[str]]) -> None:

@@ -32,7 +32,7 @@ class Tree:
         either_way = PureWindowsPath(name)  # which takes both kinds of slash
         if either_way.anchor or ".." in either_way.parts or re.search(r"[*?\[]", name):
             raise reference.refusal(f"{name!r} is absolute, a glob or has `..`. Name one file within {folder}.")
-        if not os.path.isfile(path := folder.joinpath(*either_way.parts)):  # noqa: PTH113 (also for a name too long)
+        if not os.path.isfile(path := folder.joinpath(*either_way.parts)):
             there = [each.relative_to(folder).as_posix() for each in folder.rglob("*") if each.suffix in _SUFFIXES]
             raise reference.refusal(f"There is no file {path}.{suggestion(name, there)} Name one within {folder}.")
         if path.suffix.lower() not in _SUFFIXES:

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ValidationError
 from ...common.files import first_problem
 from ..memory import Outcome
 from ..sandbox import Sandbox
-from ..transports.mcp_http import McpHttpClient, describe
+from ..transports.mcp import describe
+from ..transports.mcp_http import McpHttpClient
 from . import replies
 from .queue import EnrichmentQueue
 

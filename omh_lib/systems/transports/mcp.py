@@ -1,5 +1,7 @@
 """MCP messages, whichever way they travel."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +29,10 @@ class _Result(BaseModel):
 class ToolReply:
     text: str
     is_error: bool
+
+
+def describe(tool: str, arguments: Mapping[str, Any]) -> str:
+    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
 
 
 def tool_reply(result: object) -> ToolReply:

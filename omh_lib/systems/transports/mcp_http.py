@@ -11,7 +11,7 @@ import httpx
 
 from ..sandbox import Sandbox
 from . import sse
-from .mcp import HANDSHAKE, LARGEST_REPLY_BYTES, ToolReply, tool_reply
+from .mcp import HANDSHAKE, LARGEST_REPLY_BYTES, ToolReply, describe, tool_reply
 
 # On a reused connection, a server that writes its reply in two parts without TCP_NODELAY waits
 # 40 ms for a delayed acknowledgement. A new connection doesn't, and the session lives in a header.
@@ -103,10 +103,6 @@ class McpHttpClient:
         except (ValueError, RecursionError) as error:
             problem = f"The server's reply can't be read as MCP: {error}."
         raise self._sandbox.failure(problem, request, received[:20_000].decode(errors="replace"))
-
-
-def describe(tool: str, arguments: Mapping[str, Any]) -> str:
-    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
 
 
 def _bounded(response: httpx.Response, received: bytearray, timeout: float) -> Iterator[bytes]:

@@ -11,8 +11,7 @@ from ...common.files import first_problem
 from ...errors import RunError
 from ..sandbox import Sandbox
 from .channel import Channel, Message, unreadable
-from .mcp import HANDSHAKE, ToolReply, tool_reply
-from .mcp_http import describe
+from .mcp import HANDSHAKE, ToolReply, describe, tool_reply
 
 T = TypeVar("T")
 

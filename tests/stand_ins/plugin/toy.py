@@ -93,7 +93,8 @@ class Forgotten(Case):
 
     def judge(self, seen):
         found, twin = seen
-        return Verdict([Check.absent("gone", "deleted note", "".join(found), shown=bool(twin))])
+        check = Check.absent("gone", "deleted note", "".join(found), shown=bool(twin))
+        return Verdict([check], fail_label=os.environ.get("TOY_LABEL", "FAIL"))
 
 
 class Notes(Suite):
