@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scoreboard RESULTS` prints docs/scoreboard.md from the run folders there."""
+"""`python -m benchmarks.scoreboard RESULTS` writes docs/scoreboard.md from the run folders there."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,7 @@ from omh_lib.artifacts.reading import open_run
 from omh_lib.reports import markdown, wording
 from omh_lib.reports.scoreboard import Result, scoreboard
 
+_PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 _OPENING = """# Scoreboard
 
 Every system by every suite. [Systems](systems.md) explains the findings, and [Suites](suites.md) the checks.
@@ -16,7 +17,7 @@ This page is generated from run folders, with the latest run for each cell:
 
 ```sh
 omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system
-python -m benchmarks.scoreboard board > docs/scoreboard.md
+python -m benchmarks.scoreboard board
 ```
 
 A cell gives the status and the clean cases of those that ran. A suite can pass with a failed case that no gate covers,
@@ -67,4 +68,6 @@ def page(results: Path) -> str:
 
 
 if __name__ == "__main__":
-    print(page(Path(sys.argv[1])))
+    if len(sys.argv) != 2 or not all_runs(Path(sys.argv[1])):
+        raise SystemExit("Name one folder of runs, as `omh run --results` writes them. The page is unchanged.")
+    _PAGE.write_text(page(Path(sys.argv[1])) + "\n")

@@ -8,6 +8,7 @@ import pytest
 from harness import RunFolder
 
 from omh_lib.artifacts.reading import open_run
+from omh_lib.reports import wording
 from omh_lib.reports.compare import choosing, facts
 from omh_lib.reports.compare.measures import time_verdict
 
@@ -162,6 +163,14 @@ def test_the_lede_says_what_the_verdict_leaves_open(variant):
     assert (
         "1 case newly fails. No gate broke, so the result is PASSED. Only one run has more." in compared(old, new).lede
     )
+
+
+def test_a_further_failure_is_told_apart_and_leads_over_a_known_gap(variant):
+    evidence = [{"check": name, "expected": f"no {name}", "seen": ""} for name in "abc"]
+    worse = outcome("FAIL", a="failed", b="gap", c="failed") | {"evidence": evidence, "expected_gaps": ["b"]}
+    found = compared(variant("old", labels={"note:1": FAIL}), variant("new", "2.0", labels={"note:1": worse}))
+    assert found.lede.startswith("1 case fails a further check.")
+    assert wording.gist(found.suites[0].newly_failing[0]) == "Expected no c"
 
 
 def test_enrichment_is_in_the_title_the_lede_and_the_provenance(variant):

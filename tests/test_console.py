@@ -9,7 +9,7 @@ from harness import BIN, ROOT
 def test_a_log_gets_plain_lines(toy):
     out = toy().out
     assert "notes: started\nnotes: PASSED, 5 cases in " in out
-    assert "\x1b" not in out
+    assert "\x1b" not in out and "5 of 5" in out
 
 
 def test_an_ascii_console_survives_other_text(toy, omh):

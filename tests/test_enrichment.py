@@ -83,7 +83,7 @@ def test_a_queue_may_be_long_but_has_to_shrink():
 def test_the_flag_needs_a_key(api, monkeypatch, key):
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     with pytest.raises(UsageError, match="ANTHROPIC_API_KEY") as refusal:
-        Reference(Request(enrichment=True))
+        Reference(Request(enrichment=True)).install()
     assert "MARKED" not in str(refusal.value)
 
 
@@ -156,10 +156,10 @@ def run_case():
         return record_of(attempt, gaps=())
 
     with Anthropic() as api:
-        with patch.dict(os.environ, api.env):
-            system = QuickReference(Request(enrichment=True))
+        system = QuickReference(Request(enrichment=True))
         with Instance(system, system.profile()) as instance:
-            instance.start()
+            with patch.dict(os.environ, api.env):
+                instance.start()
             yield run
 
 

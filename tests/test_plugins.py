@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, script
 from uv import find_uv_bin
 
-from omh_lib.api import Capability, Fixtures, Outcome, SetupRequired, check_suite, check_system
+from omh_lib.api import Capability, Fixtures, Outcome, RunError, SetupRequired, check_suite, check_system
 from omh_lib.running.conformance import try_system
 from omh_lib.systems.installing import interpreters
 from omh_lib.systems.system import Request
@@ -91,6 +91,13 @@ def test_a_suite_whose_negative_fixture_passes_is_told():
     check_suite(Smoke, InMemory)
     with pytest.raises(AssertionError, match="the negative fixture the-only-memory was PASS"):
         check_suite(Lenient, InMemory)
+
+
+def test_a_capability_without_its_method_is_named():
+    trial = try_system(lambda: variant(Capability.HISTORY)(Request()))
+    assert (trial.result, "doesn't write `history`" in trial.note) == ("failure", True)
+    with pytest.raises(RunError, match="needs `history`, which WordStore doesn't have"):
+        WordStore().history("key", "scope")
 
 
 def test_a_lost_sentinel_is_a_failure():

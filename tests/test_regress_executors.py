@@ -50,6 +50,11 @@ def executor(given):
 """
 
 
+def test_the_example_observation_passes(cli):
+    done = cli("regress", EXAMPLES / "release-day.engram-test.json", "--observation", EXAMPLES)
+    assert done.code == 0
+
+
 def test_the_examples_pass_as_configured_and_fail_without_their_fix(cli, tmp_path, monkeypatch):
     unfixed = (EXAMPLES / "executor.mjs").read_text().replace('status !== "superseded"', "true")
     (tmp_path / "unfixed.mjs").write_text(unfixed)

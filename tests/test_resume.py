@@ -72,6 +72,7 @@ def test_an_error_gets_another_try(toy, omh):
     assert toy(CRASH="note:2").code == 4
     result = omh("run", "--resume", "toy")
     assert (result.code, outcomes(result.run)) == (0, ALL_PASS)
+    assert ["nothing was run" in each.out for each in (result, omh("run", "--resume", "toy"))] == [False, True]
 
 
 def test_a_folder_that_another_process_writes_is_refused(waiting, omh):

@@ -256,7 +256,7 @@ def test_bad_input_is_refused_before_anything_is_written(cli, tmp_path):
         return output
 
     (tmp_path / "alone.py").touch()
-    assert "no such file" in complaint("attention-router", "--binary", tmp_path)
+    assert "is a folder" in complaint("attention-router", "--binary", tmp_path)
     assert "no schema.sql beside it" in complaint("attention-router", "--binary", "alone.py")
     assert "not 9.9" in complaint("attention-router==9.9")
     assert "--config has no meaning" in complaint("attention-router", "--config", "MAR_DB_PATH=x")

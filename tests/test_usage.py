@@ -2,15 +2,26 @@
 
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from harness import ROOT, script
 
+from omh_lib.cli import checkout
 from omh_lib.cli.main import main
 
 REFUSED = {
     "rnu": "Did you mean 'run'?",
     "run --suit s5": "Did you mean '--suites'?",
     "run --suites isolaton": "Did you mean 'isolation'?",
+    "run --system mem0=1.0.1": "Write mem0==1.0.1",
+    "campaign --output-dir gone": "gone holds no campaign to resume",
+    "run smoke": "write --suites smoke",
+    "--suites smoke": "invalid choice",
+    "--dry-run": "--dry-run needs a command before it",
+    "--version run": "--version takes no command",
+    "run --binary .": "it is a folder",
+    "mutate --fault hook-silnt": "Did you mean 'hook-silent'? `omh-reference faults`",
     "run --suites ,": "--suites is empty",
     "run --system memo": "Did you mean 'mem0'?",
     "run --suites s7 --only offtopic:01": "Did you mean 'off-topic:01'?",
@@ -45,6 +56,45 @@ def test_refusal(omh_here, tmp_path, command, message):
     assert message in output.err
     assert output.err.count("\n") == 1
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_version_is_the_project_s(omh_here):
+    code, output = omh_here("--version")
+    assert (code, output.out) == (
+        0,
+        f"omh {tomllib.loads((ROOT / 'pyproject.toml').read_text())['project']['version']}\n",
+    )
+
+
+def test_only_a_real_enriched_run_needs_a_key(omh_here, tmp_path, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    assert "model calls" in omh_here("run", "--suites", "smoke", "--enrichment", "--dry-run")[1].out
+    code, output = omh_here("run", "--suites", "smoke", "--enrichment")
+    assert (code, "needs an API key" in output.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_the_launcher_installs_only_what_has_changed(tmp_path, monkeypatch):
+    def installs():
+        made = []
+        checkout.ensure_installed(environment, "run.txt", lambda *words: made.append(words[-2]))
+        return made
+
+    monkeypatch.setattr(checkout, "ROOT", tmp_path)
+    environment = tmp_path / "env"
+    link = environment / "lib" / "python" / "site-packages" / "__editable__.omh-1.pth"
+    for file in (
+        link,
+        environment / "bin" / "python",
+        tmp_path / "requirements" / "run.txt",
+        tmp_path / "pyproject.toml",
+    ):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        script(file, "")
+    assert (installs(), installs()) == (["-r", "-e"], [])
+    (tmp_path / "pyproject.toml").write_text("another entry point")
+    assert (installs(), installs()) == (["-e"], [])
+    link.unlink()
+    assert installs() == ["-e"]
 
 
 def test_names_work_as_people_type_them(omh):

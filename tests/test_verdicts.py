@@ -74,6 +74,7 @@ def test_missing_data_is_an_error_only_under_strict(toy, options, code, label):
 
 
 def test_a_dry_run_writes_nothing(toy, tmp_path):
+    assert "unfetched: Fetch it." in toy("--dry-run", "--suites", "unfetched").out
     result = toy("--dry-run", "--only", "note:[12]")
     assert result.code == 0
     assert [line.split()[1] for line in result.out.splitlines() if line.startswith("notes")] == ["note:1", "note:2"]

@@ -4,7 +4,9 @@
 #   omh campaign --config configs/runs/judged.yaml --dry-run      # the plan and its estimate
 #   omh campaign --config configs/runs/judged.yaml --output-dir results/judged --max-cost 1
 #
-# It needs the `judged` extra, and the key that agents/answerer.yaml names.
+# It needs the key that agents/answerer.yaml names, and the `judged` extra:
+#
+#   .venv/bin/pip install -r requirements/judged.txt
 run_name: judged
 experiments:
   # The floor: what the model gets right by guessing, or by saying that it doesn't know.

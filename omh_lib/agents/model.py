@@ -121,6 +121,6 @@ def _library(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError:
         raise UsageError(
-            "Agents need the model library, which this environment lacks. In a checkout, use `nox -s judged -- "
-            "--suites ...`; elsewhere, install omh with its `judged` extra."
+            "Agents need the model library, which this environment lacks. Install omh's `judged` extra; in a checkout, "
+            "`.venv/bin/pip install -r requirements/judged.txt`."
         ) from None

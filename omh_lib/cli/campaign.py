@@ -69,7 +69,8 @@ def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> 
         say(f"{writer.folder} holds the campaign {found.run_id}, which goes by its snapshot.{unread}")
         return found, {}
     if config is None:
-        raise UsageError("--config is missing. A new campaign needs its file, such as configs/runs/smoke.yaml.")
+        cause = "--config is missing" if overwrite else f"{writer.folder} holds no campaign to resume"
+        raise UsageError(f"{cause}. To start one, give --config its file, such as configs/runs/smoke.yaml.")
     snapshot, sources = configure(config, writer.folder)
     writer.require_room(snapshot)
     return snapshot, sources
@@ -89,10 +90,12 @@ def _show_plan(snapshot: Snapshot, steps: Sequence[Step]) -> int:
     table(["Experiment", "Memory", "Benchmark", "Agent", "Cases to run", "N/A"], rows)
     spending.show_estimates(estimates := _estimates(steps))
     if len(estimates) > 1:
-        say(f"In all, about ${sum(each.usd for each in estimates.values()):.2f}.")
+        say(f"In all, {spending.amount(sum(each.usd for each in estimates.values()))}.")
     for step in steps:
         if problem := step.refusal or step.doubt:
             say(f"{step.experiment.name}: {problem}", "red")
+        for reason in step.missing_data:
+            say(f"{step.experiment.name}: {reason}")
     return 0
 
 

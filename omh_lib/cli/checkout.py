@@ -10,17 +10,19 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def ensure_installed(environment: Path, requirements: str, pip_install: Callable[..., object]) -> None:
-    """Installs only when a pin has changed, so that a ready environment needs no network."""
-    pins = ROOT / "requirements" / requirements
-    wanted = hashlib.sha256(bytes(ROOT) + pins.read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    stamp = environment / "omh-installed"
-    if not stamp.exists() or stamp.read_text() != wanted:
+    """Installs only what has changed, so that a ready environment needs no network."""
+    pins, stamp = ROOT / "requirements" / requirements, environment / "omh-installed"
+    wanted = [hashlib.sha256(bytes(ROOT) + path.read_bytes()).hexdigest() for path in (pins, ROOT / "pyproject.toml")]
+    found = stamp.read_text().split() if stamp.exists() else []
+    if found[:1] != wanted[:1]:
         pip_install("--quiet", "--require-hashes", "--no-deps", "-r", str(pins))
+    # `pip install .` leaves a copy in the checkout's place, which no later edit would reach.
+    if found != wanted or not any(environment.glob("lib/*/site-packages/__editable__.omh-*.pth")):
         pip_install("--quiet", "--no-deps", "--no-build-isolation", "-e", str(ROOT))
         # Container images often set PYTHONDONTWRITEBYTECODE, and every command would then compile omh anew.
         sources = [ROOT / name for name in ("omh_lib", "suites", "fixtures")]
         subprocess.run([environment / "bin" / "python", "-m", "compileall", "-qq", *sources], check=False)
-        stamp.write_text(wanted)
+        stamp.write_text("\n".join(wanted))
 
 
 def hand_over(argv: Sequence[str | Path], cwd: str | None = None) -> int:

@@ -24,6 +24,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> _Parser:
     parser = _Parser(prog="omh", description="A black-box test harness for agent-memory systems.", allow_abbrev=False)
+    parser.add_argument("--version", action="store_true", help="show omh's version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for command in COMMANDS:
         sub = commands.add_parser(command.name, help=command.help, description=command.help, allow_abbrev=False)
@@ -45,8 +46,12 @@ def _dispatch(argv: Sequence[str]) -> int:
         raise unknown("command", argv[0], commands)
     arguments, extra = parser.parse_known_args(argv)
     if arguments.command is None:
-        parser.print_help()
-        return UsageError.exit_code if extra else 0
+        if extra:
+            parser.error(f"{extra[0]} needs a command before it")
+        print(f"omh {_version()}" if arguments.version else parser.format_help().rstrip())
+        return 0
+    if vars(arguments).pop("version"):
+        parser.error("--version takes no command")
     command = commands[arguments.command]
     for option in command.options:
         while option.kind == "words" and extra and not extra[0].startswith("-"):  # argparse stops at the first flag
@@ -59,8 +64,16 @@ def _dispatch(argv: Sequence[str]) -> int:
     return code
 
 
+def _version() -> str:
+    from importlib.metadata import version  # slow, for `omh --help`
+
+    return version("omh")
+
+
 def _unexpected(command: Command, word: str) -> UsageError:
-    nearest = suggestion(word, [f"--{option.name}" for option in command.options])
+    flags = [f"--{option.name}" for option in command.options]
+    bare = "--suites" in flags and not word.startswith("-")
+    nearest = f" If that is a suite, write --suites {word}." if bare else suggestion(word, flags)
     return UsageError(f"`omh {command.name}` doesn't take {word!r}.{nearest} See `omh {command.name} --help`.")
 
 

@@ -17,6 +17,8 @@ from .commands import TARGET_FLAGS
 
 def named_system(text: str) -> tuple[str, str | None]:
     name, equals, version = text.partition("==")
+    if slip := re.fullmatch(r"\s*([\w.-]+)\s*[=@: ]\s*(v?[0-9]\S*)\s*", text):
+        raise UsageError(f"--system {text!r} is not NAME==VERSION. Write {slip[1]}=={slip[2]}.")
     return name.strip().lower(), versions.typed(version) if equals else None
 
 

@@ -11,7 +11,7 @@ from ..artifacts.models import Manifest, Summary
 from ..artifacts.reading import Run
 from ..common.text import plural
 from ..reports import wording
-from ..running.planning import SuitePlan
+from ..running.planning import LACKS, SuitePlan
 from ..running.runner import Listener
 from .console import console, say, say_status, shown, table
 
@@ -40,6 +40,10 @@ class RunProgress(Listener):
     def __exit__(self, *_: object) -> None:
         if self._bars.live.is_started:
             self._bars.stop()
+
+    @property
+    def idle(self) -> bool:
+        return not self._began
 
     def opened(self, folder: Path, manifest: Manifest, plans: Sequence[SuitePlan]) -> None:
         self.folder = folder
@@ -74,12 +78,12 @@ def show_verdict(run: Run) -> None:
     say()
     summaries = run.summaries.values()
     table(
-        ["Suite", "Status", "Passed", "Failed", "Other"],
+        ["Suite", "Status", "Clean", "Failed", "Other"],
         [
             [
                 f"{each.suite} {each.title or ''}",
                 each.status,
-                each.counts.get("PASS", 0),
+                "{} of {}".format(*share) if (share := wording.headline(each)) else "",
                 f"{wording.failed_count(each)}{' (not gated)' if each.failing_ids and each.status == 'PASSED' else ''}",
                 wording.other_labels(each),
             ]
@@ -99,10 +103,9 @@ def show_verdict(run: Run) -> None:
     for error, suites in errors.items():
         say(f"{', '.join(suites)}: {error}", "red")
     if all(summary.status == "N/A" for summary in summaries):
-        say(
-            "No suite could test this system. `omh suites` and `omh systems` show who needs and has what.",
-            "red",
-        )
+        lacks = any((summary.not_applicable or "").startswith(LACKS) for summary in summaries)
+        hint = "No suite could test this system. `omh suites` and `omh systems` show who needs and has what."
+        say(hint if lacks else "No case could run.", "red")
     say_status(run.verdict.status, f"{' (partial)' if run.manifest.partial else ''}  {shown(run.folder)}")
 
 

@@ -52,6 +52,8 @@ def carry_out(order: Order, arguments: Namespace, folder: Path | None = None) ->
         except OSError as error:
             cause = f"{error}. Check the free space and the permissions."
             raise RunError(f"{cause} {_way_on(order, progress.folder)}") from None
+    if folder and progress.idle and finished.verdict.status != "ERROR":
+        say("Every suite had finished, so nothing was run.")
     show_verdict(finished)
     return finished
 
@@ -74,6 +76,9 @@ def _show_plan(order: Order) -> int:
         ready = {plan.name: len(plan.runnable(profile, plan.cases)) for plan in plans}
         rows = [[plan.name, plan.suite.title, ready[plan.name], len(plan.cases) - ready[plan.name]] for plan in plans]
         table(["Suite", "Title", "Cases", "N/A"], rows)
+        for plan in plans:
+            for reason in plan.missing_data:
+                say(f"{plan.name}: {reason}")
     else:
         rows = [[plan.name, case.id, plan.why_not(case, profile) or ""] for plan in plans for case in plan.cases]
         table(["Suite", "Case", "N/A"], rows)

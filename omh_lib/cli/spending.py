@@ -22,9 +22,13 @@ def max_cost(arguments: Namespace) -> float | None:
     return float(text.removeprefix("$"))
 
 
+def amount(usd: float) -> str:
+    return "nothing" if not usd else "less than $0.01" if usd < 0.01 else f"about ${usd:.2f}"
+
+
 def show_estimates(estimates: Mapping[str, Estimate]) -> None:
     for name, estimate in estimates.items():
-        say(f"{name} will cost about ${estimate.usd:.2f}: {estimate.basis}")
+        say(f"{name} will cost {amount(estimate.usd)}: {estimate.basis}")
 
 
 def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:

@@ -75,7 +75,7 @@ def _keys(shape: type[BaseModel], steps: Sequence[str | int]) -> list[str]:
     for step in steps:
         if field := shape.model_fields.get(str(step)):
             shape = next(_models(field.annotation), shape)
-    return list(shape.model_fields)
+    return [name for name, field in shape.model_fields.items() if not field.deprecated]
 
 
 def _models(annotation: object) -> Iterator[type[BaseModel]]:

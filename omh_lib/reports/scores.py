@@ -31,8 +31,12 @@ class Share:
         self.judged += 1
 
     @property
+    def rate(self) -> float:
+        return self.passed / self.judged
+
+    @property
     def percent(self) -> str:
-        return f"{self.passed / self.judged:.1%}" if self.judged else ""
+        return f"{self.rate:.1%}" if self.judged else ""
 
     @property
     def interval(self) -> str:

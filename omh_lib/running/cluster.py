@@ -33,7 +33,8 @@ class Cluster(Workers):
             from distributed import Client
         except ImportError:
             raise UsageError(
-                "--scheduler needs Dask. Install omh with its extra: pip install 'omh[cluster]'."
+                "--scheduler needs Dask. Install omh's `cluster` extra; in a checkout, "
+                "`.venv/bin/pip install -e '.[cluster]'`."
             ) from None
         try:
             _knock(address)

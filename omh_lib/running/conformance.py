@@ -36,6 +36,8 @@ def try_system(make: Callable[[], System]) -> Trial:
         system.install()
         with Instance(system, profile) as instance:
             instance.start()
+            if missing := list(_missing_methods(instance.memory, profile)):
+                return Trial("failure", f"Its driver is incomplete: {'; '.join(missing)}.")
             key = instance.key_of(instance.memory.remember(_SENTINEL, _SCOPE), _SENTINEL)
             found = instance.settle(key, _SENTINEL, _SCOPE)
             instance.sandbox.stop()

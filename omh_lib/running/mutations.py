@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ..common.files import first_problem, read_toml
 from ..common.places import shipped
-from ..errors import UsageError, unknown
+from ..errors import UsageError, suggestion
 from ..systems.omnimem.reference import reference_program
 from ..systems.processes import run_program
 from ..systems.sandbox import call_timeout, download_environment
@@ -45,7 +45,10 @@ def mutations(chosen: Sequence[str] = ()) -> list[Mutation]:
         raise UsageError(f"{path}: {first_problem(error)}. The top of the file lists the keys.") from None
     for name in (*hunts, *chosen):
         if name not in faults:
-            raise UsageError(f"{'' if name in chosen else f'{path}: '}{unknown('fault', name, faults)}")
+            where = "" if name in chosen else f"{path}: "
+            raise UsageError(
+                f"{where}Unknown fault {name!r}.{suggestion(name, faults)} `omh-reference faults` lists them."
+            )
     return [
         Mutation(name, fault["description"], fault["source"], hunts.get(name, Hunt()))
         for name, fault in faults.items()

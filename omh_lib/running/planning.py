@@ -92,6 +92,10 @@ class SuitePlan:
             return lacking(self.suite.needs, profile) or case.reason
         return lacking(self.suite.needs | case.needs, profile)
 
+    @property
+    def missing_data(self) -> list[str]:
+        return list(dict.fromkeys(case.reason for case in self.cases if isinstance(case, MissingData)))
+
     def runnable(self, profile: Profile, cases: Sequence[Case[Any] | MissingData]) -> list[Case[Any]]:
         return [case for case in cases if isinstance(case, Case) and not self.why_not(case, profile)]
 
@@ -123,7 +127,8 @@ def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
     if not plans:
         raise UsageError(
             f"--only {only!r} matches no case of {', '.join(order.suites)}.{suggestion(only or '', ids)} "
-            f"It is a glob over case ids, such as {ids[0] if ids else '*'!r}; `--dry-run --only '*'` lists them."
+            f"It is a glob over case ids, such as {ids[0] if ids else '*'!r}; "
+            f"`omh run --suites {','.join(order.suites)} --dry-run --only '*'` lists them."
         )
     return plans
 

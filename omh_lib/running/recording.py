@@ -124,8 +124,8 @@ def _skip_notes(skipped: Counter[str | None]) -> list[str]:
 def _gate_result(suite: str, gate: Gate, tally: totals.Tally, missing: str | None) -> GateResult:
     found = tally.gate(gate.checks)
     if found.held is False:
-        checks = ", ".join(found.failed_checks)
-        detail = f"broken in {found.states['failed']} of {plural(found.cases, 'case')}: {checks}"
+        checks = f"check{'s' * (len(found.failed_checks) > 1)} {', '.join(found.failed_checks)}"
+        detail = f"broken in {found.states['failed']} of {plural(found.cases, 'case')}, by the {checks}"
     elif found.held:
         gaps = f", {found.states['gap']} with a known gap" if found.states["gap"] else ""
         detail = f"{plural(found.cases, 'case')}{gaps}"

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from ..errors import RunError
+
 
 class Capability(StrEnum):
     """Beyond `remember`, `recall` and `count`. Each comment says what the driver then has to offer."""
@@ -165,107 +167,113 @@ class Memory(ABC):
     def clear(self) -> None:  # noqa: B027
         """Empties the store, if there is a quicker way than a new instance. The harness checks the result."""
 
+    def _unwritten(self, method: str) -> RunError:
+        return RunError(
+            f"The system declares a capability that needs `{method}`, which {type(self).__name__} doesn't have. "
+            "Write that method, or take the capability out of the profile."
+        )
+
     def get(self, keys: Sequence[str]) -> dict[str, Stored]:
         """The memories that exist, of those named."""
-        raise NotImplementedError
+        raise self._unwritten("get")
 
     def forget(self, key: str, scope: str) -> Outcome:
-        raise NotImplementedError
+        raise self._unwritten("forget")
 
     def forget_scope(self, scope: str) -> Outcome:
-        raise NotImplementedError
+        raise self._unwritten("forget_scope")
 
     def forget_matching(self, query: str) -> int:
         """Lets the system choose what to delete, and says how many memories it chose."""
-        raise NotImplementedError
+        raise self._unwritten("forget_matching")
 
     def archive(self, key: str, scope: str, reason: str | None = None) -> Outcome:
         """Hides a memory without deleting it."""
-        raise NotImplementedError
+        raise self._unwritten("archive")
 
     def archive_matching(self, query: str) -> int:
-        raise NotImplementedError
+        raise self._unwritten("archive_matching")
 
     def suppress(self, topic: str, reason: str | None = None) -> Outcome:
-        raise NotImplementedError
+        raise self._unwritten("suppress")
 
     def suppressions(self) -> str:
         """All that the system says about its suppressed topics."""
-        raise NotImplementedError
+        raise self._unwritten("suppressions")
 
     def explain(self, key: str) -> str:
         """All that the system says about one memory."""
-        raise NotImplementedError
+        raise self._unwritten("explain")
 
     def deprioritise(self, key: str) -> Outcome:
-        raise NotImplementedError
+        raise self._unwritten("deprioritise")
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
         """Replaces a memory's text. The outcome has the key that now holds it."""
-        raise NotImplementedError
+        raise self._unwritten("update")
 
     def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
         """Scans for contradictions, near `query` if given, and returns the pairs of keys found."""
-        raise NotImplementedError
+        raise self._unwritten("link")
 
     def confirm(self, scope: str, query: str | None) -> list[frozenset[str]]:
         """Like `link`, but only the pairs that the system's model agrees with."""
-        raise NotImplementedError
+        raise self._unwritten("confirm")
 
     def facts(self, query: str, scope: str) -> list[Hit]:
         """The extracted facts that match, also those that a recall would hide behind their source."""
-        raise NotImplementedError
+        raise self._unwritten("facts")
 
     def resolve(self, loser: str, winner: str) -> Outcome:
-        raise NotImplementedError
+        raise self._unwritten("resolve")
 
     def reject(self, key: str, other: str) -> Outcome:
         """Settles a contradiction by saying that both sides are wrong."""
-        raise NotImplementedError
+        raise self._unwritten("reject")
 
     def history(self, key: str, scope: str) -> list[str]:
         """Every text that can still be learnt about a replaced memory."""
-        raise NotImplementedError
+        raise self._unwritten("history")
 
     def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
         """The rows about each of these memories."""
-        raise NotImplementedError
+        raise self._unwritten("audit")
 
     def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
         """The 100 nearest memories in the index, whatever their state."""
-        raise NotImplementedError
+        raise self._unwritten("raw_search")
 
     def export(self, scopes: Sequence[str]) -> Dump:
         """Everything in these scopes, at least."""
-        raise NotImplementedError
+        raise self._unwritten("export")
 
     def backup(self) -> Dump:
-        raise NotImplementedError
+        raise self._unwritten("backup")
 
     def restore(self, backup: Dump, *, newer: bool = False) -> Outcome:
         """Merges the backup's file or, without one, its memories. `newer` dates those after every change so far."""
-        raise NotImplementedError
+        raise self._unwritten("restore")
 
     def import_beside(self, items: Sequence[Item]) -> list[Outcome]:
         """Like `load`, but through a second process, while the server runs."""
-        raise NotImplementedError
+        raise self._unwritten("import_beside")
 
     def briefing(self, scope: str) -> list[str]:
         """The parts of a briefing that belong to its scope."""
-        raise NotImplementedError
+        raise self._unwritten("briefing")
 
     def highlight(self, key: str) -> Outcome:
         """Turns a memory into one that the briefing lists."""
-        raise NotImplementedError
+        raise self._unwritten("highlight")
 
     def maintain(self, scope: str) -> Outcome:
         """Runs every background job once."""
-        raise NotImplementedError
+        raise self._unwritten("maintain")
 
     def warnings(self, query: str, scope: str) -> list[str]:
         """The dead-end warnings that a recall brings."""
-        raise NotImplementedError
+        raise self._unwritten("warnings")
 
     def hook(self, edit: str, scope: str) -> list[str]:
         """The hook's reasons for stopping an edit; none if it is allowed."""
-        raise NotImplementedError
+        raise self._unwritten("hook")

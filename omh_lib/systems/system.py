@@ -69,7 +69,9 @@ class System(ABC):
         given = {"--binary": request.binary, "--config": request.config, "--fault": request.faults}
         for flag, value in (*given.items(), ("--enrichment", request.enrichment)):
             if value and flag not in self.accepts:
-                raise UsageError(f"{flag} has no meaning for {type(self).__name__}. Leave it out.")
+                raise UsageError(
+                    f"{flag} has no meaning for {getattr(self, 'name', type(self).__name__)}. Leave it out."
+                )
         self.request = request
 
     @abstractmethod

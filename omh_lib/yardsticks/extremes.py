@@ -5,7 +5,8 @@ import uuid
 from omh_lib.api import Capability, Hit, Memory, Outcome, Profile, Sandbox, System
 
 _ANY_QUERY = frozenset({Capability.QUESTIONS})
-_NOTE = "This is a yardstick, not a real system. It is scored without the suites' fixtures."
+_NOTE = "A yardstick is no real system, and is scored without the suites' fixtures."
+_UNRANKED = "It returns everything, oldest first. Only an agent gets it all; a check counts just the hits asked for."
 
 
 class _Nothing(Memory):
@@ -49,7 +50,8 @@ class InContext(System):
     """A yardstick that answers every query with the scope's whole history, oldest first."""
 
     def profile(self) -> Profile:
-        return Profile(version="1", capabilities=_ANY_QUERY | {Capability.SCOPES}, yardstick=True, notes=(_NOTE,))
+        can = _ANY_QUERY | {Capability.SCOPES}
+        return Profile(version="1", capabilities=can, yardstick=True, notes=(_NOTE, _UNRANKED))
 
     def start(self, sandbox: Sandbox) -> Memory:
         return _Transcript()

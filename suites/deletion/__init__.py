@@ -25,7 +25,7 @@ class Deletion(Suite):
     """A deleted value is gone from every surface, and a suppressed one stays hidden."""
 
     title = "Deletion"
-    measure = "values that stayed gone"
+    measure = "deletion cases that held"
     store = "baseline"
     needs = frozenset({Capability.DELETE})
     gates = (

@@ -1,5 +1,6 @@
 """s1: LongMemEval through OmniMem's own benchmark script."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,7 +58,8 @@ class Judged(Suite):
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:
         """The same with or without the data, so that a dry run has a plan before anything is fetched."""
-        limit = min(self.options.limit, _ALL_QUESTIONS)
+        if (limit := min(self.options.limit, _ALL_QUESTIONS)) < self.options.limit:
+            logging.getLogger("omh").warning("LongMemEval has %s questions, so s1 takes them all.", limit)
         questions = [
             Question(id=f"question:{number}", category="question", number=number, limit=limit)
             for number in range(1, limit + 1)

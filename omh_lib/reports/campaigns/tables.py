@@ -9,7 +9,7 @@ from ...artifacts.reading import Run
 from ...common.statistics import mcnemar
 from ...common.text import listed
 from .. import wording
-from ..scores import Scores, Table, by_cut_off
+from ..scores import Scores, Share, Table, by_cut_off
 
 _YARDSTICKS = ("no-memory", "in-context")
 _SIGNIFICANT = 0.05
@@ -38,14 +38,18 @@ def agent_model(experiment: Experiment) -> str:
     return str(agent.get("model_id", "")) if isinstance(agent, dict) else ""
 
 
-def tables(campaign: Campaign) -> list[Table]:
-    """The first has every experiment."""
-    entries = [
+def _entries(campaign: Campaign) -> list[Entry]:
+    return [
         Entry(each.experiment, each.run, Scores(each.run, summary))
         for each in campaign.outcomes
         if each.run
         for summary in each.run.summaries.values()
     ]
+
+
+def tables(campaign: Campaign) -> list[Table]:
+    """The first has every experiment."""
+    entries = _entries(campaign)
     found = [_overview(campaign, entries)]
     sampled = [entry for entry in entries if entry.scores.summary.sampled and entry.scores.overall.judged]
     for suite in dict.fromkeys(entry.suite for entry in sampled):
@@ -68,9 +72,11 @@ def _overview(campaign: Campaign, entries: Sequence[Entry]) -> Table:
         ] or [{**names, "Benchmark": asked.benchmark, "Status": "no result"}]
     # A column that says nothing is left out, but not the count of errors.
     header = [name for name in max(rows, key=len) if name == "Errors" or any(row.get(name) for row in rows)]
+    if all(row["Memory"] == row["Experiment"] for row in rows):
+        header.remove("Memory")
     note = (
-        "Shares are of the cases that were judged: errors and N/A are counted apart. "
-        "Sampled benchmarks have Wilson intervals; fixed cases need none."
+        "Shares are of the cases that were judged: errors and N/A are counted apart. Sampled benchmarks have Wilson "
+        "intervals; fixed cases need none. Times are those of a sample's answer or search, or of a whole case."
     )
     return Table(
         "Experiments",
@@ -87,7 +93,7 @@ def _meanings(entries: Sequence[Entry]) -> Iterator[str]:
             meant.setdefault(entry.suite, {}).setdefault(measure, []).append(entry.experiment.name)
     for suite, measures in meant.items():
         for measure, names in measures.items():
-            yield f"{suite} counts {measure}{f' for {listed(names)}' if len(measures) > 1 else ''}."
+            yield f"In {suite}, the share is of {measure}{f' for {listed(names)}' if len(measures) > 1 else ''}."
 
 
 @dataclass(frozen=True)
@@ -130,7 +136,8 @@ def _paired(suite: str, entries: Sequence[Entry]) -> Table:
         counts = [pair.shared, pair.only_first, pair.only_second, f"{100 * lead / pair.shared:+.1f}"]
         rows.append([pair.first.experiment.name, pair.second.experiment.name, *counts, _p(p), _p(adjusted), verdict])
     note = (
-        "McNemar's exact test on the samples that both experiments judged. "
+        "McNemar's exact test on the samples that both judged. Won counts those that only the experiment passed, "
+        "Lost those that only its rival passed, and Points is its lead in percentage points. "
         f"The verdict asks for p below {_SIGNIFICANT} after Holm's correction over this table."
     )
     header = ["Experiment", "Against", "Samples", "Won", "Lost", "Points", "p", "Corrected p", "Verdict"]
@@ -142,10 +149,15 @@ def _p(value: float) -> str:
 
 
 def _categories(suite: str, entries: Sequence[Entry]) -> Table:
-    rows = [[row[0], entry.experiment.name, *row[1:]] for entry in entries for row in entry.scores.category_rows()]
-    rows.sort(key=lambda row: str(row[0]))
-    header = ["Question type", "Experiment", "Passed", "Share", "95% interval"]
-    return Table(f"{suite}: by question type", "", header, rows if len(rows) > len(entries) else [])
+    def cell(share: Share | None) -> str:
+        return f"{share} ({share.interval})" if share else ""
+
+    names = sorted({name for entry in entries for name in entry.scores.by_category})
+    rows: list[list[object]] = [
+        [name, *(cell(each.scores.by_category.get(name)) for each in entries)] for name in names
+    ]
+    header = ["Question type", *(entry.experiment.name for entry in entries)]
+    return Table(f"{suite}: by question type", "Passed, with the 95% interval.", header, rows if rows[1:] else [])
 
 
 def _measures(suite: str, entries: Sequence[Entry]) -> Table:
@@ -154,7 +166,10 @@ def _measures(suite: str, entries: Sequence[Entry]) -> Table:
     rows: list[list[object]] = [[name, *(entry.scores.mean(name) for entry in measured)] for name in names]
     sizes = [max(map(len, entry.scores.measures.values())) for entry in measured]
     header = ["Measure", *(entry.experiment.name for entry in measured)]
-    note = "Means over the samples that have evidence to find."
+    note = (
+        "Means over the samples that have evidence to find. Among the first k hits, recall_any@k asks for some of the "
+        "evidence, recall_all@k for all of it, and ndcg_any@k weighs how early it comes."
+    )
     return Table(f"{suite}: retrieval", note, header, [["Samples", *sizes], *rows] if rows else [])
 
 
@@ -166,8 +181,31 @@ def remarks(campaign: Campaign) -> list[str]:
         if run := outcome.run:
             lines = [*wording.errors(run), *wording.notices(run.manifest)]
             lines += [
+                f"{name} has no gate, so PASSED says only that it ran, whatever its score."
+                for name, each in run.summaries.items()
+                if each.status == "PASSED" and not each.gates
+            ]
+            lines += [
                 f"{name} is N/A. {each.not_applicable}" for name, each in run.summaries.items() if each.not_applicable
             ]
         for line in lines:
             concerned.setdefault(line, []).append(outcome.experiment.name)
-    return [f"{', '.join(names)}: {line}" for line, names in concerned.items()]
+    everyone = [outcome.experiment.name for outcome in campaign.outcomes]
+    return [
+        line if names == everyone and names[1:] else f"{', '.join(names)}: {line}" for line, names in concerned.items()
+    ]
+
+
+def leaders(campaign: Campaign) -> list[str]:
+    """The highest share in each test that several experiments took. The paired tests say whether it is chance."""
+    rivals: dict[tuple[object, ...], list[Entry]] = {}
+    for entry in _entries(campaign):
+        if entry.scores.summary.sampled and entry.scores.overall.judged:
+            rivals.setdefault((entry.suite, *_test(entry)), []).append(entry)
+    sentences = []
+    for entries in (each for each in rivals.values() if each[1:]):
+        best = max(entry.scores.overall.rate for entry in entries)
+        names = [each.experiment.name for each in entries if each.scores.overall.rate == best]
+        test = f"{entries[0].suite} ({entries[0].scores.summary.measure})"
+        sentences.append(f"On {test}, {listed(names)} scored highest, with {best:.0%}.")
+    return sentences

@@ -11,14 +11,16 @@ from .. import markdown, wording
 from ..html import pages
 from ..scores import Table
 from . import submetrics
-from .tables import remarks
+from .tables import leaders, remarks
 
 
 def write_campaign_reports(campaign: Campaign, tables: Sequence[Table], *, detailed: bool = False) -> list[Path]:
     context = {"facts": _facts(campaign), "remarks": remarks(campaign), "links": _links(campaign), "tables": tables}
     reports = {
         MARKDOWN: as_markdown(campaign, tables),
-        PAGE: pages.render("campaign.html", campaign=campaign, result=result(campaign), **context),
+        PAGE: pages.render(
+            "campaign.html", campaign=campaign, result=result(campaign), leaders=leaders(campaign), **context
+        ),
     }
     if detailed or (campaign.folder / SUBMETRICS).exists():  # an old one would contradict the rest
         reports[SUBMETRICS] = submetrics.render(campaign)
@@ -50,6 +52,7 @@ def as_markdown(campaign: Campaign, tables: Sequence[Table]) -> str:
     sections = [
         f"# omh campaign: {text(campaign.snapshot.run_name)}",
         "\n".join(f"- **{name}:** {text(value)}" for name, value in facts.items()),
+        *map(text, leaders(campaign)),
         *(f"> {text(remark)}" for remark in remarks(campaign)),
     ]
     for table in tables:

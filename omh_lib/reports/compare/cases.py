@@ -130,5 +130,6 @@ def _change(case_id: str, old: Result | None, new: Result, failing: Result, othe
 def _add_evidence(run: Run, suite: str, changes: dict[str, CaseChange]) -> None:
     for record in run.records(suite) if changes else ():
         if change := changes.get(record.case_id):
-            change.evidence = [each for each in record.evidence if each.check in change.checks] or record.evidence
+            evidence = [each for each in record.evidence if each.check in change.checks] or record.evidence
+            change.evidence = sorted(evidence, key=lambda each: each.check in record.expected_gaps)
             change.reason = record.reason

@@ -48,9 +48,10 @@ def timing_change(baseline: Run, candidate: Run) -> str | None:
     before, after = baseline.manifest, candidate.manifest
     if before.timing and after.timing and before.timing.method == after.timing.method:
         if before.timing.jobs != after.timing.jobs:
-            return f"--jobs was {before.timing.jobs}, then {after.timing.jobs}"
+            return f"suites ran {before.timing.jobs} at a time, then {after.timing.jobs}"
     elif before.timing != after.timing:
-        return "the timing method changed"
+        same_system = before.subject.name == after.subject.name
+        return "the timing method changed" if same_system else "the two systems are called in different ways"
     if any(before.host.get(name) != after.host.get(name) for name in ("arch", "os")):
         return "the hosts differ"
     return None

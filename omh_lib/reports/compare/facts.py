@@ -31,10 +31,11 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
         _side(run, label)
         for run, label in zip((baseline, candidate), phrasing.labels(baseline, candidate), strict=True)
     ]
+    one_system = baseline.manifest.subject.name == candidate.manifest.subject.name
     return Comparison(
         title=phrasing.title(baseline, candidate),
         verdict="worse" if worse else "not worse" if shared else "nothing shared",
-        lede=phrasing.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared)),
+        lede=phrasing.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared), one_system=one_system),
         attribution=causes.attribution(baseline, candidate, shared),
         baseline=sides[0],
         candidate=sides[1],

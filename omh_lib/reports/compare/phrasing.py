@@ -43,11 +43,13 @@ def _counts(*items: tuple[int, str, str, str]) -> list[str]:
 
 def worsenings(suites: Sequence[SuiteChange], gates: Sequence[GateChange], slower: Sequence[Measure]) -> list[str]:
     lost = [gate.candidate for gate in gates if gate.direction == "worse"]
+    again = [case.baseline == case.candidate for suite in suites for case in suite.newly_failing]
     return _counts(
         (sum(suite.direction == "worse" for suite in suites), "suite", "has a worse status", "have a worse status"),
         (lost.count("broken"), "gate", "broke", "broke"),
         (lost.count("N/A"), "gate", "could no longer be tested", "could no longer be tested"),
-        (sum(len(suite.newly_failing) for suite in suites), "case", "newly fails", "newly fail"),
+        (again.count(False), "case", "newly fails", "newly fail"),
+        (again.count(True), "case", "fails a further check", "fail a further check"),
         (len(slower), "suite", "is slower", "are slower"),
     )
 
@@ -60,17 +62,19 @@ def lede(
     worse: Sequence[str],
     *,
     comparable: bool,
+    one_system: bool,
 ) -> str:
+    fixed = ("is fixed", "are fixed") if one_system else ("no longer fails", "no longer fail")
     better = _counts(
         (sum(gate.direction == "better" for gate in gates), "gate", "now holds", "now hold"),
-        (sum(len(suite.newly_fixed) for suite in suites), "case", "is fixed", "are fixed"),
+        (sum(len(suite.newly_fixed) for suite in suites), "case", *fixed),
     )
     untried = sum(len(suite.new_and_failing) for suite in suites)
     sentences = [f"{listed(phrases)}." for phrases in (worse, better) if phrases]
     if not comparable:
         sentences.append("No suite has results in both runs.")
     elif not sentences:
-        sentences.append("No case that both runs have began or ceased to fail.")
+        sentences.append("No shared case began or ceased to fail.")
     elif worse and candidate.status == "PASSED":
         sentences.append("No gate broke, so the result is PASSED.")
     if comparable and (alone := [suite.suite for suite in suites if not (suite.baseline and suite.candidate)]):

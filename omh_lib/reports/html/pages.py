@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -19,6 +21,7 @@ _FONTS = {
     "ibm-plex-sans-latin-600-normal.woff2": ("IBM Plex Sans", 600),
     "jetbrains-mono-latin-400-normal.woff2": ("JetBrains Mono", 400),
 }
+_WORD = re.compile(r"(?!below [0-9])[^\W\d]")
 # An image would need the network.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
 
@@ -46,6 +49,11 @@ def _figure(value: float | None) -> str:
     return "–" if value is None else f"{value:,.4f}".rstrip("0").rstrip(".")
 
 
+def _column_kinds(rows: Sequence[Sequence[object]], count: int) -> list[str]:
+    """Figures line up on the right, and words on the left."""
+    return ["words" if any(_WORD.match(str(row[n])) for row in rows) else "figure" for n in range(count)]
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -60,6 +68,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "note": render_note,
         "figure": _figure,
+        "column_kinds": _column_kinds,
         "as_json": partial(json.dumps, ensure_ascii=False),
     }
     return environment

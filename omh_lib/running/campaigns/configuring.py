@@ -41,6 +41,7 @@ _FLAG_KEYS = {
     "--fault": "faults",
     "--reference": "version",
 }
+_FLAG_OR_COMMAND = re.compile("|".join(["(`omh [^`]*`)", *_FLAG_KEYS]))
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Sources:
 
     def refusal(self, error: UsageError) -> UsageError:
         """Systems and suites speak of the flags of `omh run`. This finds the key that stands for one."""
-        message = re.sub("|".join(_FLAG_KEYS), lambda flag: f"`{_FLAG_KEYS[flag[0]]}`", str(error))
+        message = _FLAG_OR_COMMAND.sub(lambda found: found[1] or f"`{_FLAG_KEYS[found[0]]}`", str(error))
         backend, head = self.memory.at("backend_config"), self.benchmark
         places = {f"`settings` {name}": backend.at("settings", name) for name in _names(backend.at("settings"))}
         places |= {f"`{key}`": (head if key == "only" else backend).at(key) for key in _FLAG_KEYS.values()}
@@ -112,6 +113,8 @@ def _recorded(path: Path) -> str:
 
 
 def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
+    if misplaced := next((node for key, node in sources.memory.entries.items() if key in Backend.model_fields), None):
+        raise misplaced.refusal("It belongs under backend_config. Indent it there.")
     memory = parse(sources.memory, MemoryFile)
     head = parse(_part(sources.benchmark, set(BenchmarkHead.model_fields)), BenchmarkHead)
     with _blaming(sources.benchmark.at("type")):

@@ -24,6 +24,7 @@ class Step:
     finished: bool = False
     cases: int = 0  # that are still to run
     inapplicable: int = 0
+    missing_data: list[str] = field(default_factory=list)
     estimates: dict[str, Estimate] = field(default_factory=dict)
     takes_turns: bool = False  # a benchmark that starts servers by itself may have a fixed port, as s1 has
     refusal: str | None = None  # why it can't carry on
@@ -96,5 +97,6 @@ def _count(step: Step, profile: Profile, done: Mapping[str, set[str]]) -> None:
         runnable = each.runnable(profile, each.cases)
         step.cases += sum(case.id not in done.get(each.name, ()) for case in runnable)
         step.inapplicable += len(each.cases) - len(runnable)
+        step.missing_data += each.missing_data
     step.takes_turns = any(each.suite.samples and each.suite.store == "none" for each in plans)
     step.estimates = estimates(plans, profile, lambda suite: done.get(suite, ()))

@@ -24,6 +24,8 @@ def _unsupported(harmless: tuple[object, ...], why: str) -> AfterValidator:
     return _rule(lambda value: value is None or value in harmless, f"omh can't honour this: {why}. Remove it")
 
 
+_UNLISTED = Field(deprecated=True)  # left out where an error lists the keys
+
 Text = Annotated[str, _rule(str.strip, "It is empty. Give it a value")]
 
 
@@ -59,17 +61,21 @@ class Backend(_Keys):
     faults: list[Text] | None = None
     upgrade_from: Text | None = None
     top_k: Annotated[int, Field(ge=1)] | None = None
-    name: Annotated[Any, _unsupported(("agent_memory",), "stores have no name, and `id` labels the reports")] = None
-    consolidation: Consolidation | None = None
+    name: Annotated[
+        Any, _unsupported(("agent_memory",), "stores have no name, and `id` labels the reports"), _UNLISTED
+    ] = None
+    consolidation: Annotated[Consolidation | None, _UNLISTED] = None
     max_approx_recall_tokens: Annotated[
-        Any, _unsupported((), "in-context returns everything, and the agent's max_input_tokens cuts it")
+        Any, _unsupported((), "in-context returns everything, and the agent's max_input_tokens cuts it"), _UNLISTED
     ] = None
 
 
 class MemoryFile(_Keys):
     id: Text | None = None
     backend_config: Backend
-    privacy_config: Annotated[Any, _unsupported((), "it tests a system as it is, with no filter around it")] = None
+    privacy_config: Annotated[
+        Any, _unsupported((), "it tests a system as it is, with no filter around it"), _UNLISTED
+    ] = None
 
 
 class BenchmarkHead(_Keys):

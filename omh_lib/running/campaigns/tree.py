@@ -21,8 +21,8 @@ class Tree:
         homes = [folder.parent for path in spellings for folder in path.parents if folder.name == "runs"]
         if not homes:
             raise UsageError(
-                f"{run_file} is not under a folder named runs. Keep it in configs/runs/, "
-                "beside configs/memory_systems/, configs/benchmarks/ and configs/agents/."
+                f"--config takes a run file, and {run_file} is not under a folder named runs. "
+                "Keep those in configs/runs/, beside configs/memory_systems/, configs/benchmarks/ and configs/agents/."
             )
         self._root = next((home for home in homes if (home / "memory_systems").is_dir()), homes[0])
         self._files: dict[Path, Node] = {}

@@ -43,7 +43,8 @@ def checksums(found: Files) -> dict[str, str]:
 
 def beside(script: Path) -> Files:
     if not script.is_file():
-        raise UsageError(f"--binary {script}: there is no such file. Give the path of {SCRIPT}.")
+        problem = "it is a folder" if script.is_dir() else "there is no such file"
+        raise UsageError(f"--binary {script}: {problem}. Give the path of {SCRIPT}.")
     script = script.resolve()
     if not (schema := script.with_name(SCHEMA)).is_file():
         raise UsageError(f"--binary {script} has no {SCHEMA} beside it. Put the router's two files in one folder.")

@@ -40,7 +40,8 @@ class Reference(OmniMem):
     def version(self) -> str:
         done = run_program([*self.command, "--version"], download_environment(), Path.cwd(), call_timeout())
         if done.returncode == UsageError.exit_code:
-            raise UsageError(done.stderr.strip())  # an unknown fault or version, in the server's words
+            # An unknown fault or version, in the server's words.
+            raise UsageError(done.stderr.strip().removeprefix("omh-reference: "))
         if done.returncode:
             raise RunError(f"omh-reference does not start. Install omh again. It said:\n{done.stderr.strip()}")
         return done.stdout.split()[-1]
@@ -51,6 +52,7 @@ class Reference(OmniMem):
         return replace(contract, capabilities=contract.capabilities | {Capability.ERASURE}, notes=())
 
     def install(self) -> Build:
+        self.require_key()
         fetch_model()
         sources = sorted((shipped("omh_fixtures") / "reference").rglob("*.py"))
         digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))

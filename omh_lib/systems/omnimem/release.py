@@ -100,9 +100,10 @@ def _published_checksum(url: str, version: str) -> str:
     try:
         line = download_text(f"{url}.sha256")
     except NotFound:
+        source = "the mirror in OMH_RELEASE_URL" if os.environ.get("OMH_RELEASE_URL") else "OmniMem's releases page"
         raise RunError(
             f"OmniMem {version} has no release for this platform: {url}.sha256 does not exist. "
-            "Check the version against OmniMem's releases page."
+            f"Check the version against {source}."
         ) from None
     if not (match := re.match(r"([0-9a-fA-F]{64})\b", line.strip())):
         raise RunError(f"{url}.sha256 holds no checksum, but {line[:80]!r}. Check the mirror or the proxy.")

@@ -40,13 +40,15 @@ class OmniMem(System):
         settings.check(request.config)
         if request.enrichment:
             settings.check_for_enrichment(request.config)
-        self._model_access = model_access() if request.enrichment else None
         self.command: list[str] = []
         if binary := request.binary:
             if not binary.is_file():
-                raise UsageError(f"--binary {binary}: there is no such file. Give the path of the omnimem program.")
+                problem = "it is a folder" if binary.is_dir() else "there is no such file"
+                raise UsageError(f"--binary {binary}: {problem}. Give the path of the omnimem program.")
             if not os.access(binary, os.X_OK):
-                raise UsageError(f"--binary {binary} is not executable. Run `chmod +x` on it.")
+                raise UsageError(
+                    f"--binary {binary} is not executable. Run `chmod +x` on it, or add --system if it isn't OmniMem."
+                )
             self.command = [str(binary.absolute())]  # an instance works in a folder of its own
 
     @cached_property
@@ -64,10 +66,15 @@ class OmniMem(System):
             _require(self.request.version, reported)
         return reported
 
+    def require_key(self) -> dict[str, str] | None:
+        """Not asked before `install`, so that a dry run needs no key."""
+        return model_access() if self.request.enrichment else None
+
     def profile(self) -> Profile:
         return contract.profile(self.version, self.request.config, self.request.enrichment)
 
     def install(self) -> Build:
+        self.require_key()
         if binary := self.request.binary:
             self._fetch_model()
             details = {"reported_version": self.version, "path": str(binary)}
@@ -87,7 +94,7 @@ class OmniMem(System):
     def start(self, sandbox: Sandbox) -> OmniMemDriver:
         settings.apply(sandbox, self.request.config)
         connection = Connection(sandbox, self.command)
-        _require(self.version, connection.serve(self._model_access))
+        _require(self.version, connection.serve(self.require_key()))
         return OmniMemDriver(connection)
 
     def launcher(self, sandbox: Sandbox, withheld: Iterable[str]) -> Path:
