@@ -6,8 +6,8 @@ import shlex
 import subprocess
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,14 +15,13 @@ from unittest.mock import patch
 
 import psutil
 
-from omh_lib.artifacts.models import Call
-from omh_lib.artifacts.reading import Run, open_run
+from omh_lib.artifacts.reading import open_run
 
 from .measuring import Figure
 
 
 def _make_plain() -> None:
-    """One kept-alive connection, no probe shared between cases, and the baseline loaded for each suite."""
+    """One kept-alive connection, each case making its own slow probes, and the baseline loaded for each suite."""
     import httpx
 
     from omh_lib.running import baseline, driving
@@ -42,17 +41,41 @@ def _make_plain() -> None:
         patch(name, replacement).start()
 
 
+def _time_waits() -> dict[str, list[float]]:
+    """Fills up with the seconds of every call, subcommand and start: fixtures and the baseline too."""
+    from omh_lib.systems.omnimem.connection import Connection
+    from omh_lib.systems.transports.mcp_http import McpHttpClient
+
+    waits: dict[str, list[float]] = defaultdict(list)
+
+    def timed(method: Callable[..., Any], name: str) -> Callable[..., Any]:
+        def call(self: object, *arguments: Any, **options: Any) -> Any:
+            started = time.perf_counter()
+            try:
+                return method(self, *arguments, **options)
+            finally:
+                waits[name.format(*arguments)].append(time.perf_counter() - started)
+
+        return call
+
+    patch.object(McpHttpClient, "call", timed(McpHttpClient.call, "{}")).start()
+    patch.object(Connection, "lines", timed(Connection.lines, "`{}` process")).start()
+    patch.object(Connection, "serve", timed(Connection.serve, "`serve` start-up")).start()
+    return waits
+
+
 def _side(name: str, folder: Path) -> None:
     """Runs in a process of its own, whose CPU time is then the harness's."""
     from omh_lib.cli.main import main
 
     if name == "plain":
         _make_plain()
+    waits = _time_waits()
     options = ["--binary", str(folder / "omnimem"), "--name", name, "--results", str(folder)]
     code = main(["run", *options, "--jobs", "1" if name == "plain" else "2"])
     times = os.times()
     cpu = {"own": times.user + times.system, "children": times.children_user + times.children_system}
-    (folder / f"{name}.json").write_text(json.dumps(cpu))
+    (folder / f"{name}.json").write_text(json.dumps({"cpu": cpu, "waits": waits}))
     sys.exit(code)
 
 
@@ -76,21 +99,10 @@ def _resident(process: psutil.Process) -> int:
         return 0
 
 
-def _calls(run: Run) -> list[Call]:
-    """A shared probe is listed under each case that shared it."""
-    listed = (call for suite in run.summaries for case in run.calls(suite) for call in case.calls)
-    return list({(call.request, call.reply, call.ms): call for call in listed}.values())
-
-
-def _profile(calls: list[Call]) -> str:
-    seconds: Counter[str] = Counter()
-    counts: Counter[str] = Counter()
-    for call in calls:
-        words = call.request.split()
-        name = f"`{words[2]}` process" if words[0] == "$" else words[0]
-        counts[name] += 1
-        seconds.update({name: call.ms / 1000})
-    return ", ".join(f"{name} {total:.1f} s ({counts[name]})" for name, total in seconds.most_common(6))
+def _profile(waits: dict[str, list[float]]) -> str:
+    longest = sorted(waits, key=lambda name: -sum(waits[name]))
+    waits = {name: waits[name] for name in longest[:7]} | {"the rest": [s for n in longest[7:] for s in waits[n]]}
+    return ", ".join(f"{name} {sum(seconds):.1f} s ({len(seconds)})" for name, seconds in waits.items())
 
 
 def measure(folder: Path) -> Iterator[Figure]:
@@ -105,13 +117,14 @@ def measure(folder: Path) -> Iterator[Figure]:
     yield Figure(
         "core, wall time", f"{plain / ours:.1f}x ({ours:.0f} s against {plain:.0f} s)", "8x faster", plain >= 8 * ours
     )
-    cpu = json.loads((folder / "ours.json").read_text())
+    sides = {name: json.loads((folder / f"{name}.json").read_text()) for name in ("ours", "plain")}
+    cpu = sides["ours"]["cpu"]
     share = cpu["own"] / sum(cpu.values())
     yield Figure("the harness's CPU in core", f"{share:.0%} of {sum(cpu.values()):.0f} s", "at most 20%", share <= 0.2)
     yield Figure("core, peak memory of all processes", f"{megabytes:.0f} MB")
-    for name, calls in zip(("ours", "plain"), map(_calls, runs), strict=True):
-        found = f"{len(calls)} calls, median {median(call.ms for call in calls):.0f} ms: {_profile(calls)}"
-        yield Figure(f"core, calls of the cases, {name}", found)
+    for name, side in sides.items():
+        middle = median(seconds for each in side["waits"].values() for seconds in each)
+        yield Figure(f"core, waits, {name}", f"median {middle * 1000:.0f} ms: {_profile(side['waits'])}")
 
 
 if __name__ == "__main__":

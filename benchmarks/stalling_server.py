@@ -2,15 +2,13 @@
 
 import socket
 import sys
-from importlib.metadata import entry_points
-from unittest.mock import patch
+from importlib import import_module
 
-
-def _listen(host: str, port: int) -> socket.socket:
-    return socket.create_server((host, port))  # with no protocol named, asyncio doesn't set TCP_NODELAY
-
-
+# Every hook call starts this file, so it imports no more than the real program does.
 if __name__ == "__main__":
     if "serve" in sys.argv:
-        patch("omh_fixtures.reference.server._listen", _listen).start()
-    sys.exit(entry_points(group="console_scripts")["omh-reference"].load()())
+        # With no protocol named, asyncio doesn't set TCP_NODELAY.
+        server = import_module("omh_fixtures.reference.server")
+        assert callable(server._listen)
+        vars(server)["_listen"] = lambda host, port: socket.create_server((host, port))
+    sys.exit(import_module("omh_fixtures.reference.cli").main())

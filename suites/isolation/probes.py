@@ -25,7 +25,8 @@ def read(instance: Instance, surface: str, query: str, scope: str) -> list[str]:
 
 def plant(instance: Instance, *items: Item) -> None:
     for item, key in zip(items, instance.plant(items) if items else [], strict=True):
-        if item.scope:
+        # Where writes are searchable at once, each case's own control is all the asking that is needed.
+        if item.scope and instance.profile.settle_seconds:
             instance.settle(key, item.text, item.scope)
 
 
