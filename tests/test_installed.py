@@ -7,7 +7,7 @@ import sys
 import pytest
 from harness import BIN, ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ci]
 
 
 def call(*argv, cwd, env=None):
@@ -27,15 +27,8 @@ def from_git(folder):
     return f"git+{ROOT.as_uri()}@{call('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
 
 
-@pytest.mark.parametrize(
-    ("source", "options"),
-    [
-        pytest.param(from_a_wheel, ("--suites", "smoke,s5"), marks=pytest.mark.ci),
-        pytest.param(from_git, ("--suites", "smoke"), marks=pytest.mark.ci),
-        (from_a_wheel, ()),
-    ],
-)
-def test_it_runs_and_compares(tmp_path, source, options):
+@pytest.mark.parametrize("source", [from_a_wheel, from_git])
+def test_it_runs_and_compares(tmp_path, source):
     call(BIN / "uv", "venv", "--no-project", "--python", sys.executable, "env", cwd=tmp_path)
     pins = ("--constraints", ROOT / "requirements" / "run.txt")
     call(BIN / "uv", "pip", "install", "--python", "env", *pins, source(tmp_path), cwd=tmp_path)
@@ -46,7 +39,7 @@ def test_it_runs_and_compares(tmp_path, source, options):
     home.mkdir()
 
     assert "can't be loaded" not in call(omh, "suites", cwd=home, env=env) + call(omh, "systems", cwd=home, env=env)
-    assert call(omh, "run", *options, cwd=home, env=env).splitlines()[-1].startswith("PASSED")
+    assert call(omh, "run", cwd=home, env=env).splitlines()[-1].startswith("PASSED")
     call(omh, "run", "--system", "in-memory", "--suites", "smoke", cwd=home, env=env)
     call(omh, "compare", "in-memory", "reference", "--no-pdf", cwd=home, env=env)
     assert "font-face" in (home / "results" / "reference" / "latest" / "compare-in-memory.html").read_text()
