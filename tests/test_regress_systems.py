@@ -157,7 +157,6 @@ def test_an_agent_answers_from_the_hits_once_its_cost_is_allowed(omh):
 
 
 @pytest.mark.systems
-@pytest.mark.ci
 def test_mem0_passes_a_correction_that_it_is_told_of_and_fails_one_that_it_is_not(omh, tmp_path):
     untold = {"id": "untold", "fixture.memories.0.status": "active", "assertions.retrieval.maxLoaded": 2}
     done = omh(
