@@ -1,17 +1,29 @@
 """Where fetched things go, and the pins that say what to fetch."""
 
 import os
+from collections.abc import Collection, Iterable
 from importlib.resources import files
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
-from ..errors import UsageError
+from ..errors import UsageError, suggestion
+from . import versions
 from .files import first_problem, read_toml
 
 Pin = TypeVar("Pin", bound=BaseModel)
+
+
+def _version(text: str) -> str:
+    try:
+        return versions.typed(text)
+    except UsageError:
+        raise ValueError(f"{text!r} is not a version") from None
+
+
+PinnedVersion = Annotated[str, AfterValidator(_version)]
 
 
 def checkout() -> Path | None:
@@ -38,12 +50,24 @@ def vendor_folder() -> Path:
 def pin(table: str, shape: type[Pin]) -> Pin:
     """One table of manifest.lock. What the file in OMH_LOCK leaves out keeps its shipped value."""
     path = shipped("omh_data") / "manifest.lock"
-    values = read_toml(path).get(table, {})
+    tables = read_toml(path)
+    values = tables.get(table, {})
     if chosen := os.environ.get("OMH_LOCK"):
-        path = Path(chosen)
-        override = read_toml(path).get(table, {})
+        path = Path(chosen).expanduser()
+        overrides = read_toml(path)
+        _refuse_unknown(overrides, tables, f"{path} has no use for the table")
+        override = overrides.get(table, {})
         values = values | override if isinstance(override, dict) else override
+    if isinstance(values, dict):
+        _refuse_unknown(values, shape.model_fields, f"{path}, table [{table}] has no use for the key")
     try:
         return shape.model_validate(values)
     except ValidationError as error:
         raise UsageError(f"{path}, table [{table}]: {first_problem(error)}. Correct that pin.") from error
+
+
+def _refuse_unknown(given: Iterable[str], known: Collection[str], problem: str) -> None:
+    """A misspelt name would leave the shipped pin in force, and another version would be tested."""
+    for name in given:
+        if name not in known:
+            raise UsageError(f"{problem} {name!r}.{suggestion(name, known)} It takes: {', '.join(known)}.")

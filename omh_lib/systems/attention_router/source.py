@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, Field, field_validator
 
 from ...common import files
-from ...common.places import data_folder
+from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError, SetupRequired, UsageError
 from ..installing.download import WrongChecksum, cache_entry, download
 
@@ -17,7 +17,7 @@ Files = dict[str, Path]
 
 
 class RouterPin(BaseModel):
-    version: str
+    version: PinnedVersion
     url: str
     commit: str = Field(pattern=r"^[0-9a-f]{7,64}$")
     files: dict[str, str]  # checksums, by path in the repository

@@ -19,7 +19,7 @@ from pydantic import BaseModel, TypeAdapter
 from uv import find_uv_bin
 
 from ...common import files
-from ...common.places import data_folder
+from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError
 from ..processes import run_program, supervisor
 from ..sandbox import call_timeout
@@ -42,7 +42,7 @@ class PackagePin(BaseModel):
     """A system's table in manifest.lock."""
 
     package: str
-    version: str
+    version: PinnedVersion
     extras: list[str] = []
     requirements: list[str] = []  # what it needs beside it, or needs held at a version
 

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel
 
 from ...common import files
-from ...common.places import data_folder, pin
+from ...common.places import PinnedVersion, data_folder, pin
 from ...common.secrets import redact
 from ...errors import RunError
 from ..installing.download import NotFound, cache_entry, download, download_text
@@ -28,7 +28,7 @@ _MOST_ENTRIES = 1000
 
 
 class ReleasePin(BaseModel):
-    version: str
+    version: PinnedVersion
     releases: str
 
 
