@@ -1,12 +1,11 @@
 """Config trees for campaigns, and `omh` in this process with the toy plugin."""
 
-import signal
+from functools import partial
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Result, RunFolder
+from harness import ROOT, RunFolder, omh_here
 
-from omh_lib.cli.main import main
 from omh_lib.running import registry
 
 PLUGIN = ROOT / "tests" / "stand_ins" / "plugin"
@@ -54,16 +53,9 @@ def here(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(home)
     monkeypatch.syspath_prepend(PLUGIN)
     monkeypatch.setenv("PYTHONPATH", str(PLUGIN))
-    monkeypatch.setattr(signal, "signal", lambda *_: None)  # pytest keeps its own Ctrl-C
     registry._points.cache_clear()
     for name, text in FILES.items():
         write(name, text)
     listing(good="toy notes", bad="keeps notes")
-
-    def run(*words):
-        code, printed = main([str(word) for word in words]), capsys.readouterr()
-        assert "Traceback" not in printed.err, printed.err
-        return Result(code, printed.out, printed.err, Path.cwd())
-
-    yield run
+    yield partial(omh_here, capsys)
     registry._points.cache_clear()

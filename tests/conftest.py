@@ -1,16 +1,18 @@
 import os
 import shutil
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from harness import ROOT, Omh, RunFolder
+from harness import ROOT, Omh, RunFolder, omh_here
 from playwright.sync_api import sync_playwright
 
 from omh_lib.errors import RunError
 from omh_lib.reports.html.pdf import find_chromium
 from omh_lib.systems.installing.model import fetch_model, model_cache
+from omh_lib.systems.sandbox import Sandbox
 
 TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
 
@@ -34,6 +36,19 @@ def _model():
 @pytest.fixture
 def omh(tmp_path):
     return Omh(tmp_path)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Like `omh`, but in this process."""
+    monkeypatch.chdir(tmp_path)
+    return partial(omh_here, capsys)
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox() as sandbox:
+        yield sandbox
 
 
 @pytest.fixture

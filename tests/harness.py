@@ -2,12 +2,16 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from omh_lib.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -42,7 +46,7 @@ class RunFolder:
         return {gate["name"] for gate in self.json("gates.json")["gates"] if gate["held"] is False}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Result:
     code: int
     out: str
@@ -104,3 +108,22 @@ def script(path, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def omh_here(capsys, *arguments):
+    """Runs omh in this process, which is quicker, and gives pytest its signal handlers back."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        result = Result(main(list(map(str, arguments))), *capsys.readouterr(), Path.cwd())
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    assert "Traceback" not in result.err, result.err
+    return result
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

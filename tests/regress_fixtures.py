@@ -1,29 +1,13 @@
-"""`omh regress` in this process, and the shipped examples as data to change."""
+"""The shipped examples, as data to change."""
 
 import json
-from collections import namedtuple
 from functools import reduce
 
-import pytest
 from harness import ROOT
-
-from omh_lib.cli.main import main
 
 EXAMPLES = ROOT / "examples" / "regressions"
 DENTIST, RELEASE = EXAMPLES / "new-dentist.engram-test.json", EXAMPLES / "release-day.engram-test.json"
 GONE = object()
-Done = namedtuple("Done", "code out err")
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        code = main(list(map(str, arguments)))
-        return Done(code, *capsys.readouterr())
-
-    return run
 
 
 def changed(data, changes):

@@ -2,19 +2,17 @@
 
 import hashlib
 import json
-import signal
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 from benchmark_data import LOCOMO, LONGMEMEVAL
-from harness import Result, RunFolder
+from harness import RunFolder
 from stand_ins.loopback import Loopback, Reply
 from stand_ins.models import KEY, Models, Says, refusal
 
 from omh_lib.api import Hit, Outcome, RunError, check_suite
 from omh_lib.artifacts.models import Invocation
-from omh_lib.cli.main import main
 from omh_lib.running.planning import Order
 from omh_lib.running.runner import Runner
 from omh_lib.running.workers import Workers
@@ -47,16 +45,6 @@ def models(monkeypatch, tmp_path):
         for name, value in (server.env | {"OMH_LOCK": tmp_path / "lock", "OMH_DATA": tmp_path / "data"}).items():
             monkeypatch.setenv(name, str(value))
         yield server
-
-
-@pytest.fixture
-def omh(capsys, tmp_path, monkeypatch):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def command(*arguments):
-        return Result(main(list(map(str, arguments))), *capsys.readouterr(), tmp_path)
-
-    return command
 
 
 @pytest.fixture
@@ -106,9 +94,9 @@ def test_recall_s_data_changes_only_with_its_version():
     assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (1, "1feeac43a436")
 
 
-def test_longmemeval_s_quirks_and_what_the_system_sees(omh, stored, monkeypatch):
+def test_longmemeval_s_quirks_and_what_the_system_sees(cli, stored, monkeypatch):
     monkeypatch.setattr(arrays, "_WINDOW", 37)  # so that windows end everywhere
-    result = omh("run", "--system", "in-memory", "--suites", "longmemeval", "--no-pdf")
+    result = cli("run", "--system", "in-memory", "--suites", "longmemeval", "--no-pdf")
     assert result.run.labels("longmemeval") == {
         "0a1b2c3d": "PASS",
         "gpt4_4e5f": "PASS",
@@ -116,7 +104,7 @@ def test_longmemeval_s_quirks_and_what_the_system_sees(omh, stored, monkeypatch)
         "99cc00dd_abs": "N/A",
         "55ee66ff": "FAIL",
     }
-    assert (result.code, omh("validate", result.run.path).code) == (0, 0)
+    assert (result.code, cli("validate", result.run.path).code) == (0, 0)
     assert by_id(result.run, "longmemeval")["0a1b2c3d"]["expected"] == "3"
     extra = result.run.summary("longmemeval")["extra"]
     assert (extra["score"]["total"], extra["not_applicable"], extra["cost_usd"]) == (3, 2, 0)
@@ -164,12 +152,12 @@ def test_a_file_that_is_not_the_data_set_is_named(tmp_path, content, problem):
         longmemeval._index(path)
 
 
-def test_locomo_s_licence_comes_before_its_download(omh, models, capsys):
-    assert omh("run", "--system", "in-memory", "--suites", "locomo", "--dry-run").code == 0
+def test_locomo_s_licence_comes_before_its_download(cli, models, capsys):
+    assert cli("run", "--system", "in-memory", "--suites", "locomo", "--dry-run").code == 0
     assert models.mirror.requests == []
     serve, shown = models.mirror.answer, []
     models.mirror.answer = lambda request: shown.append(capsys.readouterr().err) or serve(request)
-    assert omh("fetch", "--system", "in-memory", "--suites", "locomo").code == 0
+    assert cli("fetch", "--system", "in-memory", "--suites", "locomo").code == 0
     assert "CC BY-NC 4.0" in shown[0]
 
 
@@ -192,13 +180,13 @@ def test_locomo_s_quirks_and_limits(run, stored):
     assert Counter(entry.history for entry in few) == {"conv-1": 2, "conv-2": 2}
 
 
-def test_an_agent_is_judged_and_an_error_is_counted_apart_and_retried(omh, models):
+def test_an_agent_is_judged_and_an_error_is_counted_apart_and_retried(cli, models):
     options = ("run", "--system", "in-memory", "--suites", "longmemeval", "--no-pdf", *AGENT)
-    unasked = omh(*options)
+    unasked = cli(*options)
     assert (unasked.code, models.requests) == (2, []) and "--max-cost" in unasked.err
 
     models.override = lambda text: "kayaks do I" in text and refusal(400, "invalid_request_error", KEY)
-    broken = omh(*options, "--max-cost", "1", "--jobs", "2")
+    broken = cli(*options, "--max-cost", "1", "--jobs", "2")
     extra = broken.run.summary("longmemeval")["extra"]
     assert (broken.code, extra["errors"], extra["score"]["total"]) == (4, 1, 4)
     assert not any(KEY in path.read_text() for path in broken.run.path.rglob("*.*"))
@@ -207,7 +195,7 @@ def test_an_agent_is_judged_and_an_error_is_counted_apart_and_retried(omh, model
 
     models.override = lambda text: None
     models.requests.clear()
-    resumed = omh("run", "--resume", broken.run.path, "--max-cost", "1", "--no-pdf")
+    resumed = cli("run", "--resume", broken.run.path, "--max-cost", "1", "--no-pdf")
     assert (resumed.code, len(models.requests)) == (0, 8 + 2)  # the judge's fixtures, and the one question
     records, extra = by_id(resumed.run, "longmemeval"), resumed.run.summary("longmemeval")["extra"]
     assert [name for name, record in records.items() if record["label"] != "PASS"] == ["55ee66ff"]
@@ -218,8 +206,8 @@ def test_an_agent_is_judged_and_an_error_is_counted_apart_and_retried(omh, model
     assert (extra["cost_usd"], extra["fixtures_cost_usd"]) == pytest.approx((10 * CALL, 8 * CALL))
 
 
-def test_spending_stops_at_the_limit(omh):
-    result = omh("run", "--system", "no-memory", "--suites", "recall", "--limit", "6", *AGENT, "--max-cost", "0.001")
+def test_spending_stops_at_the_limit(cli):
+    result = cli("run", "--system", "no-memory", "--suites", "recall", "--limit", "6", *AGENT, "--max-cost", "0.001")
     extra = result.run.summary("recall")["extra"]
     assert result.code == 4 and "Stopped at the limit" in result.out
     assert 0 < extra["cost_usd"] + extra["fixtures_cost_usd"] <= 0.001

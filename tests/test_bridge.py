@@ -8,7 +8,6 @@ import pytest
 from pydantic import TypeAdapter
 
 from omh_lib.errors import RunError
-from omh_lib.systems.sandbox import Sandbox
 from omh_lib.systems.transports.bridge import Bridge, Refused
 
 ANY = TypeAdapter(object)
@@ -74,12 +73,6 @@ class Adapter:
             raise OSError("disk full")
         self.closed.touch()
 """
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 def start(sandbox, **settings):

@@ -9,10 +9,9 @@ import socket
 from urllib.parse import quote, unquote, urljoin
 
 import pytest
-from harness import Omh
+from harness import Omh, omh_here
 
 from omh_lib.artifacts.reading import open_run
-from omh_lib.cli.main import main
 from omh_lib.reports.browse import server
 from omh_lib.reports.browse.export import export
 from omh_lib.reports.browse.site import Site
@@ -65,12 +64,8 @@ def slot(home, name):
 
 
 def command(capsys, *words):
-    """In this process, whose signal handlers are put back."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    code = main(["browse", *map(str, words)])
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
-    return code, "".join(capsys.readouterr())
+    done = omh_here(capsys, "browse", *words)
+    return done.code, done.output
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ from harness import RunFolder
 
 from omh_lib.api import Capability, Hit, Outcome, Profile
 from omh_lib.artifacts.models import Invocation
-from omh_lib.cli.main import main
 from omh_lib.running import registry
 from omh_lib.running.planning import Order
 from omh_lib.running.runner import Runner
@@ -155,8 +154,7 @@ def test_scale_reaches_ten_times_the_baseline(run):
         ("--suites s5 --limit 3", "--limit has no meaning for s5"),
     ],
 )
-def test_bad_options_are_refused(options, message, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    assert main(["run", "--dry-run", *options.split()]) == 2
-    assert message in capsys.readouterr().err
+def test_bad_options_are_refused(options, message, cli):
+    done = cli("run", "--dry-run", *options.split())
+    assert done.code == 2
+    assert message in done.err

@@ -2,13 +2,13 @@
 
 import re
 import shutil
-import subprocess
 import sys
 from collections import Counter
 from types import ModuleType
 
 import pytest
 from harness import ROOT, Omh
+from stand_ins.forge import git
 
 from omh_lib.api import Capability, Hit, Instance, Memory, Outcome, Profile, Request, RunError, System, UsageError
 from omh_lib.running.driving import drive
@@ -21,11 +21,6 @@ NATIVE = {case.id: case for case in native.cases()}
 SECRET = "quokka"  # in every text of the stand-in's cases
 
 
-def git(repository, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output(["git", "-C", repository, *identity, *arguments], text=True).strip()
-
-
 @pytest.fixture(scope="module")
 def lethe(tmp_path_factory):
     """The pin of a repository whose newest commit is not the pinned one, and can't be loaded."""
@@ -34,7 +29,7 @@ def lethe(tmp_path_factory):
     git(repository, "init", "--quiet")
     git(repository, "add", ".")
     git(repository, "commit", "--quiet", "-m", "pinned")
-    commit = git(repository, "rev-parse", "HEAD")
+    commit = git(repository, "rev-parse", "HEAD").strip()
     (repository / "bench" / "forgeteval" / "tests.py").write_text("import a_module_that_is_not_there")
     git(repository, "commit", "--quiet", "-am", "later")
     return {"url": str(repository), "commit": commit, "smoke_cases": 1, "adversarial_cases": 3}
@@ -328,7 +323,7 @@ def test_a_failed_fetch_says_why_and_keeps_nothing(pin, changes, message):
 
 
 def test_a_commit_that_does_not_load_is_not_kept(pin, lethe):
-    vendor = pin(commit=git(lethe["url"], "rev-parse", "HEAD"))
+    vendor = pin(commit=git(lethe["url"], "rev-parse", "HEAD").strip())
     with pytest.raises(RunError, match=r"can't be loaded .*a_module_that_is_not_there"):
         ForgetEval().fetch()
     assert folders(vendor) == []

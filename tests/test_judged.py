@@ -5,27 +5,20 @@ The stand-in script is moved to a port of the test's own, except in the one test
 
 import json
 import os
-import signal
 import socket
 import time
 from contextlib import suppress
 
 import pytest
-from harness import Result
+from harness import eventually, omh_here
 from stand_ins import judged_stage
 from stand_ins.loopback import Loopback, Reply, closed_port
 
-from omh_lib.api import Capability, Instance, Profile, Request, RunError
-from omh_lib.cli.main import main
-from omh_lib.running.driving import drive
-from omh_lib.running.recording import record_of
+from omh_lib.api import Capability, RunError
 from omh_lib.systems import ports
 from omh_lib.systems.omnimem import contract
-from omh_lib.yardsticks.in_memory import InMemory
 from omh_suites.benchmarks import files
 from omh_suites.judged import Judged, script, source
-from omh_suites.judged.cases import Question, _Known, _line
-from omh_suites.judged.lines import Judgement, Line
 
 KEY = "sk-ant-stand-in-0123456789"
 GATE = "memory beats no memory"
@@ -68,12 +61,9 @@ class Stage:
         (self.home / "troubles.json").write_text(json.dumps({"port": self.port, **troubles}))
 
     def omh(self, *words):
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-        code = main([str(word) for word in words])
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        assert ports.is_free(self.port) or code == 2, "a server was left running"
-        return Result(code, *self.capsys.readouterr(), self.folder)
+        done = omh_here(self.capsys, *words)
+        assert ports.is_free(self.port) or done.code == 2, "a server was left running"
+        return done
 
     def run(self, limit, *options, max_cost=5):
         target = ["--binary", self.binary, "--suites", "judged"]
@@ -211,10 +201,7 @@ def test_a_killed_harness_leaves_no_server_and_pays_for_nothing_twice(stage, omh
             time.sleep(0.02)
         assert not ports.is_free(8766)
         harness.kill()
-    deadline = time.monotonic() + 60
-    while omh.leftovers() or not ports.is_free(8766):
-        assert time.monotonic() < deadline, omh.leftovers()
-        time.sleep(0.05)
+    eventually(lambda: not omh.leftovers() and ports.is_free(8766))
 
     next(omh.cwd.glob(records)).unlink()  # as if it had died between the line and its record
     stage.trouble()
@@ -310,81 +297,3 @@ def test_what_is_fetched_is_checked_and_then_needs_no_network(stage, monkeypatch
     assert (result.code, stage.calls) == (4, [])
     assert "Wrong checksum" in result.err
     assert "data is missing or damaged" in reasons(result)[0]
-
-
-def records(cases):
-    with Instance(InMemory(Request()), Profile(version="7")) as instance:  # as on a cluster's worker: no run folder
-        return [record_of(attempt, ()) for attempt in drive(instance, cases, empty_first=False)]
-
-
-def question(line, number=1):
-    return _Known(id=f"question:{number}", category="question", like=Question(id=""), lines=[line])
-
-
-def test_a_clusters_worker_says_why_it_cannot():
-    [record] = records([Question(id="question:1")])
-    assert "can't run on a cluster's worker" in record.reason
-
-
-def changed(path, value):
-    line = place = json.loads(_line("CORRECT", "WRONG").model_dump_json())
-    *steps, last = (int(step) if step.isdigit() else step for step in path.split("."))
-    for step in steps:
-        place = place[step]
-    place[last] = value
-    return Line.model_validate(line)
-
-
-@pytest.mark.parametrize(
-    ("path", "value", "problem"),
-    [
-        ("ingest.failures", 2, "2 of its writes failed"),
-        ("ingest.memories", 0, "nothing was written"),
-        ("settle.settled", False, "queue was not seen to empty (the wait ran out)"),
-        ("settle.note", "Unknown tool", "queue was not seen to empty (Unknown tool)"),
-        ("retrieval.error", "index is locked", "recall failed (index is locked)"),
-        ("answers.memory.error", "timeout", "answer in mode memory failed (timeout)"),
-        ("answers.none.text", " ", "answer in mode none failed (it is empty)"),
-        ("answers.none.judgements.strict.0.error", "timeout", "strict verdict in mode none failed (timeout)"),
-        ("answers.memory.judgements.lenient.0.label", "ERROR", "lenient verdict in mode memory failed"),
-    ],
-)
-def test_a_question_that_the_script_scores_despite_a_failure_is_an_error(path, value, problem):
-    [record] = records([question(changed(path, value))])
-    assert record.label == "ERROR"
-    assert problem in record.reason
-
-
-def test_a_line_with_a_second_judge_or_without_a_cost_is_not_read():
-    verdict = _line("CORRECT", "WRONG").answers["none"].verdict("strict").model_dump()
-    with pytest.raises(ValueError, match="at most 1 item"):
-        changed("answers.none.judgements.strict", [verdict, verdict | {"judge": "openai"}])
-    with pytest.raises(ValueError, match="finite"):
-        changed("answers.none.cost_usd", float("inf"))
-
-
-@pytest.mark.parametrize(
-    ("reasoning", "correct"),
-    [
-        ("So it is **incorrect**.\n", False),
-        ('The old value would be incorrect. {"label": "CORRECT"}', True),
-        ("It is vague, but not incorrect.", True),
-        (None, True),
-    ],
-)
-def test_only_a_reply_that_ends_in_incorrect_is_overruled(reasoning, correct):
-    assert (
-        Judgement(judge="claude-cli", label="CORRECT", reasoning=reasoning, cost_usd=0, error=None).correct is correct
-    )
-
-
-def test_the_paired_test_counts_only_the_questions_on_which_the_modes_differ():
-    pairs = (
-        [("CORRECT", "WRONG")] * 9 + [("WRONG", "CORRECT")] + [("CORRECT", "CORRECT")] * 6 + [("WRONG", "WRONG")] * 4
-    )
-    digest = Judged().digest(records([question(_line(*pair), number) for number, pair in enumerate(pairs)]))
-    strict, lenient = (digest.extra["accuracy"][rubric]["overall"] for rubric in ("strict", "lenient"))
-    assert strict["memory"] == {"correct": 15, "only": 9, "interval": pytest.approx([0.5313, 0.8881], abs=0.0001)}
-    assert (strict["none"]["correct"], strict["total"], strict["p_value"]) == (7, 20, 22 / 1024)
-    assert digest.notes[0].endswith("p = 0.021.")
-    assert (lenient["none"]["correct"], lenient["p_value"]) == (20, 1)

@@ -11,17 +11,10 @@ from pydantic import TypeAdapter
 
 from omh_lib.errors import RunError
 from omh_lib.systems.mcp_memory_service.driver import McpMemoryDriver
-from omh_lib.systems.sandbox import Sandbox
 from omh_lib.systems.transports.mcp import ToolReply
 from omh_lib.systems.transports.mcp_stdio import McpStdioClient
 
 NUMBERS = TypeAdapter(list[int])
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 def start(sandbox, ending="0"):

@@ -6,11 +6,10 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import script
+from harness import omh_here, script
 from stand_ins import toy_omnimem
 from stand_ins.forge import PLAIN_GIT, Bare, Forge, git
 
-from omh_lib.cli.main import main
 from omh_lib.publishing import publisher
 from omh_lib.publishing.branch import Branch
 from omh_lib.publishing.remote import TOKEN_VARIABLES, find_remote
@@ -34,7 +33,6 @@ def work(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name, value in (PLAIN_GIT | {"GIT_CEILING_DIRECTORIES": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "work"
@@ -64,7 +62,12 @@ def forge(tmp_path):
 @pytest.fixture
 def publish(capsys):
     """In this process, which is quicker. Gives the exit code and all that was printed."""
-    return lambda *words: (main(["publish", *map(str, words)]), "".join(capsys.readouterr()))
+
+    def run(*words):
+        done = omh_here(capsys, "publish", *words)
+        return done.code, done.output
+
+    return run
 
 
 def snapshot(folder):

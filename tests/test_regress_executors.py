@@ -2,9 +2,8 @@
 
 import json
 
-from regress_fixtures import DENTIST, EXAMPLES, RELEASE, changed, cli, write  # noqa: F401
+from regress_fixtures import DENTIST, EXAMPLES, RELEASE, changed, write
 
-# ruff: noqa: F811
 NOISY = f"""
 import {{ readFileSync, writeSync }} from "node:fs";
 import {{ executor as real }} from "{(EXAMPLES / "executor.mjs").as_uri()}";

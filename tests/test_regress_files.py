@@ -6,14 +6,13 @@ import json
 import jsonschema
 import pytest
 from harness import ROOT
-from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, cli, write  # noqa: F401
+from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, write
 
 from omh_lib.regressions.formats.rules import Broken
 from omh_lib.regressions.perturbing import variant_source
 from omh_lib.regressions.reading import LARGEST_MIB, artifact_of, read_artifact
 from omh_lib.regressions.schemas import generate
 
-# ruff: noqa: F811
 GOOD = {"answer": "On Wednesday.", "retrievedMemoryIds": ["wednesday"], "loadedMemoryIds": ["wednesday"]}
 BAD = GOOD | {"answer": "On Friday."}
 RESULT, SOURCE = "sourceReplay.result", "sourceReplay.result.source"

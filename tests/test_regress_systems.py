@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import pytest
 from harness import RunFolder
-from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, cli, write  # noqa: F401
+from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, write
 from stand_ins.models import Models
 
 from omh_lib.api import Capability, Hit, Outcome, Request, RunError
 from omh_lib.yardsticks.in_memory import InMemory, WordStore
 
-# ruff: noqa: F811
 ON_YARDSTICK = ("--system", "in-memory", "--format", "json")
 PROFILE = InMemory(Request()).profile()
 recall, update = WordStore.recall, WordStore.update

@@ -1,6 +1,5 @@
 """attention-router and the routing suite, on a stand-in script."""
 
-import signal
 import sqlite3
 import sys
 from subprocess import CompletedProcess
@@ -14,7 +13,6 @@ from stand_ins.router import memory_router
 
 from omh_lib.api import Capability, Instance, Request, RunError, SetupRequired, Stored, check_system
 from omh_lib.artifacts.models import Invocation
-from omh_lib.cli.main import main
 from omh_lib.common.files import sha256
 from omh_lib.running import registry
 from omh_lib.running.driving import drive
@@ -29,10 +27,14 @@ GATES = {gate.checks[0].removesuffix(":*"): gate.name for gate in Routing.gates}
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    return lambda *words: (main(list(map(str, words))), " ".join("".join(capsys.readouterr()).split()))
+def cli(cli):
+    """The exit code, and all that was printed on one line."""
+
+    def run(*words):
+        done = cli(*words)
+        return done.code, " ".join(done.output.split())
+
+    return run
 
 
 def run(tmp_path, suite="routing", only=None, binary=routers.SCRIPT):

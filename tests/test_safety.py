@@ -4,12 +4,11 @@ import contextlib
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
-from harness import script
+from harness import eventually, script
 from stand_ins import toy_omnimem
 from stand_ins.loopback import Loopback, Reply
 
@@ -23,13 +22,6 @@ from omh_lib.systems.system import Request
 from omh_lib.systems.transports.mcp_http import McpHttpClient
 
 SECRETS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "FORGEJO_TOKEN", "CI_JOB_TOKEN", "MCP_AUTH_TOKEN")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(pid):

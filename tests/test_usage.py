@@ -8,7 +8,6 @@ import pytest
 from harness import ROOT, script
 
 from omh_lib.cli import checkout
-from omh_lib.cli.main import main
 
 REFUSED = {
     "rnu": "Did you mean 'run'?",
@@ -41,36 +40,28 @@ REFUSED = {
 }
 
 
-@pytest.fixture
-def omh_here(tmp_path, monkeypatch, capsys):
-    """In this process, because starting one for each refusal would take most of the tests' time."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    return lambda *words: (main(words), capsys.readouterr())
-
-
 @pytest.mark.parametrize(("command", "message"), REFUSED.items())
-def test_refusal(omh_here, tmp_path, command, message):
-    code, output = omh_here(*command.split())
-    assert code == 2
-    assert message in output.err
-    assert output.err.count("\n") == 1
+def test_refusal(cli, tmp_path, command, message):
+    done = cli(*command.split())
+    assert done.code == 2
+    assert message in done.err
+    assert done.err.count("\n") == 1
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_version_is_the_project_s(omh_here):
-    code, output = omh_here("--version")
-    assert (code, output.out) == (
+def test_the_version_is_the_project_s(cli):
+    done = cli("--version")
+    assert (done.code, done.out) == (
         0,
         f"omh {tomllib.loads((ROOT / 'pyproject.toml').read_text())['project']['version']}\n",
     )
 
 
-def test_only_a_real_enriched_run_needs_a_key(omh_here, tmp_path, monkeypatch):
+def test_only_a_real_enriched_run_needs_a_key(cli, tmp_path, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
-    assert "model calls" in omh_here("run", "--suites", "smoke", "--enrichment", "--dry-run")[1].out
-    code, output = omh_here("run", "--suites", "smoke", "--enrichment")
-    assert (code, "needs an API key" in output.err, list(tmp_path.iterdir())) == (2, True, [])
+    assert "model calls" in cli("run", "--suites", "smoke", "--enrichment", "--dry-run").out
+    done = cli("run", "--suites", "smoke", "--enrichment")
+    assert (done.code, "needs an API key" in done.err, list(tmp_path.iterdir())) == (2, True, [])
 
 
 def test_the_launcher_installs_only_what_has_changed(tmp_path, monkeypatch):
@@ -111,3 +102,11 @@ def test_the_lists_name_what_is_built_in(omh):
 def test_help_imports_no_library():
     code = "import sys, omh_lib.cli.main; print(*{'pydantic', 'httpx', 'rich'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_path_that_starts_with_a_tilde_but_is_no_home_is_taken_as_it_is(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMH_DATA", "~cache")
+    assert cli("run", "--system", "in-memory", "--suites", "smoke", "--results", "~drafts").code == 0
+    assert cli("browse", "--results", "~drafts", "--export", "~site").code == 0
+    assert (tmp_path / "~site" / "index.html").is_file()
+    assert "~gone: there is no such file" in cli("run", "--binary", "~gone").err

@@ -5,12 +5,13 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
+from ..common.files import typed_path
 from ..errors import UsageError
 from ..systems.system import SETTING_NAME
 
 
 def results_folder(arguments: Namespace) -> Path:
-    return Path(arguments.results or "results").expanduser()
+    return typed_path(arguments.results or "results")
 
 
 def number(text: str | None, flag: str, *, default: int, least: int) -> int:

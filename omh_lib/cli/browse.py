@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..artifacts.locating import find_run, runs_of
+from ..common.files import typed_path
 from ..common.text import plural
 from ..errors import UsageError
 from ..reports.browse.export import check_target, export
@@ -27,7 +28,7 @@ def browse(arguments: Namespace) -> int:
         raise UsageError("--export writes files and serves nothing, so it takes no --port. Keep one.")
     if not arguments.export.strip():
         raise UsageError("--export is empty. Give it a folder, such as site.")
-    check_target(target := Path(arguments.export).expanduser(), root)
+    check_target(target := typed_path(arguments.export), root)
     site = _site(root)
     say(f"Exporting {_contents(site)}")
     say(f"Wrote {plural(export(site, target), 'file')}. Open {target / 'index.html'}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..artifacts.campaign_writing import CampaignWriter
 from ..artifacts.campaigns import Campaign, Outcome, Snapshot, open_campaign, resume_command
 from ..artifacts.models import EXIT_CODES
+from ..common.files import typed_path
 from ..common.text import plural
 from ..errors import UsageError
 from ..reports.campaigns.tables import agent_model, remarks, tables
@@ -59,7 +60,7 @@ def campaign(arguments: Namespace) -> int:
 def _path(text: str | None, flag: str) -> Path | None:
     if text is not None and not text.strip():
         raise UsageError(f"{flag} is empty. Give it a path.")
-    return None if text is None else Path(text).expanduser()
+    return None if text is None else typed_path(text)
 
 
 def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> tuple[Snapshot, dict[str, Sources]]:

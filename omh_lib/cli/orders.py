@@ -2,11 +2,11 @@
 
 import re
 from argparse import Namespace
-from pathlib import Path
 
 from ..artifacts.locating import check_name
 from ..artifacts.models import PLAIN_AGENT, Invocation
 from ..common import versions
+from ..common.files import typed_path
 from ..errors import UsageError
 from ..running import registry
 from ..running.planning import Order
@@ -39,7 +39,7 @@ def target(arguments: Namespace) -> Invocation:
     return Invocation(
         system=name,
         version=None if version is None else versions.typed(version),
-        binary=str(Path(given["binary"]).expanduser().absolute()) if "binary" in given else None,
+        binary=str(typed_path(given["binary"]).absolute()) if "binary" in given else None,
         faults=sorted(set(given.get("fault", []))),
     )
 
@@ -80,7 +80,7 @@ def _older(text: str | None) -> str | None:
     """A version, unless it names a file or looks like a path."""
     if text is None:
         return None
-    path = Path(text).expanduser()
+    path = typed_path(text)
     return str(path.absolute()) if "/" in text or path.is_file() else versions.typed(text)
 
 

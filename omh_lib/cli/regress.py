@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ..common.files import typed_path
 from ..errors import OmhError, UsageError, unknown
 from ..regressions import project
 from ..regressions.formats.rules import blaming
@@ -12,7 +13,7 @@ from ..regressions.project import Found
 from ..regressions.reading import Artifact, Observed, read_artifact, read_observed
 from ..regressions.reporting import check
 from .commands import TARGET_FLAGS
-from .regress_output import STYLES, Results, typed_path, writable
+from .regress_output import STYLES, Results, writable
 
 _RUN_FLAGS = ("config", "name", "agent", "max_cost", "jobs", "scheduler")
 

@@ -7,16 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..common import files
+from ..common.files import typed_path
 from ..common.secrets import redact
 from ..errors import OmhError, UsageError
 from ..regressions import printing
 from ..regressions.reporting import Json, suite_report
 
 STYLES = ("pretty", "json", "github")
-
-
-def typed_path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
 
 
 def writable(text: str) -> Path:

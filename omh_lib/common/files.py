@@ -15,6 +15,11 @@ from ..errors import UsageError
 _LARGEST_TEXT_MB = 16
 
 
+def typed_path(text: str) -> Path:
+    """Expands `~` as a shell does: a name such as ~draft, which is nobody's home, stays as it is."""
+    return Path(os.path.expanduser(text))
+
+
 def read_text(path: Path) -> str:
     """The text of a file, however a Windows editor saved it."""
     try:

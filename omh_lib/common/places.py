@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from ..errors import UsageError, suggestion
 from . import versions
-from .files import first_problem, read_toml
+from .files import first_problem, read_toml, typed_path
 
 Pin = TypeVar("Pin", bound=BaseModel)
 
@@ -37,7 +37,7 @@ def shipped(package: str) -> Path:
 
 def data_folder() -> Path:
     if chosen := os.environ.get("OMH_DATA"):
-        return Path(chosen).expanduser().resolve()
+        return typed_path(chosen).resolve()
     root = checkout()
     return root / "data" if root else user_cache_path("omh")
 
@@ -53,7 +53,7 @@ def pin(table: str, shape: type[Pin]) -> Pin:
     tables = read_toml(path)
     values = tables.get(table, {})
     if chosen := os.environ.get("OMH_LOCK"):
-        path = Path(chosen).expanduser()
+        path = typed_path(chosen)
         overrides = read_toml(path)
         _refuse_unknown(overrides, tables, f"{path} has no use for the table")
         override = overrides.get(table, {})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..common.files import typed_path
 from ..errors import UsageError
 
 TOKEN_VARIABLES = ("HARNESS_PUSH_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
@@ -66,7 +67,7 @@ def _remote(url: str, base: Path, settings: Settings) -> Remote:
         return _over_http(match, settings)
     if re.match(r"[^/]+:", url):  # ssh://, file:// or host:path
         return Remote(url, settings)
-    path = (base / Path(url).expanduser()).resolve()
+    path = (base / typed_path(url)).resolve()
     if not path.exists():
         raise UsageError(f"The remote {url} is no URL, no remote of this checkout and no folder. Check --remote.")
     return Remote(str(path), settings)

@@ -2,10 +2,10 @@
 
 import json
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
+from harness import eventually
 from reference_process import Reference
 from stand_ins.anthropic import BROKEN, GARBAGE, RATE_LIMITED, Anthropic, error, saying
 from stand_ins.loopback import Reply
@@ -29,13 +29,6 @@ def api(shared_api):
 def server(tmp_path_factory, shared_api):
     with Reference(tmp_path_factory.mktemp("reference"), **shared_api.env, ENRICHMENT_BATCH_MODE="true") as running:
         yield running
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def facts_of(server, key):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ...common.files import typed_path
 from ...errors import RunError
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -33,7 +34,7 @@ def _places() -> Iterator[str | Path]:
 
 def find_chromium() -> str:
     if chosen := os.environ.get("OMH_CHROMIUM"):
-        if found := shutil.which(Path(chosen).expanduser()):
+        if found := shutil.which(typed_path(chosen)):
             return str(found)
         raise RunError(f"OMH_CHROMIUM is {chosen!r}, which is not a program. Set it to Chromium's path, or unset it.")
     if found := next(filter(None, map(shutil.which, map(str, _places()))), None):

@@ -12,6 +12,7 @@ from typing import Any
 from ...artifacts.campaigns import CAMPAIGN_FORMAT, Experiment, Snapshot
 from ...artifacts.models import Invocation, moment, now
 from ...common import versions
+from ...common.files import typed_path
 from ...common.yaml_files import Node
 from ...common.yaml_shapes import parse, unknown_key
 from ...errors import UsageError
@@ -147,7 +148,7 @@ def _label(asked: Invocation) -> str:
 def _target(backend: Backend, node: Node, *, upgrading: bool) -> Invocation:
     def path(text: str) -> str:
         with _blaming(node):
-            return str((node.path.parent / Path(text).expanduser()).absolute())
+            return str((node.path.parent / typed_path(text)).absolute())
 
     name = backend.type.strip().lower()
     system = name if name in registry.system_names() else _SYSTEMS.get(name, name.replace("_", "-"))

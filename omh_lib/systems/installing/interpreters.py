@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from ...common.files import typed_path
 from ...errors import RunError, SetupRequired
 from ..processes import run_program
 from ..sandbox import call_timeout, download_environment
@@ -45,7 +46,7 @@ def _loads_extensions(python: str) -> bool:
 def python_with_sqlite_extensions() -> Path:
     """Some builds, pyenv's among them, leave out what sqlite-vec needs."""
     if chosen := os.environ.get("OMH_PYTHON"):
-        found = shutil.which(Path(chosen).expanduser())
+        found = shutil.which(typed_path(chosen))
         if found and _loads_extensions(str(Path(found).absolute())):
             return Path(found).absolute()
         problem = "is not a Python 3.11 or newer whose SQLite can load extensions" if found else "is not a program"

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from ...common.files import typed_path
 from ...errors import RunError
 from ..sandbox import download_environment
 
@@ -80,5 +81,5 @@ def _reachable(place: str) -> str | None:
     """pip passes over a folder that isn't there, and uv stops at it."""
     if "://" in place and not place.startswith("file://"):
         return place
-    folder = Path(unquote(urlsplit(place).path) if "://" in place else place).expanduser().absolute()
+    folder = typed_path(unquote(urlsplit(place).path) if "://" in place else place).absolute()
     return folder.as_uri() if folder.exists() else None
