@@ -229,10 +229,24 @@ def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monk
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-the-shell")
     with pytest.raises(RunError, match=r"Incorrect API key: \[redacted\].*Check OPENAI_API_KEY"):
         agent().answer(notebook.instance, "Boat?", [])
-    for typo in ("OPENAI_BASE_URL: http://x", "openai_base_url=http://x", 'OPENAI_BASE_URL="http://x'):
-        (tmp_path / ".env").write_text(f"# OPENAI_API_KEY=old\n\n{typo}\n")
-        with pytest.raises(UsageError, match=r"line 3.*OPENAI_BASE_URL=value"):
-            secrets.model_variables()
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "\nOPENAI_BASE_URL: http://x",
+        "\nopenai_base_url=http://x",
+        '\nOPENAI_BASE_URL="http://x',
+        '\n$env:OPENAI_BASE_URL="http://x"',
+        "\nOPENAI_BASE_URL=${NEVER_SET}",
+        'A="unclosed\nOPENAI_BASE_URL=http://x\nB="b"',
+    ],
+)
+def test_an_address_in_dotenv_is_never_lost_in_silence(tmp_path, monkeypatch, slip):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f"# ANTHROPIC_API_KEY=old\nANTHROPIC_BASE_URL= # none\n{slip}\nOPENAI_API_KEY=k\n")
+    with pytest.raises(UsageError, match=r"line 4.*OPENAI_BASE_URL=value"):
+        secrets.model_variables()
 
 
 @pytest.mark.parametrize(

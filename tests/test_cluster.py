@@ -3,9 +3,18 @@
 import json
 import subprocess
 import time
+from dataclasses import replace
 
 import pytest
 from harness import BIN
+
+from omh_lib.artifacts.models import Invocation
+from omh_lib.running.assignment import Assignment, work
+from omh_lib.running.gaps import Gap
+from omh_lib.running.planning import Order
+from omh_lib.running.preparing import prepare
+from omh_lib.running.registry import suite_class
+from omh_lib.running.workbench import Batch
 
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -25,7 +34,7 @@ def cluster(toy, omh, tmp_path):
         while not (file.exists() and file.read_text().endswith("}")):
             assert processes[0].poll() is None
             time.sleep(0.05)
-        yield json.loads(file.read_text())["address"], fuses, processes[1:]
+        yield json.loads(file.read_text())["address"], fuses, processes
     finally:
         for process in processes:
             process.kill()
@@ -35,7 +44,7 @@ def cluster(toy, omh, tmp_path):
 @pytest.mark.slow
 @pytest.mark.ci
 def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, toy, omh):
-    address, fuses, workers = cluster
+    address, fuses, (scheduler, *workers) = cluster
     options = ("--suites", "priced,notes,smoke", "--max-cost", "20")
     local = toy(*options).run
     (fuses / "note:3").touch()  # the second of its batch, so the first has already run once
@@ -51,6 +60,46 @@ def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, toy, om
     assert poor.code == 4 and 0 < len(spent) <= 5
     rest = str(8 - len(spent))
     assert omh("run", "--resume", poor.run.path, "--max-cost", rest, "--scheduler", address).code == 1
+
+    more = toy("--scheduler", address, CASES="6")
+    assert (more.code, "Its notes has no case note:5" in more.output) == (4, True)
+
+    for worker in workers:
+        worker.kill()
+    run = omh.start("run", "--system", "toy", *options, "--scheduler", address)
+    warning = run.stderr.readline()
+    next(line for line in run.stdout if "smoke: started" in line)
+    scheduler.kill()
+    out, err = run.communicate(timeout=120)
+    assert "The cluster has no worker" in warning
+    assert (run.returncode, "scheduler has gone" in out, "Traceback" in err) == (4, True, False), err
+
+
+@pytest.fixture
+def assigned():
+    """The assignment of a smoke run that fails, for a worker in this process."""
+    prepared = prepare(Order("none", ["smoke"], Invocation(system="no-memory")), jobs=1)
+    assignment = Assignment.of(prepared.workbench(prepared.profile, None, None), prepared.manifest)
+    return assignment, Batch("smoke", ("remember-and-recall",), fixtures_first=False)
+
+
+def test_a_worker_s_own_known_gaps_excuse_nothing(assigned, monkeypatch):
+    gap = Gap(suite="smoke", check="top-hit", versions=">=1", reason="Its own.", source="Its own")
+    monkeypatch.setattr("omh_lib.running.planning.known_gaps", lambda *_: [gap])
+    assignment, batch = assigned
+    for given, label in ((assignment, "FAIL"), (replace(assignment, gaps=(gap,)), "EXPECTED_GAP")):
+        assert [record.label for record, _ in work(given, batch, 0).undelivered] == [label]
+
+
+def test_a_worker_with_other_code_refuses(assigned):
+    assignment, batch = assigned
+    assert "other code than yours" in work(replace(assignment, code_sha256="0"), batch, 0).error
+
+
+def test_a_worker_fetches_the_data_that_the_run_began_with(assigned, monkeypatch):
+    fetched = []
+    monkeypatch.setattr(suite_class("smoke"), "fetch", lambda suite: fetched.append(suite.title))
+    assert (work(*assigned, 0).error, fetched) == (None, ["Smoke"])
 
 
 def test_a_bad_address_is_refused_before_anything_is_written(toy, tmp_path):

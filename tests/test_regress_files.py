@@ -248,3 +248,35 @@ def test_the_committed_schemas_are_the_shapes_and_fit_the_examples():
         validator = jsonschema.Draft202012Validator(json.loads(committed[f"{name}.schema.json"]))
         validator.validate(changed(data, {}))
         assert not validator.is_valid(changed(data, spoilt))
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "warning"),
+    [
+        ('"maxLoaded"', '"maxLoadd"', "maxLoadd is no assertion, and is ignored. Did you mean 'maxLoaded'?"),
+        ('"mustNotRetrieve": ["friday"]', '"mustNotRetrieve": ["Friday"]', "names 'Friday', which no memory"),
+        ('"maxLoaded"', '"mustNotRetrieve": [], "maxLoaded"', "has the key 'mustNotRetrieve' twice"),
+    ],
+)
+def test_a_slip_that_engram_accepts_keeps_its_verdict_and_gets_a_warning(cli, tmp_path, right, slip, warning):
+    seen = RELEASE.with_name("release-day.observation.json")
+    assert cli("regress", RELEASE, "--observation", seen).err == ""
+    (tmp_path / "a.json").write_text(json.dumps(changed(RELEASE, {})).replace(right, slip))
+    done = cli("regress", "a.json", "--observation", seen, "--format", "json")
+    assert (json.loads(done.out)["pass"], warning in " ".join(done.err.split())) == (True, True)
+
+
+def test_a_file_that_asserts_nothing_gets_a_warning(cli, tmp_path):
+    nothing = {"retrieval": {"mustRetrieve": [], "mustNotRetrieve": []}, "answer": {"contains": [], "notContains": []}}
+    file = write(tmp_path / "a.json", changed(RELEASE, {"assertions": nothing}))
+    done = cli("regress", file.name, "--observation", write(tmp_path / "seen.json", BAD))
+    assert (done.code, "asserts nothing" in done.err) == (0, True)
+
+
+def test_a_linked_folder_is_searched_once(cli, tmp_path):
+    write(tmp_path / "real" / "a.engram-test.json", changed(RELEASE, {}))
+    write(tmp_path / "seen" / "linked" / "a.observation.json", BAD)
+    (tmp_path / "all").mkdir()
+    (tmp_path / "all" / "linked").symlink_to("../real")
+    (tmp_path / "real" / "circle").symlink_to("../all")
+    assert cli("regress", "all", "--observation", "seen").code == 1

@@ -110,3 +110,9 @@ def test_a_path_that_starts_with_a_tilde_but_is_no_home_is_taken_as_it_is(cli, t
     assert cli("browse", "--results", "~drafts", "--export", "~site").code == 0
     assert (tmp_path / "~site" / "index.html").is_file()
     assert "~gone: there is no such file" in cli("run", "--binary", "~gone").err
+
+
+@pytest.mark.parametrize("listing", ["--suites S5, s2", "--suites s5 , s2", "--suites=s5, s2"])
+def test_a_list_of_suites_needs_no_quotes(cli, listing):
+    done = cli("run", *listing.split(), "--system", "in-memory", "--dry-run")
+    assert (done.code, "Ranking" in done.out, "Contradictions" in done.out) == (0, True, True)

@@ -79,3 +79,9 @@ def test_a_dry_run_writes_nothing(toy, tmp_path):
     assert result.code == 0
     assert [line.split()[1] for line in result.out.splitlines() if line.startswith("notes")] == ["note:1", "note:2"]
     assert not (tmp_path / "results").exists()
+
+
+def test_a_case_that_never_ran_is_no_pass(cli, monkeypatch):
+    monkeypatch.setattr("omh_lib.api.Suite.batches", lambda suite, cases: [cases[1:]])
+    done = cli("run", "--system", "in-memory", "--suites", "fidelity")
+    assert (done.code, "1 planned case never ran" in done.out) == (4, True)

@@ -11,7 +11,7 @@ from ..artifacts.campaigns import Campaign, Outcome, Snapshot, open_campaign, re
 from ..artifacts.models import EXIT_CODES
 from ..common.files import typed_path
 from ..common.text import plural
-from ..errors import UsageError
+from ..errors import RunError, UsageError
 from ..reports.campaigns.tables import agent_model, remarks, tables
 from ..reports.campaigns.writing import write_campaign_reports
 from ..reports.writing import write_reports
@@ -55,6 +55,9 @@ def campaign(arguments: Namespace) -> int:
             return _conclude(open_campaign(folder), refusals | progress.problems)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"To carry on: {resume_command(folder)}") from None
+        except OSError as error:
+            cause = f"{error}. Check the free space and the permissions."
+            raise RunError(f"{cause} To carry on: {resume_command(folder)}") from None
 
 
 def _path(text: str | None, flag: str) -> Path | None:

@@ -44,7 +44,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     parser, commands = _parser(), {command.name: command for command in COMMANDS}
     if argv and not argv[0].startswith("-") and argv[0] not in commands:
         raise unknown("command", argv[0], commands)
-    arguments, extra = parser.parse_known_args(argv)
+    arguments, extra = parser.parse_known_args(_suites_joined(argv))
     if arguments.command is None:
         if extra:
             parser.error(f"{extra[0]} needs a command before it")
@@ -62,6 +62,18 @@ def _dispatch(argv: Sequence[str]) -> int:
     importlib.import_module(f"{__package__}.console").show_log()
     code: int = getattr(importlib.import_module(f"{__package__}.{module}"), function)(arguments)
     return code
+
+
+def _suites_joined(argv: Sequence[str]) -> list[str]:
+    """A shell splits `--suites s5, s2` at the space."""
+    words: list[str] = []
+    for word in argv:
+        listing = words[-2:-1] == ["--suites"] or (words and words[-1].startswith("--suites="))
+        if listing and not word.startswith("-"):
+            words[-1] += f" {word}"
+        else:
+            words.append(word)
+    return words
 
 
 def _version() -> str:

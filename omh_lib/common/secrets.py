@@ -10,6 +10,8 @@ from ..errors import UsageError
 
 _VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "HF_TOKEN")
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
+_NAMES_A_VARIABLE = re.compile(rf"[^#=]*?\b({'|'.join(_MODEL_VARIABLES)})\b(.*)", re.IGNORECASE)
+_NO_VALUE = re.compile(r"""\s*(=\s*(""|'')?)?(\s+#.*)?\s*""")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
 # Replacing anything shorter would damage ordinary words.
 _SHORTEST = 8
@@ -48,21 +50,21 @@ def model_variables() -> dict[str, str]:
 
 def _read_dotenv(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
-    from dotenv.parser import parse_stream
 
     from .files import read_text  # it brings in pydantic, which `omh --help` can do without
 
     if not path.exists() or path.is_dir():  # a virtual environment often has that name
         return {}
     text = read_text(path)
+    values = {name: (value or "").strip() for name, value in dotenv_values(stream=io.StringIO(text)).items()}
     # Skipping a mistyped address would send the questions, and the key, to the provider's own server.
-    for line in parse_stream(io.StringIO(text)):
-        named = re.match(rf"(\s*)(?:\w+ +)?\W?({'|'.join(_MODEL_VARIABLES)})\b", line.original.string, re.IGNORECASE)
-        if named and line.key != named[2].upper() and (line.error or line.key):
-            number, name = line.original.line + named[1].count("\n"), named[2].upper()
-            raise UsageError(f"{path}, line {number}, can't be read. Write it as {name}=value.")
-    values = dotenv_values(stream=io.StringIO(text))
-    return {name: (values.get(name) or "").strip() for name in _MODEL_VARIABLES}
+    for number, line in enumerate(text.split("\n"), 1):
+        named = _NAMES_A_VARIABLE.match(line)
+        if named and not values.get(name := named[1].upper()) and not _NO_VALUE.fullmatch(named[2]):
+            raise UsageError(
+                f"{path}, line {number}, gives no value. Write it as {name}=value, and close any quote above it."
+            )
+    return {name: values.get(name, "") for name in _MODEL_VARIABLES}
 
 
 def redact(text: str) -> str:

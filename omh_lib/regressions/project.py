@@ -88,7 +88,12 @@ def configured(config: Config | None) -> list[Found]:
 
 def _below(folder: Path) -> Iterator[Found]:
     errors: list[OSError] = []
-    files = [Path(parent, name) for parent, _, names in os.walk(folder, onerror=errors.append) for name in names]
+    files: list[Path] = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=errors.append, followlinks=True):
+        visited.add(os.path.realpath(parent))  # a link may lead in a circle
+        folders[:] = [name for name in folders if os.path.realpath(Path(parent, name)) not in visited]
+        files += [Path(parent, name) for name in names]
     for path in sorted((each for each in files if each.name.endswith(ENDING)), key=str):
         yield Found(path, path.relative_to(folder))
     for error in errors:

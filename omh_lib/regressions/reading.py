@@ -1,11 +1,15 @@
 """From bytes to a checked artifact or observation."""
 
 import json
+import logging
 import math
+from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
+from .doubts import doubts
 from .formats import version1, version2
 from .formats.rules import Broken, blaming, checked, require
 
@@ -17,6 +21,8 @@ DEEPEST = 100
 _TOO_DEEP = f"is nested more than {DEEPEST} levels deep"
 _SAFE_INTEGER = 2**53
 
+log = logging.getLogger("omh")
+
 
 def read_json(path: Path) -> Any:
     try:
@@ -26,7 +32,7 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from None
     try:
         with blaming(path):
-            return parse(raw)
+            return parse(raw, path)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
@@ -34,15 +40,22 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not valid JSON: {where}. Correct that.") from None
 
 
-def parse(raw: bytes) -> Any:
+def parse(raw: bytes, source: object) -> Any:
     """The json module finds the encoding, and drops a byte-order mark."""
     require(len(raw) <= LARGEST_MIB * 2**20, f"is larger than {LARGEST_MIB} MiB")
     try:
-        data = json.loads(raw, parse_int=_number, parse_float=_number)
+        data = json.loads(raw, parse_int=_number, parse_float=_number, object_pairs_hook=partial(_object, source))
     except RecursionError:
         raise Broken(_TOO_DEEP) from None
     _check_values(data, ())
     return data
+
+
+def _object(source: object, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        log.warning("%s has the key %r twice in one object. Only the last counts.", source, key)
+    return found
 
 
 def _number(text: str) -> float:
@@ -73,7 +86,10 @@ def artifact_of(data: Any) -> Artifact:
 
 def read_artifact(path: Path) -> Artifact:
     with blaming(path):
-        return artifact_of(read_json(path))
+        artifact = artifact_of(data := read_json(path))
+    for doubt in doubts(data) if artifact["version"] == 1 else ():
+        log.warning("%s: %s", path, doubt)
+    return artifact
 
 
 def read_observed(path: Path, artifact: Artifact) -> Observed:

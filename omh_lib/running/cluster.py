@@ -3,26 +3,22 @@
 import logging
 import socket
 import threading
-import uuid
-from concurrent.futures import Executor, Future
-from functools import lru_cache
-from importlib.metadata import version
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import suppress
 from urllib.parse import urlsplit
 
-from ..artifacts.models import CaseCalls, Manifest, Record
-from ..errors import RunError, UsageError
+from ..artifacts.models import Manifest
+from ..errors import UsageError
 from ..systems.budget import Budget
-from . import provenance
-from .baseline import BaselineLoader
-from .driving import explain
-from .planning import order_of
-from .preparing import prepare
+from .assignment import Assignment, work
 from .suite_runner import SuiteRunner
 from .workbench import Batch, BatchOutcome, Workbench
 from .workers import Submit, Workers
 
 _CONNECT_SECONDS = 10
-_preparing, _settling = threading.Lock(), threading.Lock()
+_WATCH_SECONDS = 2
+_settling = threading.Lock()
+log = logging.getLogger("omh")
 
 
 class Cluster(Workers):
@@ -36,6 +32,8 @@ class Cluster(Workers):
                 "--scheduler needs Dask. Install omh's `cluster` extra; in a checkout, "
                 "`.venv/bin/pip install -e '.[cluster]'`."
             ) from None
+        for name in ("distributed", "distributed.client"):  # they log tracebacks of what the run reports
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             _knock(address)
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -43,16 +41,28 @@ class Cluster(Workers):
             raise UsageError(
                 f"No Dask scheduler answers at {address!r} ({error}). Give an address such as tcp://127.0.0.1:8786."
             ) from None
-        if not (threads := sum(self._client.nthreads().values())):
-            logging.getLogger("omh").warning("The cluster has no worker yet. Start one with `dask worker %s`.", address)
-        super().__init__(max(threads, 1))
+        super().__init__(max(sum(self._client.nthreads().values()), 1))
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, args=[address], daemon=True).start()
+
+    def _watch(self, address: str) -> None:
+        """Batches wait for a worker for as long as it takes, which must not happen in silence."""
+        had_workers = True
+        with suppress(Exception):  # the batches report a scheduler that has gone
+            while not self._closed.is_set():
+                if not (workers := self._client.nthreads()) and had_workers:
+                    log.warning(
+                        "The cluster has no worker, so the run waits. Start one with `dask worker %s`.", address
+                    )
+                had_workers = bool(workers)
+                self._closed.wait(_WATCH_SECONDS)
 
     def _new_executor(self) -> Executor:
         executor: Executor = self._client.get_executor(pure=False)
         return executor
 
     def submitter(self, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
-        order = manifest.model_dump_json(), uuid.uuid4().hex  # a resumed run must not meet what failed last time
+        assignment = Assignment.of(bench, manifest)
         unsent = {name: len(plan.cases) for name, plan in bench.plans.items() if plan.suite.samples}
         lent: dict[Future[BatchOutcome], float] = {}
 
@@ -74,13 +84,21 @@ class Cluster(Workers):
                 unsent[batch.suite] -= len(batch.case_ids)
             budget.correct(0, allowance)
             suite.started()
-            lent[future := self._executor.submit(_work, order, batch, allowance)] = allowance
+            lent[future := self._send(assignment, batch, allowance)] = allowance
             future.add_done_callback(settle)
             return future
 
         return submit
 
+    def _send(self, assignment: Assignment, batch: Batch, allowance: float) -> Future[BatchOutcome]:
+        if self._client.status == "running":
+            return self._executor.submit(work, assignment, batch, allowance)
+        lost: Future[BatchOutcome] = Future()
+        lost.set_exception(CancelledError())
+        return lost
+
     def close(self) -> None:
+        self._closed.set()
         super().close()
         self._client.close()
 
@@ -98,30 +116,3 @@ def _spent(future: Future[BatchOutcome], allowance: float) -> float:
         return allowance
     outcome = future.result()
     return sum((each.cost_usd or 0 for each, _ in outcome.undelivered), outcome.extra.get("fixtures_cost_usd", 0.0))
-
-
-def _work(order: tuple[str, str], batch: Batch, allowance: float) -> BatchOutcome:
-    """Runs on a worker."""
-    found: list[tuple[Record, CaseCalls]] = []
-    try:
-        with _preparing:
-            bench = _workbench(*order)
-    except Exception as error:
-        return BatchOutcome(error=f"A worker could not take part. {explain(error)}")
-    outcome = bench.run(batch, Budget(allowance), lambda record, calls: found.append((record, calls)))
-    outcome.undelivered = found
-    return outcome
-
-
-@lru_cache(maxsize=8)  # a campaign's experiments take turns
-def _workbench(manifest_json: str, attempt: str) -> Workbench:
-    """Each worker installs the system for itself, and has to end up with the same one."""
-    manifest = Manifest.model_validate_json(manifest_json)
-    if manifest.harness.version != version("omh"):
-        raise RunError(f"It has omh {version('omh')}, not {manifest.harness.version}. Install the same on each.")
-    prepared = prepare(order_of(manifest), jobs=1)
-    if prepared.profile is None:
-        raise RunError(prepared.manifest.error or "")
-    if difference := provenance.difference(manifest, prepared.manifest):
-        raise RunError(f"On it, {difference}. Give every machine the same files.")
-    return prepared.workbench(prepared.profile, BaselineLoader(shared=True), None)

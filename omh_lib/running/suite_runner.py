@@ -7,6 +7,7 @@ from typing import Any
 
 from ..artifacts.models import CaseCalls, Record, Summary
 from ..artifacts.writing import RunWriter
+from ..common.text import plural
 from ..systems.processes import supervisor
 from ..systems.system import Profile
 from .planning import SuitePlan, lacking
@@ -80,11 +81,22 @@ class SuiteRunner:
             fixtures=found.fixtures,
             extra=found.extra,
             notes=found.notes,
-            error=found.error,
+            error=found.error or self._shortfall(),
         )
         check_interrupt()
         self.writer.write_summary(summary)
         return summary
+
+    def _shortfall(self) -> str | None:
+        """Only an error or a failed fixture excuses a case without a record. Anything else must not pass."""
+        recorded = {record.case_id for record in self._records}
+        missing = [case.id for case in self.plan.cases if case.id not in recorded]
+        if not missing or not all(self._outcome.fixtures.values()) or any(r.label == "ERROR" for r in self._records):
+            return None
+        return (
+            f"{plural(len(missing), 'planned case')} never ran, such as {missing[0]}. "
+            "The suite's `batches` has to return every case that it is given."
+        )
 
     def _skip(self, case: Case[Any] | MissingData, reason: str) -> None:
         required = self.strict and isinstance(case, MissingData) and not lacking(self.plan.suite.needs, self.profile)

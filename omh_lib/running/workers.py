@@ -1,7 +1,7 @@
 """Where batches run: in threads of this process, or on a Dask cluster. Either way, this process alone writes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -91,5 +91,7 @@ def run_suites(suites: Sequence[SuiteRunner], submit: Submit) -> Iterator[Summar
 def _outcome(future: Future[BatchOutcome]) -> BatchOutcome:
     try:
         return future.result()
-    except Exception as error:  # no folder for the instance, say, or a cluster that has gone
+    except CancelledError:  # by Dask
+        return BatchOutcome(error="The cluster's scheduler has gone. Start it again, and carry on with --resume.")
+    except Exception as error:  # no folder for the instance, say
         return BatchOutcome(error=explain(error))

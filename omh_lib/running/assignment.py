@@ -1,0 +1,85 @@
+"""What a cluster's worker is told about a run, and how it makes sure to run the same test."""
+
+import hashlib
+import threading
+import uuid
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from typing import Self
+
+from ..artifacts.models import CaseCalls, Manifest, Record
+from ..common.places import shipped
+from ..errors import RunError
+from ..systems.budget import Budget
+from . import provenance
+from .baseline import BaselineLoader
+from .driving import explain
+from .gaps import Gap
+from .planning import order_of
+from .preparing import prepare
+from .workbench import Batch, BatchOutcome, Workbench
+
+_preparing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Assignment:
+    manifest_json: str
+    code_sha256: str
+    gaps: tuple[Gap, ...]  # the run's own, since a worker's might excuse more
+    with_data: tuple[str, ...]  # the suites that lack no data where the run began
+    attempt: str = field(default_factory=lambda: uuid.uuid4().hex)  # a resumed run must not meet what failed last time
+
+    @classmethod
+    def of(cls, bench: Workbench, manifest: Manifest) -> Self:
+        plans = [plan for plan in bench.plans.values() if plan.runnable(bench.profile, plan.cases)]
+        gaps = tuple(gap for plan in plans for gap in plan.gaps)
+        with_data = tuple(plan.name for plan in plans if not plan.missing_data)
+        return cls(manifest.model_dump_json(), _code_sha256(), gaps, with_data)
+
+
+@cache
+def _code_sha256() -> str:
+    """Many commits share a version number, and an installed wheel knows no commit."""
+    sources = (path for package in ("omh_lib", "omh_suites") for path in sorted(shipped(package).rglob("*.py")))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def work(assignment: Assignment, batch: Batch, allowance: float) -> BatchOutcome:
+    """Runs on a worker."""
+    found: list[tuple[Record, CaseCalls]] = []
+    try:
+        with _preparing:
+            bench = _workbench(assignment)
+        _require_cases(bench, batch)
+    except Exception as error:
+        return BatchOutcome(error=f"A worker could not take part. {explain(error)}")
+    outcome = bench.run(batch, Budget(allowance), lambda record, calls: found.append((record, calls)))
+    outcome.undelivered = found
+    return outcome
+
+
+@lru_cache(maxsize=8)  # a campaign's experiments take turns
+def _workbench(assignment: Assignment) -> Workbench:
+    """Each worker installs the system for itself, and has to end up with the same one."""
+    if assignment.code_sha256 != _code_sha256():
+        raise RunError("Its omh has other code than yours. Install the same on each machine, and restart the workers.")
+    manifest = Manifest.model_validate_json(assignment.manifest_json)
+    order = order_of(manifest)
+    for name, suite in order.load_suites().items():
+        if name in assignment.with_data:
+            suite.fetch()
+    prepared = prepare(order, jobs=1)
+    if prepared.profile is None:
+        raise RunError(prepared.manifest.error or "")
+    if difference := provenance.difference(manifest, prepared.manifest):
+        raise RunError(f"On it, {difference}. Give every machine the same files.")
+    plans = [replace(plan, gaps=[gap for gap in assignment.gaps if gap.suite == plan.name]) for plan in prepared.plans]
+    return replace(prepared, plans=plans).workbench(prepared.profile, BaselineLoader(shared=True), None)
+
+
+def _require_cases(bench: Workbench, batch: Batch) -> None:
+    plan = bench.plans.get(batch.suite)
+    known = {case.id for case in plan.runnable(bench.profile, plan.cases)} if plan else set()
+    if unknown := [case_id for case_id in batch.case_ids if case_id not in known]:
+        raise RunError(f"Its {batch.suite} has no case {unknown[0]}. Give every machine the same files.")
