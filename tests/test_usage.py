@@ -116,3 +116,10 @@ def test_a_path_that_starts_with_a_tilde_but_is_no_home_is_taken_as_it_is(cli, t
 def test_a_list_of_suites_needs_no_quotes(cli, listing):
     done = cli("run", *listing.split(), "--system", "in-memory", "--dry-run")
     assert (done.code, "Ranking" in done.out, "Contradictions" in done.out) == (0, True, True)
+
+
+def test_reading_runs_loads_nothing_that_starts_a_system():
+    script = "import sys, omh_lib.cli.compare, omh_lib.cli.folders; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "omh_lib.reports" in loaded
+    assert not {"httpx", "omh_lib.systems.system"} & set(loaded)

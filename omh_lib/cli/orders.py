@@ -11,7 +11,8 @@ from ..errors import UsageError
 from ..running import registry
 from ..running.planning import Order
 from ..running.workers import Workers
-from .arguments import jobs, number, settings
+from ..systems.system import SETTING_NAME
+from .arguments import jobs, number
 from .commands import TARGET_FLAGS
 
 
@@ -50,7 +51,7 @@ def new_order(arguments: Namespace) -> Order:
     registry.load_system(invocation.system)
     name = _default_name(invocation) if arguments.name is None else arguments.name
     suites = registry.expand("core" if arguments.suites is None else arguments.suites)
-    order = Order(name, suites, invocation, settings(arguments.config or []), arguments.enrichment)
+    order = Order(name, suites, invocation, _settings(arguments.config or []), arguments.enrichment)
     check_name(name)
     return order
 
@@ -100,7 +101,7 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
     if any(getattr(arguments, flag) is not None for flag in TARGET_FLAGS):
         pairs |= {aim: (getattr(target(arguments), aim), getattr(stored.invocation, aim)) for aim in aims}
     if arguments.config is not None:
-        pairs["--config"] = settings(arguments.config), stored.config
+        pairs["--config"] = _settings(arguments.config), stored.config
     if arguments.suites is not None:
         # A partial run keeps only the suites that had a matching case.
         asked = registry.expand(arguments.suites)
@@ -126,3 +127,14 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
                 f"Can't resume: the run began with {what} {kept or 'unset'}, not {given or 'unset'}. "
                 "Give --resume alone, or start a new run."
             )
+
+
+def _settings(pairs: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or not SETTING_NAME.fullmatch(name):
+            raise UsageError(f"--config {pair!r} is not KEY=VALUE. Write it like --config RECALL_WEAK_SCORE=0.35.")
+        if found.setdefault(name, value) != value:
+            raise UsageError(f"--config gives {name} twice, as {found[name]!r} and {value!r}. Keep one.")
+    return found
