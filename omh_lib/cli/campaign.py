@@ -12,7 +12,7 @@ from ..artifacts.models import EXIT_CODES
 from ..common.files import typed_path
 from ..common.text import plural
 from ..errors import RunError, UsageError
-from ..reports.campaigns.tables import agent_model, remarks, tables
+from ..reports.campaigns.tables import agent_model, remarks, standings
 from ..reports.campaigns.writing import write_campaign_reports
 from ..reports.writing import write_reports
 from ..running.campaigns.conducting import Conductor
@@ -115,11 +115,12 @@ def _conclude(found: Campaign, problems: Mapping[str, str]) -> int:
         Outcome(each.experiment, problem=problems[name]) if (name := each.experiment.name) in problems else each
         for each in found.outcomes
     ]
-    across = tables(found)
+    across = standings(found)
     write_campaign_reports(found, across)
-    columns = [index for index, name in enumerate(across[0].header) if name in _ON_THE_CONSOLE]
+    overview = across.tables[0]
+    columns = [index for index, name in enumerate(overview.header) if name in _ON_THE_CONSOLE]
     say()
-    table([across[0].header[index] for index in columns], [[row[index] for index in columns] for row in across[0].rows])
+    table([overview.header[index] for index in columns], [[row[index] for index in columns] for row in overview.rows])
     say()
     found = replace(found, outcomes=outcomes)
     for remark in remarks(found):

@@ -12,7 +12,7 @@ from ..common.files import is_writable
 from ..common.text import plural
 from ..errors import UsageError
 from ..reports import markdown
-from ..reports.campaigns.tables import tables
+from ..reports.campaigns.tables import standings
 from ..reports.campaigns.writing import as_markdown, write_campaign_reports
 from ..reports.writing import DEFAULT_EXAMPLES, write_reports
 from .arguments import number, results_folder
@@ -57,9 +57,9 @@ def _report_campaign(campaign: Campaign, detailed: bool, most: int) -> None:
         except UsageError as error:  # damaged calls, which the tables don't need
             log.warning("%s has no new report. %s", outcome.experiment.name, error)
     if _printed_instead(campaign.folder):
-        say(as_markdown(campaign, tables(campaign)))
+        say(as_markdown(campaign, standings(campaign)))
     else:
-        _wrote(write_campaign_reports(campaign, tables(campaign), detailed=detailed))
+        _wrote(write_campaign_reports(campaign, standings(campaign), detailed=detailed))
 
 
 def _printed_instead(folder: Path) -> bool:

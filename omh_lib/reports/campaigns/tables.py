@@ -38,18 +38,19 @@ def agent_model(experiment: Experiment) -> str:
     return str(agent.get("model_id", "")) if isinstance(agent, dict) else ""
 
 
-def _entries(campaign: Campaign) -> list[Entry]:
-    return [
+@dataclass(frozen=True)
+class Standings:
+    tables: list[Table]  # the first has every experiment
+    leaders: list[str]
+
+
+def standings(campaign: Campaign) -> Standings:
+    entries = [
         Entry(each.experiment, each.run, Scores(each.run, summary))
         for each in campaign.outcomes
         if each.run
         for summary in each.run.summaries.values()
     ]
-
-
-def tables(campaign: Campaign) -> list[Table]:
-    """The first has every experiment."""
-    entries = _entries(campaign)
     found = [_overview(campaign, entries)]
     sampled = [entry for entry in entries if entry.scores.summary.sampled and entry.scores.overall.judged]
     for suite in dict.fromkeys(entry.suite for entry in sampled):
@@ -57,7 +58,7 @@ def tables(campaign: Campaign) -> list[Table]:
         found += [
             table for table in (_paired(suite, own), _categories(suite, own), _measures(suite, own)) if table.rows
         ]
-    return found
+    return Standings(found, _leaders(sampled))
 
 
 def _overview(campaign: Campaign, entries: Sequence[Entry]) -> Table:
@@ -196,12 +197,11 @@ def remarks(campaign: Campaign) -> list[str]:
     ]
 
 
-def leaders(campaign: Campaign) -> list[str]:
+def _leaders(sampled: Sequence[Entry]) -> list[str]:
     """The highest share in each test that several experiments took. The paired tests say whether it is chance."""
     rivals: dict[tuple[object, ...], list[Entry]] = {}
-    for entry in _entries(campaign):
-        if entry.scores.summary.sampled and entry.scores.overall.judged:
-            rivals.setdefault((entry.suite, *_test(entry)), []).append(entry)
+    for entry in sampled:
+        rivals.setdefault((entry.suite, *_test(entry)), []).append(entry)
     sentences = []
     for entries in (each for each in rivals.values() if each[1:]):
         best = max(entry.scores.overall.rate for entry in entries)

@@ -1,6 +1,5 @@
 """Writes the reports that span a campaign into its folder."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,17 +8,21 @@ from ...common import files
 from ...common.secrets import redact
 from .. import markdown, wording
 from ..html import pages
-from ..scores import Table
 from . import submetrics
-from .tables import leaders, remarks
+from .tables import Standings, remarks
 
 
-def write_campaign_reports(campaign: Campaign, tables: Sequence[Table], *, detailed: bool = False) -> list[Path]:
-    context = {"facts": _facts(campaign), "remarks": remarks(campaign), "links": _links(campaign), "tables": tables}
+def write_campaign_reports(campaign: Campaign, across: Standings, *, detailed: bool = False) -> list[Path]:
+    context = {"facts": _facts(campaign), "remarks": remarks(campaign), "links": _links(campaign)}
     reports = {
-        MARKDOWN: as_markdown(campaign, tables),
+        MARKDOWN: as_markdown(campaign, across),
         PAGE: pages.render(
-            "campaign.html", campaign=campaign, result=result(campaign), leaders=leaders(campaign), **context
+            "campaign.html",
+            campaign=campaign,
+            result=result(campaign),
+            tables=across.tables,
+            leaders=across.leaders,
+            **context,
         ),
     }
     if detailed or (campaign.folder / SUBMETRICS).exists():  # an old one would contradict the rest
@@ -47,15 +50,15 @@ def _links(campaign: Campaign) -> dict[str, tuple[str, str]]:
     }
 
 
-def as_markdown(campaign: Campaign, tables: Sequence[Table]) -> str:
+def as_markdown(campaign: Campaign, across: Standings) -> str:
     text, facts = markdown.text, {"Result": result(campaign), **_facts(campaign)}
     sections = [
         f"# omh campaign: {text(campaign.snapshot.run_name)}",
         "\n".join(f"- **{name}:** {text(value)}" for name, value in facts.items()),
-        *map(text, leaders(campaign)),
+        *map(text, across.leaders),
         *(f"> {text(remark)}" for remark in remarks(campaign)),
     ]
-    for table in tables:
+    for table in across.tables:
         sections += [f"## {text(table.title)}", text(table.note), markdown.table(table.header, table.rows)]
     if links := _links(campaign):
         lines = [f"- [{text(name)}]({place}/report.md): {text(subject)}" for name, (place, subject) in links.items()]
