@@ -236,6 +236,7 @@ def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monk
     [
         "\nOPENAI_BASE_URL: http://x",
         "\nopenai_base_url=http://x",
+        "OPENAI_BASE_URL=http://earlier\nopenai_base_url=http://x",
         '\nOPENAI_BASE_URL="http://x',
         '\n$env:OPENAI_BASE_URL="http://x"',
         "\nOPENAI_BASE_URL=${NEVER_SET}",

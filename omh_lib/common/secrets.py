@@ -10,8 +10,7 @@ from ..errors import UsageError
 
 _VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "HF_TOKEN")
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
-_NAMES_A_VARIABLE = re.compile(rf"[^#=]*?\b({'|'.join(_MODEL_VARIABLES)})\b(.*)", re.IGNORECASE)
-_NO_VALUE = re.compile(r"""\s*(=\s*(""|'')?)?(\s+#.*)?\s*""")
+_NAMES_A_VARIABLE = re.compile(rf"[^#=]*?\b({'|'.join(_MODEL_VARIABLES)})\b", re.IGNORECASE)
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
 # Replacing anything shorter would damage ordinary words.
 _SHORTEST = 8
@@ -50,6 +49,7 @@ def model_variables() -> dict[str, str]:
 
 def _read_dotenv(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
     from .files import read_text  # it brings in pydantic, which `omh --help` can do without
 
@@ -59,8 +59,10 @@ def _read_dotenv(path: Path) -> dict[str, str]:
     values = {name: (value or "").strip() for name, value in dotenv_values(stream=io.StringIO(text)).items()}
     # Skipping a mistyped address would send the questions, and the key, to the provider's own server.
     for number, line in enumerate(text.split("\n"), 1):
-        named = _NAMES_A_VARIABLE.match(line)
-        if named and not values.get(name := named[1].upper()) and not _NO_VALUE.fullmatch(named[2]):
+        if not (named := _NAMES_A_VARIABLE.match(line)):
+            continue
+        name, alone = named[1].upper(), next(parse_stream(io.StringIO(line)))
+        if alone.key != name or ((alone.value or "").strip() and not values.get(name)):
             raise UsageError(
                 f"{path}, line {number}, gives no value. Write it as {name}=value, and close any quote above it."
             )
