@@ -45,8 +45,8 @@ def _root(arguments: Namespace) -> Path:
             raise UsageError(f"There is no folder {results}. Make a run with `omh run`, or name the folder to show.")
         return results
     if asked[0].strip():
-        if os.path.isdir(folder := os.path.expanduser(asked[0])):
-            return Path(folder)
+        if os.path.isdir(folder := typed_path(asked[0])):
+            return folder
         if os.path.isdir(below := results / asked[0]) and not runs_of(below):
             return below
     return find_run(asked[0], results)

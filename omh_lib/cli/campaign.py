@@ -11,7 +11,7 @@ from ..artifacts.campaigns import Campaign, Outcome, Snapshot, open_campaign, re
 from ..artifacts.models import EXIT_CODES
 from ..common.files import typed_path
 from ..common.text import plural
-from ..errors import RunError, UsageError
+from ..errors import UsageError
 from ..reports.campaigns.tables import agent_model, remarks, standings
 from ..reports.campaigns.writing import write_campaign_reports
 from ..reports.writing import write_reports
@@ -23,6 +23,7 @@ from . import orders, spending
 from .arguments import jobs
 from .campaign_progress import CampaignProgress
 from .console import say, say_status, shown, table
+from .resuming import resumable
 
 _ON_THE_CONSOLE = ("Experiment", "Benchmark", "Status", "Passed", "95% interval", "Errors", "Cost")
 
@@ -45,7 +46,7 @@ def campaign(arguments: Namespace) -> int:
         budget = spending.consent(limit, _estimates(steps))
         if sources:
             writer.begin(snapshot)
-        try:
+        with resumable(lambda: f"To carry on: {resume_command(folder)}"):
             writer.settle(snapshot)
             waiting = [step for step in steps if not (step.finished or step.refusal)]
             say(f"Campaign {snapshot.run_name}: {len(waiting)} of {plural(len(steps), 'experiment')} to run", "bold")
@@ -53,11 +54,6 @@ def campaign(arguments: Namespace) -> int:
                 Conductor(folder, workers, budget, write_reports, progress.listener, progress.ended).conduct(waiting)
             refusals = {step.experiment.name: step.refusal for step in steps if step.refusal}
             return _conclude(open_campaign(folder), refusals | progress.problems)
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"To carry on: {resume_command(folder)}") from None
-        except OSError as error:
-            cause = f"{error}. Check the free space and the permissions."
-            raise RunError(f"{cause} To carry on: {resume_command(folder)}") from None
 
 
 def _path(text: str | None, flag: str) -> Path | None:

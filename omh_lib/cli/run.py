@@ -9,7 +9,6 @@ from pathlib import Path
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import Run, read_manifest
-from ..errors import RunError
 from ..reports.writing import write_reports
 from ..running import registry
 from ..running.enrichment import estimate
@@ -20,6 +19,7 @@ from .arguments import jobs, results_folder
 from .compare import named_baseline, show_comparison
 from .console import say, shown, table
 from .progress import RunProgress, show_verdict
+from .resuming import resumable
 
 
 def run(arguments: Namespace) -> int:
@@ -45,13 +45,8 @@ def carry_out(order: Order, arguments: Namespace, folder: Path | None = None) ->
     results, limit = results_folder(arguments), spending.max_cost(arguments)
     with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
         runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
-        try:
+        with resumable(lambda: _way_on(order, progress.folder)):
             finished = runner.resume(folder) if folder else runner.start(order, results)
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(_way_on(order, progress.folder)) from None
-        except OSError as error:
-            cause = f"{error}. Check the free space and the permissions."
-            raise RunError(f"{cause} {_way_on(order, progress.folder)}") from None
     if folder and progress.idle and finished.verdict.status != "ERROR":
         say("Every suite had finished, so nothing was run.")
     show_verdict(finished)

@@ -56,6 +56,12 @@ class Build:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
+def require_file(binary: Path, what: str) -> None:
+    if not binary.is_file():
+        problem = "it is a folder" if binary.is_dir() else "there is no such file"
+        raise UsageError(f"--binary {binary}: {problem}. Give the path of {what}.")
+
+
 class System(ABC):
     # The name that manifests and known gaps use, if it isn't the entry point's.
     stands_for: ClassVar[str | None] = None

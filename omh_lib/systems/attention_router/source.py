@@ -8,6 +8,7 @@ from ...common import files
 from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError, SetupRequired, UsageError
 from ..installing.download import WrongChecksum, cache_entry, download
+from ..system import require_file
 
 SCRIPT = "memory_router.py"
 SCHEMA = "schema.sql"
@@ -42,9 +43,7 @@ def checksums(found: Files) -> dict[str, str]:
 
 
 def beside(script: Path) -> Files:
-    if not script.is_file():
-        problem = "it is a folder" if script.is_dir() else "there is no such file"
-        raise UsageError(f"--binary {script}: {problem}. Give the path of {SCRIPT}.")
+    require_file(script, SCRIPT)
     script = script.resolve()
     if not (schema := script.with_name(SCHEMA)).is_file():
         raise UsageError(f"--binary {script} has no {SCHEMA} beside it. Put the router's two files in one folder.")

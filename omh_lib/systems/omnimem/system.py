@@ -17,7 +17,7 @@ from ...errors import RunError, UsageError
 from ..installing.model import model_cache
 from ..processes import TimedOut
 from ..sandbox import Sandbox, call_timeout
-from ..system import Build, Profile, Request, System
+from ..system import Build, Profile, Request, System, require_file
 from ..trace import clip
 from ..transports.mcp_http import TIMING
 from . import contract, release, settings
@@ -42,9 +42,7 @@ class OmniMem(System):
             settings.check_for_enrichment(request.config)
         self.command: list[str] = []
         if binary := request.binary:
-            if not binary.is_file():
-                problem = "it is a folder" if binary.is_dir() else "there is no such file"
-                raise UsageError(f"--binary {binary}: {problem}. Give the path of the omnimem program.")
+            require_file(binary, "the omnimem program")
             if not os.access(binary, os.X_OK):
                 raise UsageError(
                     f"--binary {binary} is not executable. Run `chmod +x` on it, or add --system if it isn't OmniMem."
