@@ -79,7 +79,7 @@ class Gate:
 
     name: str
     checks: tuple[str, ...]
-    source: str
+    source: str  # what the operation means to anyone. `Profile.promises` adds the system's own words
     needs: frozenset[Capability] = frozenset()
 
 
@@ -157,6 +157,13 @@ class Suite(ABC):
 
     def digest(self, records: Sequence[Record]) -> Digest:
         return Digest()
+
+    def inputs(self) -> Mapping[str, str]:
+        """A checksum or a commit for each piece of data that the cases come from and that omh doesn't ship.
+
+        A resume needs the same ones, and a comparison names those that differ. Missing data is left out.
+        """
+        return {}
 
     def fetch(self) -> None:  # noqa: B027
         """Downloads the suite's data, if it has any. Raises RunError."""

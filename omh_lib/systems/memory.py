@@ -30,13 +30,15 @@ class Capability(StrEnum):
     UPDATE = "update"  # update
     DEDUP = "dedup"  # feed turns away a paragraph that is already stored, also one that was replaced
     LINK = "link"  # link
-    RESOLVE = "resolve"  # resolve, reject
+    RESOLVE = "resolve"  # resolve
+    REJECT = "reject"  # reject
     REASONS = "reasons"  # explain, suppressions: they keep the reason given to archive and suppress
     DERIVED = "derived"  # Item.derived_from
     # facts, confirm, Hit.source, Dump.sources. Only with --enrichment; reads and changes wait for extraction to end
     ENRICHMENT = "enrichment"
     HISTORY = "history"  # history
     AUDIT = "audit"  # audit
+    CLEAN_AUDIT = "clean-audit"  # the system promises that `audit` has a row for each deletion, and never a text
     RAW_SEARCH = "raw-search"  # raw_search
     EXPORT = "export"  # export
     BACKUP = "backup"  # backup, restore
@@ -64,7 +66,8 @@ METHODS = {
     Capability.DEPRIORITISE: ("deprioritise",),
     Capability.UPDATE: ("update",),
     Capability.LINK: ("link",),
-    Capability.RESOLVE: ("resolve", "reject"),
+    Capability.RESOLVE: ("resolve",),
+    Capability.REJECT: ("reject",),
     Capability.REASONS: ("explain", "suppressions"),
     Capability.HISTORY: ("history",),
     Capability.AUDIT: ("audit",),
@@ -102,6 +105,7 @@ class Hit:
     weak: bool = False  # the system marks it as a doubtful match
     outdated: bool = False  # the system marks it as replaced
     source: str | None = None  # for an extracted fact, the key of the memory that it was drawn from
+    preview: bool = False  # the system marks the text as cut short, and `get` gives all of it
 
 
 @dataclass(frozen=True)

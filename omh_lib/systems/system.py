@@ -31,6 +31,10 @@ class Profile:
 
     version: str
     capabilities: frozenset[Capability] = frozenset()
+    # What the system has and its driver doesn't offer, so that reports don't say that the system lacks it.
+    undriven: frozenset[Capability] = frozenset()
+    # Where the system's own docs promise a capability. A gate that needs that capability cites this.
+    promises: Mapping[Capability, str] = field(default_factory=dict)
     # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
     searches: tuple[str, ...] = ("recall",)
     shared_searches: tuple[str, ...] = ()

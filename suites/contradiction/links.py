@@ -113,7 +113,7 @@ def cases() -> Iterator[Case[Any]]:
     yield RejectedDeadEnd(
         id="aftermath:rejected-dead-end",
         category="aftermath",
-        needs=settles | {Capability.DEAD_ENDS},
+        needs=links | {Capability.REJECT, Capability.DEAD_ENDS},
         pair=negated,
         unwanted="warning from a memory that was rejected",
     )

@@ -45,8 +45,8 @@ _SINCE = {
         Capability.DERIVED,
         Capability.OMNIMEM_7_BINARY,
     ),
-    "7.0.6": (Capability.RESOLVE,),
-    "7.0.7": (Capability.AUDIT,),
+    "7.0.6": (Capability.RESOLVE, Capability.REJECT),
+    "7.0.7": (Capability.AUDIT, Capability.CLEAN_AUDIT),
 }
 _EFFORT_WEIGHTS = {1: 1.0, 2: 1.1, 3: 1.25, 4: 1.5, 5: 1.8}
 
@@ -71,7 +71,7 @@ def profile(version: str, config: Mapping[str, str], enrichment: bool = False) -
     if enrichment and release.major >= 7:
         capabilities.add(Capability.ENRICHMENT)
     if config.get("AUDIT_LOG", "").lower() == "off":
-        capabilities.discard(Capability.AUDIT)
+        capabilities -= {Capability.AUDIT, Capability.CLEAN_AUDIT}
     if _setting(config, "RECALL_WEAK_SCORE", 1) == 0:
         capabilities.discard(Capability.WEAK_BAND)
     return Profile(
