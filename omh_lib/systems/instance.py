@@ -4,12 +4,12 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from .budget import Budget
-from .memory import Capability, Item, Memory, Outcome
+from .memory import Capability, Hit, Item, Memory, Outcome
 from .sandbox import Sandbox
 from .system import Profile, System
 from .trace import Trace, ms_since
@@ -119,6 +119,15 @@ class Instance:
             time.sleep(0.02)
         self.trace.settle_ms.append(round(ms_since(started), 1))
         return True
+
+    def whole(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Gives each preview its full text, read by `get`. One that `get` doesn't give stays a preview."""
+        keys = [hit.key for hit in hits if hit.preview]
+        stored = self.memory.get(keys) if keys and self.can(Capability.GET) else {}
+        return [
+            replace(hit, text=stored[hit.key].text, preview=False) if hit.preview and hit.key in stored else hit
+            for hit in hits
+        ]
 
     @contextmanager
     def paying(self, at_most: float) -> Iterator[Bill]:
