@@ -5,13 +5,13 @@ import json
 import threading
 
 import pytest
-from stand_ins.loopback import Loopback, Reply
+from stand_ins.loopback import Loopback, Reply, stalling
 from stand_ins.scripted import scripted
 from stand_ins.toy_omnimem import EMPTY_EVENT, STREAM, answer_to, streamed, text_result
 
 from omh_lib.errors import RunError
 from omh_lib.systems.transports import mcp_http, sse
-from omh_lib.systems.transports.mcp import ToolReply
+from omh_lib.systems.transports.mcp import ToolList, ToolReply
 from omh_lib.systems.transports.mcp_http import McpHttpClient
 
 JSON = {"Content-Type": "application/json"}
@@ -33,7 +33,7 @@ def client(peer):
     return client
 
 
-def test_the_handshake_and_headers_are_those_of_omnimems_own_client(peer, client):
+def test_the_handshake_and_its_headers(peer, client):
     peer.says("{}")
     client.call("health", {})
     hello, notice, call = peer.server.requests
@@ -44,6 +44,7 @@ def test_the_handshake_and_headers_are_those_of_omnimems_own_client(peer, client
     assert call.headers["accept"] == "application/json, text/event-stream"
     assert call.headers["content-type"] == "application/json"
     assert call.headers["origin"] is None
+    assert [each.headers["mcp-protocol-version"] for each in (hello, notice, call)] == [None, *["2025-06-18"] * 2]
 
 
 FRAMINGS = {
@@ -55,7 +56,6 @@ FRAMINGS = {
         [
             b": keep-alive\n\n",
             b'data: {"method": "notifications/message"}\n\n',
-            b'data: {"id": %d, "method": "ping"}\n\n' % json.loads(answer)["id"],
             b'data: {"id": 999, "result": {}}\n\n',
             b"data: " + answer + b"\n\n",
         ],
@@ -172,3 +172,115 @@ def test_a_proxy_in_the_environment_is_not_used(peer, monkeypatch):
 def test_a_server_is_up_when_healthz_says_so_or_does_not_exist(peer, client, status, up):
     peer.server.answer = lambda request: Reply(b"", status)
     assert client.is_up() is up
+
+
+def plain(request, result):
+    return Reply(answer_to(request, result), 200, JSON) if "id" in request.body else Reply(b"", 202)
+
+
+@pytest.mark.parametrize(
+    ("result", "text"),
+    [
+        ({"content": [{"type": "resource", "resource": {"uri": "m://1", "text": TEXT}}]}, TEXT),
+        ({"content": [], "structuredContent": {"hits": [1]}}, '{"hits": [1]}'),
+        ({"structuredContent": {"hits": []}}, '{"hits": []}'),
+        ({"content": [], "structuredContent": {"result": []}}, "[]"),
+        ({"content": [{"type": "image", "data": ""}, {"type": "text", "text": TEXT}]}, TEXT),
+        ({"content": []}, ""),
+    ],
+)
+def test_a_result_is_read_whatever_holds_its_text(peer, client, result, text):
+    peer.on_call(lambda request: plain(request, result))
+    assert client.call("recall", {}) == ToolReply(text, False)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [{"type": "image", "data": "AA=="}, {"type": "resource", "resource": {"blob": "AA=="}}, {"type": "text"}],
+)
+def test_a_result_without_text_is_not_an_empty_one(peer, client, block):
+    peer.on_call(lambda request: plain(request, {"content": [block]}))
+    with pytest.raises(RunError, match="not a tool result"):
+        client.call("recall", {})
+
+
+def test_a_server_that_waits_for_the_response_to_its_ping_gets_it(peer, client):
+    responded = threading.Event()
+
+    def events(request):
+        yield b'data: {"id": %d, "method": "ping"}\n\n' % request.body["id"]
+        responded.wait()
+        yield b"data: " + answer_to(request, RESULT) + b"\n\n"
+
+    def answer(request):
+        return Reply(events(request), 200, STREAM) if "method" in request.body else responded.set() or Reply(b"", 202)
+
+    peer.server.answer = answer
+    assert client.call("recall", {}).text == TEXT
+    response = peer.server.requests[-1]
+    assert (response.body, response.headers["mcp-session-id"]) == ({"jsonrpc": "2.0", "id": 2, "result": {}}, "toy")
+
+
+def test_the_revision_that_the_server_chose_is_used_or_refused(peer, client):
+    peer.server.answer = lambda request: plain(request, {"protocolVersion": "2025-03-26"})
+    client.initialize()
+    assert peer.server.requests[-1].headers["mcp-protocol-version"] == "2025-03-26"
+    peer.server.answer = lambda request: plain(request, {"protocolVersion": "1999-01-01"})
+    with pytest.raises(RunError, match=r"(?s)doesn't speak.*1999-01-01"):
+        client.initialize()
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_server_without_a_handshake_is_spoken_to_in_its_own_revision(peer, client, status):
+    def answer(request):
+        if request.headers["mcp-method"] != request.body["method"]:
+            return Reply(json.dumps({"id": request.body["id"], "error": {"code": -32022}}).encode(), status, JSON)
+        return plain(request, RESULT | {"supportedVersions": ["2026-07-28"]})
+
+    peer.server.answer = answer
+    client.initialize()
+    assert client.call("recall", {}).text == TEXT
+    call = peer.server.requests[-1]
+    assert (call.headers["mcp-name"], call.headers["mcp-protocol-version"]) == ("recall", "2026-07-28")
+    assert call.body["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] == "2026-07-28"
+
+
+def test_every_page_of_tools_is_listed_in_both_revisions(peer, client):
+    def answer(request):
+        if request.body["method"] == "server/discover":
+            return plain(request, {"supportedVersions": ["2026-07-28"]})
+        name = request.body["params"].get("cursor", "first")
+        more = {"nextCursor": "second"} if name == "first" else {}
+        fields = {} if request.headers["mcp-session-id"] else {"ttlMs": 5}
+        return plain(request, {"tools": [{"name": name, "inputSchema": {"title": name}}], **more, **fields})
+
+    peer.server.answer = answer
+    schemas = {"first": {"title": "first"}, "second": {"title": "second"}}
+    assert client.list_tools_stateless() == ToolList(schemas, [{"ttlMs": 5}] * 2)
+    assert client.list_tools() == ToolList(schemas, [{}] * 2)
+    peer.server.answer = lambda request: Reply(b"Missing session ID", 400)
+    assert client.list_tools_stateless() is None
+    peer.server.answer = lambda request: plain(request, {"tools": [{"name": "no schema"}]})
+    with pytest.raises(RunError, match=r"not a list of tools.*inputSchema"):
+        client.list_tools()
+
+
+# What a server sends first, and then again and again.
+STALLS = {
+    "headers": (b"HTTP/1.1 200 OK\r\nX-Slow: ", b"a"),
+    "102": (b"", b"HTTP/1.1 102 Processing\r\n\r\n"),
+    "body": (b"HTTP/1.1 200 OK\r\n\r\n", b" "),
+    "error": (b"HTTP/1.1 404 Not Found\r\nTransfer-Encoding: chunked\r\n\r\n", b"0"),
+    "deaf": (b"", b""),
+}
+
+
+@pytest.mark.parametrize("stall", STALLS)
+def test_one_deadline_covers_a_whole_call(sandbox, stall):
+    sandbox.timeout, client = 0.1, McpHttpClient(sandbox)
+    text = "x" * (2**23 if stall == "deaf" else 1)
+    with stalling(*STALLS[stall], sandbox.port()):
+        assert client.is_up() is (stall in ("body", "error"))
+        for call in (client.initialize, lambda: client.call("remember", {"text": text})):
+            with pytest.raises(RunError, match=r"did not answer in 0.1 s"):
+                call()

@@ -103,3 +103,30 @@ def test_mcp_memory_services_errors_are_neither_empty_results_nor_refusals(clien
             memory.recall(json.dumps({"text": reply}), "a", 5)
     with pytest.raises(RunError, match=r"(?s)logged a storage error.*locked"):
         memory.recall(json.dumps({"text": "", "log": "ERROR:mcp_memory_service.storage.mixins:locked"}), "a", 5)
+
+
+def test_a_blank_line_is_passed_over(client):
+    assert client.text("raw", {"line": '\n \r\n{"id": ID, "result": {"structuredContent": {"a": 1}}}'}) == '{"a": 1}'
+
+
+@pytest.mark.parametrize("protocol", ["2024-11-05", "2026-07-28"])
+def test_tools_are_listed_and_called_in_the_servers_revision(sandbox, protocol):
+    sandbox.env["PROTOCOL"] = protocol
+    client = start(sandbox)
+    assert (client.protocol, list(client.list_tools().schemas)) == (protocol, ["say", "raw"])
+    assert client.text("say", {"text": "hello"}) == "hello"
+
+
+def test_an_unknown_revision_is_refused(sandbox):
+    sandbox.env["PROTOCOL"] = "1999-01-01"
+    with pytest.raises(RunError, match=r"(?s)doesn't speak.*1999-01-01"):
+        start(sandbox)
+
+
+def test_a_server_that_has_stopped_reading_blocks_neither_a_call_nor_the_stop(client, sandbox):
+    client.call("stop-reading", {})
+    sandbox.timeout = 0.1
+    with pytest.raises(RunError, match=r"No reply in 0.1 s"):
+        client.call("say", {"text": "x" * 2**20})
+    sandbox.stop()
+    assert not sandbox.has_server

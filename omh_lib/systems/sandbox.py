@@ -11,8 +11,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from ..errors import RunError, UsageError
+from ..errors import RunError
 from . import ports
+from .deadline import call_timeout as call_timeout
 from .installing.model import model_cache
 from .processes import Process, ending, run_program, supervisor
 from .trace import Trace, clip, tail
@@ -24,17 +25,10 @@ _INHERITED = re.compile(
 _QUIET = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "NO_COLOR": "1",
     "ORT_DISABLE_TELEMETRY": "1",
 }
 _STOP_SECONDS = 15
-
-
-def call_timeout() -> float:
-    """Seconds for one call. A start gets 4 times as long, and bulk work 20 times."""
-    text = os.environ.get("OMH_TIMEOUT") or "30"
-    if not re.fullmatch(r"\d{1,5}(\.\d+)?", text) or float(text) == 0:
-        raise UsageError(f"OMH_TIMEOUT is {text!r}. Set it to a number of seconds, such as 30.")
-    return float(text)
 
 
 def download_environment() -> dict[str, str]:

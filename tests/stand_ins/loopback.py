@@ -6,6 +6,7 @@ import socket
 import threading
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler
 
 Request = namedtuple("Request", "path headers body")
 # The body is bytes, or an iterable of bytes that are sent one by one.
@@ -59,3 +60,22 @@ def closed_port():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{holder.getsockname()[1]}"
+
+
+@contextlib.contextmanager
+def stalling(first, again, port=0):
+    """A server that reads nothing, sends `first`, and then drips `again` for ever."""
+    over = threading.Event()
+
+    class Handler(BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                self.request.sendall(first)
+                while not over.wait(0.01):
+                    self.request.sendall(again)
+
+    with Serving(Handler, port) as server:
+        try:
+            yield server
+        finally:
+            over.set()

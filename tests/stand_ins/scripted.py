@@ -32,7 +32,7 @@ class Scripted:
 
     @property
     def calls(self):
-        bodies = [request.body for request in self.server.requests if request.body]
+        bodies = [request.body for request in self.server.requests if "method" in (request.body or {})]
         return [
             (each["params"]["name"], each["params"]["arguments"]) for each in bodies if each["method"] == "tools/call"
         ]

@@ -1,8 +1,11 @@
 """An MCP server on standard input and output, whose tools misbehave to order. Its argument says how it ends."""
 
 import json
+import os
 import sys
 import time
+
+PROTOCOL = os.environ.get("PROTOCOL", "2025-06-18")
 
 
 def send(**message):
@@ -32,6 +35,9 @@ def call(request, tool, arguments):
             sys.exit(9)
     elif tool == "hang":
         print("hanging", file=sys.stderr, flush=True)
+    elif tool == "stop-reading":
+        answer(request, "stopped")
+        time.sleep(600)
     else:  # the query of a search, or the content of a write, is a call of `say`
         call(request, "say", json.loads(arguments.get("query") or arguments["content"]))
 
@@ -40,8 +46,16 @@ held, ready = [], False
 for line in sys.stdin:
     request = json.loads(line)
     assert request["jsonrpc"] == "2.0"
-    if request["method"] == "initialize":
-        send(id=request["id"], result={"protocolVersion": request["params"]["protocolVersion"]})
+    if PROTOCOL == "2026-07-28" and "_meta" not in request["params"]:
+        send(id=request["id"], error={"code": -32022, "message": "Unsupported protocol version"})
+    elif request["method"] == "server/discover":
+        send(id=request["id"], result={"supportedVersions": [PROTOCOL]})
+        ready = True
+    elif request["method"] == "initialize":
+        send(id=request["id"], result={"protocolVersion": PROTOCOL})
+    elif request["method"] == "tools/list":
+        name, more = ("raw", {}) if "cursor" in request["params"] else ("say", {"nextCursor": "2"})
+        send(id=request["id"], result={"tools": [{"name": name, "inputSchema": {"type": "object"}}], **more})
     elif request["method"] == "notifications/initialized":
         ready = True
     else:

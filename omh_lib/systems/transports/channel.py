@@ -104,7 +104,7 @@ class Channel(ABC):
         assert self._child.stdout
         with contextlib.suppress(OSError, ValueError):  # the sandbox closes the pipe when it ends the child
             while line := self._child.stdout.readline(_LONGEST_LINE_BYTES):
-                if self._understood(line):
+                if line.isspace() or self._understood(line):
                     continue
                 if line.endswith(b"\n") or self._exit_code(1) is None:  # a death may cut an answer short
                     self._break("The child process sent something that answers no call.", line.decode(errors="replace"))

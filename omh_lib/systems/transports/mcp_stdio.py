@@ -9,15 +9,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...common.files import first_problem
 from ...errors import RunError
+from ..deadline import Deadline
 from ..sandbox import Sandbox
+from . import mcp
 from .channel import Channel, Message, unreadable
-from .mcp import HANDSHAKE, ToolReply, describe, tool_reply
+from .mcp import ToolList, ToolReply, describe
 
 T = TypeVar("T")
 
 TIMING = "MCP over standard input and output"
-_RPC = {"jsonrpc": "2.0"}
-_NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
 _EXIT_SECONDS = 10
 
 
@@ -25,16 +25,19 @@ class McpStdioClient(Channel):
     def __init__(self, sandbox: Sandbox, argv: Sequence[str | Path]) -> None:
         """Starts the server, and returns after the handshake."""
         super().__init__(sandbox, argv)
-        self._request("initialize", HANDSHAKE, "initialize", 4 * sandbox.timeout)
-        self._tell(_RPC | {"method": "notifications/initialized"})
+        answer, _ = self._ask(mcp.rpc("initialize", mcp.HANDSHAKE), "initialize", 4 * sandbox.timeout)
+        self.protocol = mcp.agreed_protocol(sandbox, answer, self._offers_stateless)
+        if self.protocol != mcp.STATELESS:
+            self._tell(mcp.INITIALIZED)
+
+    def list_tools(self) -> ToolList:
+        deadline = Deadline(self.sandbox.timeout)
+        return mcp.all_tools(self.sandbox, lambda page: self._request("tools/list", page, "tools/list", deadline.left))
 
     def call(self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> ToolReply:
         request, timeout = describe(tool, arguments), self.sandbox.timeout * (20 if bulk else 1)
         result = self._request("tools/call", {"name": tool, "arguments": arguments}, request, timeout)
-        try:
-            return tool_reply(result)
-        except ValueError:
-            raise self.sandbox.failure("The reply is not a tool result.", request, json.dumps(result)) from None
+        return mcp.read_reply(self.sandbox, result, request)
 
     def text(self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> str:
         """The reply of a tool that must not fail."""
@@ -56,23 +59,24 @@ class McpStdioClient(Channel):
         problem = "The tool failed, or gave a reply that the driver doesn't know."
         return self.sandbox.failure(problem, describe(tool, arguments), reply)
 
-    def _request(self, method: str, params: object, request: str, timeout: float) -> object:
-        answer, text = self._ask(_RPC | {"method": method, "params": params}, request, timeout)
-        if "result" not in answer:
-            raise self.sandbox.failure("The server answered with a JSON-RPC error.", request, text)
-        return answer["result"]
+    def _offers_stateless(self) -> bool:
+        message = mcp.rpc("server/discover", {}, mcp.STATELESS)
+        return mcp.offers_stateless(self._ask(message, "server/discover", self.sandbox.timeout)[0])
+
+    def _request(self, method: str, params: Message, request: str, timeout: float) -> object:
+        answer, _ = self._ask(mcp.rpc(method, params, self.protocol), request, timeout)
+        return mcp.result_of(self.sandbox, answer, request)
 
     def _receive(self, message: Message) -> bool:
         if "method" not in message:
             return self._deliver(message)
-        if "id" in message:  # the server's own request, which it may be waiting on
-            outcome = {"result": {}} if message["method"] == "ping" else {"error": _NO_SUCH_METHOD}
-            self._tell({**_RPC, "id": message["id"], **outcome})
+        if "id" in message:
+            self._tell(mcp.response_to(message))
         return True
 
     def _shown(self, answer: Message) -> str:
         try:
-            return tool_reply(answer.get("result")).text
+            return mcp.tool_reply(answer.get("result")).text
         except ValueError:
             return json.dumps(answer, ensure_ascii=False)
 
