@@ -1,59 +1,126 @@
-"""Child processes and scratch folders that can't outlive the harness."""
+"""Child processes and scratch folders that can't outlive the harness. `guardian.py` is the other side."""
 
 import atexit
 import contextlib
+import io
 import os
+import selectors
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO
 
 import psutil
 
 from ..errors import RunError
+from .cpu import CpuMeter
+from .deadline import Deadline
+from .trace import clip
 
-Process = subprocess.Popen[bytes]
-Output = int | IO[bytes]
+Output = int | IO[bytes]  # subprocess.PIPE, or a file
 
-# The child waits for one line before it becomes the program. If the harness dies before the
-# guardian has heard of the child, that line never comes and the child exits.
-_GATE = ("/bin/sh", "-c", 'read go && exec "$@"', "sh")
-_DYING_SECONDS = 5
+_DYING_SECONDS = 10
+_LARGEST_OUTPUT_BYTES = 64 * 2**20
+_QUIET_SECONDS = 0.25
 
 
 class TimedOut(RunError):
     pass
 
 
+class Process:
+    """A program with all that descends from it. Its pipes are unbuffered."""
+
+    def __init__(self, link: Connection, keeper: int, pid: int, pipes: Sequence[io.FileIO | None]) -> None:
+        self.keeper = keeper  # the pid of the ancestor of them all
+        self.pid = pid
+        self.stdin, self.stdout, self.stderr = pipes
+        self.gone = threading.Event()  # set when no descendant is left
+        self._link = link
+        self._lock = threading.Lock()
+        self._code: int | None = None
+        self._exited = threading.Event()
+        self._meter = CpuMeter(keeper)
+        self._cpu_seconds = 0.0
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def poll(self) -> int | None:
+        """The program's own exit code, once it has one."""
+        return self._code
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit code, or None if there is none after so long."""
+        self._exited.wait(seconds)
+        return self._code
+
+    def cpu_seconds(self) -> float:
+        """User and system time so far, with that of the descendants. It never goes down."""
+        with self._lock:
+            if not self.gone.is_set():
+                self._cpu_seconds = max(self._cpu_seconds, self._meter.read())
+            return self._cpu_seconds
+
+    def terminate(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            self._link.send(signal.SIGTERM)
+
+    def kill(self) -> None:
+        with self._lock, contextlib.suppress(OSError), socket.socket(fileno=os.dup(self._link.fileno())) as link:
+            link.shutdown(socket.SHUT_WR)
+
+    def _listen(self) -> None:
+        code, used = -signal.SIGKILL.value, 0.0  # for a keeper that has been killed itself
+        with contextlib.suppress(EOFError, OSError):
+            code = self._code = self._link.recv()
+            self._exited.set()
+            used = self._link.recv()
+        with self._lock:
+            self._code, self._cpu_seconds = code, max(self._cpu_seconds, used)
+            self._link.close()
+            self._exited.set()
+            self.gone.set()
+
+
 class _Supervisor:
-    def __init__(self) -> None:
+    def __init__(self, *, adopt: bool = sys.platform == "linux") -> None:
+        self._adopt = adopt
         self._lock = threading.RLock()
-        self._groups: set[int] = set()
-        self._guarded: tuple[Process, Path] | None = None
+        self._processes: set[Process] = set()
+        self._guarded: tuple[socket.socket, Path] | None = None
         self.aborted = threading.Event()
 
-    def _guardian(self) -> tuple[Process, Path]:
+    def _guardian(self) -> tuple[socket.socket, Path]:
         with self._lock:
             if self._guarded is None:
                 scratch = Path(tempfile.mkdtemp(prefix="omh-")).resolve()
-                guardian = subprocess.Popen(
-                    [sys.executable, "-I", "-S", Path(__file__).with_name("guardian.py"), scratch],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    bufsize=0,
-                    # Some builds of Python find their own library only through this.
-                    env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
-                    start_new_session=True,
-                )
-                atexit.register(guardian.communicate)
-                self._guarded = guardian, scratch
+                script = [Path(__file__).with_name("guardian.py"), scratch, "adopt" if self._adopt else "search"]
+                # Some builds of Python find their own library only through this.
+                env = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+                ours, theirs = socket.socketpair()
+                with theirs:
+                    guardian = subprocess.Popen(
+                        [sys.executable, "-P", "-S", *script],
+                        stdin=theirs.fileno(),
+                        stdout=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL,
+                        env=env | {"PYTHONPATH": str(Path(psutil.__file__).parents[1])},
+                        start_new_session=True,
+                    )
+                atexit.register(self._dismiss, guardian, ours)
+                self._guarded = ours, scratch
             return self._guarded
+
+    def _dismiss(self, guardian: subprocess.Popen[bytes], line: socket.socket) -> None:
+        self.abort()
+        line.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            guardian.wait(2 * _DYING_SECONDS)
 
     def scratch_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._guardian()[1]))
@@ -62,86 +129,53 @@ class _Supervisor:
         self, argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path, stdout: Output, stderr: Output
     ) -> Process:
         """Starts a program in a process group of its own. Its standard input is a pipe."""
-        with self._lock:
+        with self._lock, contextlib.ExitStack() as theirs, contextlib.ExitStack() as unless_started:
             if self.aborted.is_set():
                 raise RunError("The run was interrupted.")
-            process = subprocess.Popen(
-                [*_GATE, *argv],
-                stdin=subprocess.PIPE,
-                stdout=stdout,
-                stderr=stderr,
-                env=env,
-                cwd=cwd,
-                start_new_session=True,
-            )
-            self._groups.add(process.pid)
-            _send(self._guardian()[0], f"+{process.pid}\n")
-        _send(process, "\n")
+            near, far = socket.socketpair()
+            link = unless_started.enter_context(Connection(near.detach()))
+            descriptors, pipes = [theirs.enter_context(far).fileno()], list[io.FileIO | None]()
+            for stream, mode in ((subprocess.PIPE, "w"), (stdout, "r"), (stderr, "r")):
+                if isinstance(stream, int):
+                    ours, other = os.pipe() if mode == "r" else reversed(os.pipe())
+                    pipes.append(unless_started.enter_context(io.FileIO(ours, mode)))
+                    theirs.callback(os.close, other)
+                    descriptors.append(other)
+                else:
+                    pipes.append(None)
+                    descriptors.append(stream.fileno())
+            try:
+                socket.send_fds(self._guardian()[0], [b"+"], descriptors)
+                far.close()
+                link.send(([*map(str, argv)], dict(env), str(cwd.absolute())))
+                started = link.recv()
+            except (EOFError, ConnectionError):
+                raise RunError(f"Can't start {argv[0]}. Check the free memory and the limit on processes.") from None
+            if isinstance(started, Exception):
+                raise started
+            process = Process(link, started[0], started[1], pipes)
+            unless_started.pop_all()
+            self._processes.add(process)
         return process
 
     def end(self, process: Process, grace_seconds: float = 0) -> None:
-        """Ends the process and its group: politely first if there is a grace period."""
-        # A launcher script dies at once. It is the server behind it that needs the time, and holds the port.
-        family = _family(process)
+        """Ends the process and its descendants: politely first if there is a grace period."""
         if grace_seconds:
-            self._signal(process.pid, signal.SIGTERM, family)
-            _outlast(family, grace_seconds)
-        self._signal(process.pid, signal.SIGKILL, family)
-        _outlast(family, _DYING_SECONDS)
-        process.wait()
+            process.terminate()
+            process.gone.wait(grace_seconds)
+        process.kill()
+        process.gone.wait(_DYING_SECONDS)
         with self._lock:
-            if process.pid in self._groups:
-                self._groups.remove(process.pid)
-                _send(self._guardian()[0], f"-{process.pid}\n")
-        for pipe in (process.stdin, process.stdout, process.stderr):
-            if pipe:
-                with contextlib.suppress(OSError):
-                    pipe.close()
+            self._processes.discard(process)
+        for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+            pipe.close()
 
     def abort(self) -> None:
         """Kills every child and refuses new ones, which unblocks the threads that wait on them."""
         with self._lock:
             self.aborted.set()
-            for group in self._groups:
-                self._signal(group, signal.SIGKILL)
-
-    def _signal(self, group: int, number: signal.Signals, family: Sequence[psutil.Process] = ()) -> None:
-        with self._lock, contextlib.suppress(ProcessLookupError, PermissionError):
-            if group in self._groups:
-                os.killpg(group, number)
-        for member in family:
-            with contextlib.suppress(psutil.Error, OSError):
-                if os.getpgid(member.pid) != group:  # `timeout` and `setsid` leave the group
-                    member.send_signal(number)
-
-
-def _family(process: Process) -> list[psutil.Process]:
-    if process.poll() is not None:  # its number may be someone else's by now
-        return []
-    try:
-        root = psutil.Process(process.pid)
-        return [root, *root.children(recursive=True)]
-    except psutil.Error:
-        return []
-
-
-def _outlast(family: Sequence[psutil.Process], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    for member in family:
-        with contextlib.suppress(psutil.Error):
-            while member.is_running() and not _is_spent(member) and time.monotonic() < deadline:
-                time.sleep(0.005)
-
-
-def _is_spent(member: psutil.Process) -> bool:
-    # A process shows as a zombie as soon as its first thread ends, while the others still hold its files.
-    return member.status() == psutil.STATUS_ZOMBIE and member.num_threads() <= 1
-
-
-def _send(process: Process, line: str) -> None:
-    assert process.stdin
-    with contextlib.suppress(BrokenPipeError):
-        os.write(process.stdin.fileno(), line.encode())
+            for process in self._processes:
+                process.kill()
 
 
 supervisor = _Supervisor()
@@ -152,17 +186,56 @@ def ending(code: int) -> str:
 
 
 def run_program(
-    argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path, timeout: float, stdin: str = ""
+    argv: Sequence[str | Path],
+    env: Mapping[str, str],
+    cwd: Path,
+    timeout: float,
+    stdin: str = "",
+    started: Callable[[Process], None] = lambda _: None,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a program to its end, whatever its exit code."""
+    """Runs a program to its end, whatever its exit code, and kills what it leaves behind."""
+    command, deadline = clip(" ".join(map(str, argv))), Deadline(timeout)
     process = supervisor.spawn(argv, env, cwd, subprocess.PIPE, subprocess.PIPE)
     try:
-        out, err = process.communicate(stdin.encode(), timeout)
-    except subprocess.TimeoutExpired:
-        command = " ".join(map(str, argv))
-        raise TimedOut(f"`{command}` did not finish in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow.") from None
+        started(process)
+        out, err = _communicate(process, stdin.encode(errors="backslashreplace"), deadline)
+        if len(out) + len(err) > _LARGEST_OUTPUT_BYTES:
+            raise RunError(
+                f"`{command}` printed more than {_LARGEST_OUTPUT_BYTES >> 20} MB, and was stopped. "
+                f"Check that it is the right program. It began: {(out or err)[:100].decode(errors='replace')!r}"
+            )
+        if (code := process.wait(deadline.left)) is None:
+            raise TimedOut(f"`{command}` did not finish in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow.")
     finally:
         supervisor.end(process)
-    return subprocess.CompletedProcess(
-        argv, process.returncode, out.decode(errors="replace"), err.decode(errors="replace")
-    )
+    return subprocess.CompletedProcess(argv, code, out.decode(errors="replace"), err.decode(errors="replace"))
+
+
+def _communicate(process: Process, feed: bytes, deadline: Deadline) -> tuple[bytearray, bytearray]:
+    """Feeds the program and reads its output and errors, until they end, are too long, or the time is up."""
+    assert process.stdin and process.stdout and process.stderr
+    out, err = bytearray(), bytearray()
+    os.set_blocking(process.stdin.fileno(), False)
+    with selectors.PollSelector() as pipes:
+        pipes.register(process.stdin, selectors.EVENT_WRITE)
+        pipes.register(process.stdout, selectors.EVENT_READ, out)
+        pipes.register(process.stderr, selectors.EVENT_READ, err)
+        while pipes.get_map() and not deadline.passed and len(out) + len(err) <= _LARGEST_OUTPUT_BYTES:
+            exited = process.poll() is not None
+            ready = pipes.select(min(_QUIET_SECONDS, deadline.left))
+            if exited and not ready:  # a daemon that it left behind holds the pipes
+                break
+            for pipe, _ in ready:
+                if pipe.fileobj is process.stdin:
+                    try:
+                        feed = feed[process.stdin.write(feed) or 0 :]
+                    except BrokenPipeError:
+                        feed = b""
+                    if not feed:
+                        pipes.unregister(pipe.fd)
+                        process.stdin.close()
+                elif chunk := os.read(pipe.fd, 2**16):
+                    pipe.data.extend(chunk)
+                else:
+                    pipes.unregister(pipe.fd)
+    return out, err

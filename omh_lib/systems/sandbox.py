@@ -1,6 +1,5 @@
 """The folder, environment, port and processes of one instance."""
 
-import contextlib
 import os
 import re
 import shlex
@@ -59,6 +58,7 @@ class Sandbox:
         }
         self._lease: ports.Lease | None = None
         self._servers: list[Process] = []
+        self._started: list[Process] = []  # also subcommands and earlier servers
         self._at_stop: list[Callable[[], None]] = []
 
     def __enter__(self) -> Self:
@@ -79,13 +79,18 @@ class Sandbox:
         with self.log.open("ab") as log:
             server = supervisor.spawn(argv, env, self.folder, subprocess.PIPE if stdio else log, log)
         self._servers.append(server)
+        self._started.append(server)
         return server
+
+    def cpu_seconds(self) -> float:
+        """User and system time of everything started here so far, ended or not. It never goes down."""
+        return sum(process.cpu_seconds() for process in self._started)
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         """Waits until the server holds its port and is ready. Nothing is sent to a stranger on that port."""
         server, patience = self._servers[-1], 4 * self.timeout
         deadline = time.monotonic() + patience
-        while not (ports.listens(server.pid, self.port()) and ready()):
+        while not (ports.listens(server.keeper, self.port()) and ready()):
             if server.poll() is not None:
                 raise self.failure("The server stopped before it was ready. Its log should say why.")
             if time.monotonic() > deadline:
@@ -100,7 +105,7 @@ class Sandbox:
     ) -> subprocess.CompletedProcess[str]:
         """Runs a command beside the server, and keeps it as evidence."""
         started = time.perf_counter()
-        done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin)
+        done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin, self._started.append)
         request = shlex.join([Path(argv[0]).name, *map(str, argv[1:])]) + (f" <<< {stdin}" if stdin else "")
         self.trace.add(f"$ {request}", f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip(), started)
         return done
@@ -108,8 +113,7 @@ class Sandbox:
     def await_exit(self) -> None:
         """A dying server drops its connections just before its exit code can be read."""
         if self._servers:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._servers[-1].wait(1)
+            self._servers[-1].wait(1)
 
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
         """An error that quotes the request, the reply and the end of the server's log."""

@@ -1,10 +1,10 @@
 """Numbered requests and their answers, as lines of JSON over a child's standard input and output."""
 
 import contextlib
+import io
 import itertools
 import json
 import queue
-import subprocess
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -36,6 +36,8 @@ class Channel(ABC):
         self._broken: _Broken | None = None
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._child = sandbox.spawn(argv, stdio=True)
+        assert self._child.stdout
+        self._answers = io.BufferedReader(self._child.stdout)
         sandbox.at_stop(self._close)
         for pump in (self._write, self._read):
             threading.Thread(target=pump, daemon=True).start()
@@ -78,9 +80,7 @@ class Channel(ABC):
         return waiting is not None
 
     def _exit_code(self, seconds: float) -> int | None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._child.wait(seconds)
-        return self._child.poll()
+        return self._child.wait(seconds)
 
     def _expect(self, message: Message) -> Future[Message]:
         answer: Future[Message] = Future()
@@ -95,15 +95,15 @@ class Channel(ABC):
     def _write(self) -> None:
         """On a thread, since a child that has stopped reading would block a caller beyond its timeout."""
         assert self._child.stdin
-        with contextlib.suppress(OSError, ValueError), self._child.stdin as pipe:  # `_read` reports a dead child
+        # `_read` reports a dead child.
+        with contextlib.suppress(OSError, ValueError), io.BufferedWriter(self._child.stdin) as pipe:
             while line := self._outbox.get():
                 pipe.write(line)
                 pipe.flush()
 
     def _read(self) -> None:
-        assert self._child.stdout
         with contextlib.suppress(OSError, ValueError):  # the sandbox closes the pipe when it ends the child
-            while line := self._child.stdout.readline(_LONGEST_LINE_BYTES):
+            while line := self._answers.readline(_LONGEST_LINE_BYTES):
                 if line.isspace() or self._understood(line):
                     continue
                 if line.endswith(b"\n") or self._exit_code(1) is None:  # a death may cut an answer short
