@@ -128,7 +128,7 @@ def test_an_unreadable_reply_is_an_error_that_quotes_the_request(peer, client, r
     with pytest.raises(RunError, match=problem) as caught:
         client.call("recall", {"query": "kiln"})
     assert 'Request: recall {"query": "kiln"}' in str(caught.value)
-    assert len(peer.calls) == 1
+    assert len(peer.calls) == len(peer.sandbox.trace.calls) == 1
 
 
 def test_silence_times_out_and_the_call_is_not_sent_again(peer, client):

@@ -105,6 +105,7 @@ def test_a_subcommand_gets_its_input_and_gives_its_output_and_code(sandbox):
 def test_a_subcommand_that_does_not_end_times_out(sandbox, body):
     with pytest.raises(TimedOut, match=r"did not finish in 0.1 s"):
         sandbox.run(["sh", "-c", body], stdin="x" * 2**20, timeout=0.1)
+    assert [call.reply for call in sandbox.trace.calls] == ["(did not finish)"]
 
 
 @pytest.mark.parametrize("body", ["yes", "yes >&2"])

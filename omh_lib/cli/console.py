@@ -13,7 +13,7 @@ from rich.text import Text
 from ..common.secrets import redact
 from ..common.text import printable
 
-_STYLES = {"PASSED": "green", "FAILED": "red", "INVALID": "yellow", "ERROR": "red", "N/A": "dim"}
+_STYLES = {"PASSED": "green", "FAILED": "red", "INVALID": "yellow", "ERROR": "red", "N/A": "dim", "SCORED": "cyan"}
 
 # In a log nothing wraps, so that a line can be found and a command can be copied.
 console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)

@@ -104,10 +104,13 @@ class Sandbox:
         self, argv: Sequence[str | Path], *, stdin: str = "", timeout: float | None = None
     ) -> subprocess.CompletedProcess[str]:
         """Runs a command beside the server, and keeps it as evidence."""
-        started = time.perf_counter()
-        done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin, self._started.append)
         request = shlex.join([Path(argv[0]).name, *map(str, argv[1:])]) + (f" <<< {stdin}" if stdin else "")
-        self.trace.add(f"$ {request}", f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip(), started)
+        started, reply = time.perf_counter(), "(did not finish)"
+        try:
+            done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin, self._started.append)
+            reply = f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip()
+        finally:
+            self.trace.add(f"$ {request}", reply, started)
         return done
 
     def await_exit(self) -> None:
