@@ -1,8 +1,8 @@
 """Reading files that people edit, and replacing files without a torn moment."""
 
-import codecs
 import hashlib
 import os
+import re
 import tomllib
 import uuid
 from pathlib import Path
@@ -12,7 +12,10 @@ from pydantic import ValidationError
 
 from ..errors import UsageError
 
-_LARGEST_TEXT_MB = 16
+_LARGEST_TEXT_KB = 1024
+# The time and memory that tomllib needs grow with the square of a key's parts.
+_KEY_PARTS = 32
+_LONG_DOTTED_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){{{_KEY_PARTS}}}""")
 
 
 def typed_path(text: str) -> Path:
@@ -20,28 +23,46 @@ def typed_path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def read_text(path: Path) -> str:
-    """The text of a file, however a Windows editor saved it."""
+def read_bytes(path: Path, kilobytes: int) -> bytes:
+    """The content of a file that may have at most that size."""
     try:
         with path.open("rb") as file:
-            raw = file.read(_LARGEST_TEXT_MB * 2**20 + 1)
-        if len(raw) > _LARGEST_TEXT_MB * 2**20:
-            raise UsageError(f"{path} is larger than {_LARGEST_TEXT_MB} MB. Check that it is the right file.")
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return raw.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+            raw = file.read(kilobytes * 1024 + 1)
     except OSError as error:
         raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from error
+    if len(raw) > kilobytes * 1024:
+        raise UsageError(f"{path} is larger than {kilobytes:,} KB. Check that it is the right file.")
+    return raw
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, with or without a byte-order mark and with any line ending."""
+    raw = read_bytes(path, _LARGEST_TEXT_KB)
+    if b"\0" in raw:
+        raise UsageError(
+            f"{path} is not UTF-8 text: it has NUL bytes, as the UTF-16 that Windows PowerShell's > and >> write does. "
+            "Save it as UTF-8, and type again any line that was added that way."
+        )
+    try:
+        return raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    if _LONG_DOTTED_KEY.search(text):
+        raise UsageError(f"{path} has a key of more than {_KEY_PARTS} dotted parts. Check that it is the right file.")
     try:
-        return tomllib.loads(read_text(path))
+        tables = tomllib.loads(text)
+        repr(tables)  # Python reads a hexadecimal number of any length, but can't print it
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except ValueError:
+        raise UsageError(f"{path} has a number with thousands of digits. Correct it.") from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply to be read. Check that it is the right file.") from None
+    return tables
 
 
 def first_problem(error: ValidationError) -> str:

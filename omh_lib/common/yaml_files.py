@@ -73,12 +73,11 @@ class Node:
 def read(path: Path, limits: Limits = Limits()) -> Node:
     if os.path.exists(path) and not path.is_file():
         raise UsageError(f"{path} is not a file. Name a YAML file.")
-    if os.path.exists(path) and path.stat().st_size > limits.kilobytes * 1024:
-        raise UsageError(f"{path} is larger than {limits.kilobytes} KB. Check that it is the right file.")
-    text = files.read_text(path)
+    raw = files.read_bytes(path, limits.kilobytes)
     try:
-        return _Builder(path, limits, yaml.parse(text, yaml.SafeLoader)).document()
+        return _Builder(path, limits, yaml.parse(raw, yaml.SafeLoader)).document()
     except yaml.MarkedYAMLError as error:
+        text = (error.problem_mark and error.problem_mark.buffer) or ""
         if pasted := re.search("^[ \\w-]*:?\xa0", text, re.MULTILINE):  # unseen, and PyYAML stumbles lines later
             place = Node(path, text.count("\n", 0, pasted.end()) + 1, "")
             raise place.refusal("Not valid YAML: this line has a no-break space. Type an ordinary one.") from None
@@ -87,8 +86,11 @@ def read(path: Path, limits: Limits = Limits()) -> Node:
         remedy = "Indent with spaces, and put text that holds punctuation in single quotes."
         raise Node(path, line, "").refusal(f"Not valid YAML: {error.problem}{began}. {remedy}") from None
     except yaml.reader.ReaderError as error:
-        place = Node(path, text.count("\n", 0, error.position) + 1, "")
-        raise place.refusal(f"YAML doesn't allow the character {text[error.position]!r}. Remove it.") from None
+        if error.encoding != "unicode":  # PyYAML's word for text that it could decode
+            raise UsageError(f"{path} is not UTF-8 or UTF-16 text (byte {error.position}). Save it as UTF-8.") from None
+        character = chr(error.character)
+        place = Node(path, raw.partition(character.encode())[0].count(b"\n") + 1, "")
+        raise place.refusal(f"YAML doesn't allow the character {character!r}. Remove it, and save as UTF-8.") from None
     except (ValueError, OverflowError):  # PyYAML leaves the range of an escape to chr()
         raise UsageError(f"{path} has a \\U escape that is no character. Put that text in single quotes.") from None
 

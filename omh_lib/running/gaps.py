@@ -17,7 +17,8 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 def _checked_range(text: str) -> str:
-    SpecifierSet(text)
+    for each in SpecifierSet(text):
+        each.contains("0")  # only now are its numbers read
     return text
 
 
