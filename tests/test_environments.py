@@ -19,12 +19,12 @@ from omh_lib.systems.installing.package_index import uv_settings
 PIN = PackagePin(package="toy-store", version="1.0", requirements=["toy-helper<2"])
 
 
-def wheel(index, package, version):
+def wheel(index, package, version, says=None):
     name = package.replace("-", "_")
     (index / package).mkdir(parents=True, exist_ok=True)
     path, info = index / package / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr(f"{name}/__init__.py", f"print({version!r})")
+        archive.writestr(f"{name}/__init__.py", f"print({says or version!r})")
         archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr(f"{info}/RECORD", "")
@@ -87,13 +87,52 @@ def test_each_version_gets_a_compiled_environment_of_its_own():
 
 
 def test_a_full_cache_needs_no_index_even_after_a_move(index, tmp_path, monkeypatch):
-    first = ensure(PIN)
+    first = ensure(PIN).build([])
     shutil.rmtree(index)
     shutil.rmtree(tmp_path / "uv")
     monkeypatch.setenv("OMH_DATA", str((tmp_path / "data").rename(tmp_path / "moved")))
     again = ensure(PIN)
     assert imported(again) == "1.0"
-    assert again.build([]) == first.build([])
+    assert again.build([]) == first
+
+
+def test_a_local_build_is_installed_only_when_it_is_asked_for(index):
+    for version in ("1.0+pr2", "3.0+pr2"):
+        wheel(index, "toy-store", version)
+    assert imported(ensure(PIN)) == "1.0"
+    assert imported(ensure(PIN.model_copy(update={"version": "1.0+pr2"}))) == "1.0+pr2"
+    assert imported(ensure(PIN.model_copy(update={"version": "2.0.0"}))) == "2.0"
+    with pytest.raises(RunError, match="no such version"):
+        ensure(PIN.model_copy(update={"version": "3.0"}))
+
+
+def test_a_cached_environment_with_another_version_is_made_again(index):
+    wheel(index, "toy-store", "1.0+pr2")
+    right, wrong = ensure(PIN), ensure(PIN.model_copy(update={"version": "1.0+pr2"}))
+    shutil.rmtree(right.folder)
+    wrong.folder.rename(right.folder)
+    assert imported(ensure(PIN)) == "1.0"
+
+
+def test_an_override_of_the_version_is_refused_and_not_cached(tmp_path, monkeypatch):
+    (tmp_path / "overrides.txt").write_text("toy-store==2.0")
+    monkeypatch.setenv("UV_OVERRIDE", str(tmp_path / "overrides.txt"))
+    with pytest.raises(RunError, match=r"Can't install toy-store 1\.0: uv installed 2\.0 in its place"):
+        ensure(PIN)
+    assert [path for path in (tmp_path / "data" / "systems").iterdir() if path.is_dir()] == []
+
+
+def test_the_checksum_follows_the_content_and_nothing_else(index, monkeypatch):
+    monkeypatch.setenv("UV_NO_CACHE", "1")
+
+    def checksum(says):
+        wheel(index, "toy-store", "1.0", says)
+        made = ensure(PIN)
+        found = made.build([]).sha256
+        shutil.rmtree(made.folder)
+        return found
+
+    assert checksum("published") == checksum("published") != checksum("patched")
 
 
 def test_other_requirements_get_another_environment():

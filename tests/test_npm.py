@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -75,11 +76,20 @@ def test_an_install_runs_no_script_and_is_trusted_only_with_its_receipt(tmp_path
     assert environments(tmp_path) == []
 
 
-@pytest.mark.parametrize("version", ["9.9.9", "1.0"])
+@pytest.mark.parametrize("version", ["9.9.9", "1.0", "1.0.0+pr2"])
 def test_an_unknown_version_or_a_range_leaves_nothing_behind(tmp_path, version):
-    with pytest.raises(RunError, match=f"Can't install @toy/store {version}: the registry has no such version"):
+    with pytest.raises(RunError, match=f"Can't install @toy/store {re.escape(version)}: the registry has no such"):
         npm.ensure(PIN.model_copy(update={"version": version}))
     assert environments(tmp_path) == []
+
+
+def test_a_cached_package_is_known_by_its_files_and_made_again_if_its_version_is_another():
+    made = npm.ensure(PIN)
+    published, program = made.build([]).sha256, npm.program(made, PIN)
+    program.write_text("console.log('patched')")
+    assert npm.ensure(PIN).build([]).sha256 != published
+    program.with_name("package.json").write_text('{"version": "1.0.0+pr2"}')
+    assert npm.ensure(PIN).build([]).sha256 == published
 
 
 def test_no_network_gives_the_remedy_and_not_the_address(monkeypatch):

@@ -14,11 +14,12 @@ from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, canonicalize_version
 from pydantic import BaseModel, TypeAdapter
 from uv import find_uv_bin
 
 from ...common import files
+from ...common.folder_digest import folder_digest
 from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError
 from ..processes import run_program, supervisor
@@ -48,8 +49,21 @@ class PackagePin(BaseModel):
 
 
 @dataclass(frozen=True)
+class Installer:
+    """How one kind of environment is made and read."""
+
+    runtime: Sequence[str]  # what else tells two environments of one pin apart
+    vital: str  # a file without which it isn't whole
+    library: str  # a pattern for the folder of its packages
+    install: Callable[[Path], None]  # makes the folder
+    versions: Callable[[Path], dict[str, str]]  # of everything in the library, by name
+    mismatch: Callable[[Mapping[str, str]], str | None]  # what was installed in place of the pin, if anything
+
+
+@dataclass(frozen=True)
 class Environment:
     folder: Path
+    library: Path
     packages: Mapping[str, str]  # the version of everything in it
 
     @property
@@ -57,31 +71,41 @@ class Environment:
         return self.folder / "bin" / "python"
 
     def build(self, key_packages: Sequence[str], **details: object) -> Build:
-        """The checksum covers every package's version, so a run can't be resumed among other ones."""
+        """The checksum covers the packages' files as they are now, since two builds may share a version."""
         shown = {name: self.packages[name] for name in key_packages if name in self.packages}
-        return Build(source="package", sha256=_digest(self.packages), details={"packages": shown, **details})
+        return Build(
+            source="package", sha256=folder_digest(self.library, _is_content), details={"packages": shown, **details}
+        )
+
+
+def _is_content(file: Path) -> bool:
+    """An installer's own notes say when and from where it installed, which makes no other build."""
+    return file.name == "METADATA" if file.parent.suffix == ".dist-info" else file.name != ".package-lock.json"
 
 
 def ensure(pin: PackagePin, python: Path | None = None) -> Environment:
     """The environment for this pin, on omh's own Python or another."""
     interpreter = [str(python.resolve())] if python else [sys.base_prefix, sys.implementation.cache_tag]
-    return cached(pin, interpreter, "bin/python", partial(_install, pin, python))
+    installer = Installer(
+        interpreter,
+        "bin/python",
+        "lib/*/site-packages",
+        partial(_install, pin, python),
+        _versions,
+        partial(_mismatch, pin),
+    )
+    return cached(pin, installer)
 
 
-def cached(
-    pin: PackagePin, runtime: Sequence[str], vital: str, install: Callable[[Path], dict[str, str]]
-) -> Environment:
-    """Once whole, an environment needs no network or write. It isn't whole without the file `vital`.
-
-    `install` makes the folder, and gives the version of everything in it.
-    """
-    recipe = _digest([pin.extras, pin.requirements, *runtime, platform.machine()])
+def cached(pin: PackagePin, installer: Installer) -> Environment:
+    """Once whole, an environment needs no network or write. One that holds another version is made again."""
+    recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine()])
     name = pin.package.removeprefix("@").replace("/", "-")
-    folder = data_folder() / "systems" / f"{name}-{pin.version}-{recipe[:12]}"
-    if whole := _whole(folder, vital):
+    folder = data_folder() / "systems" / f"{name}-{pin.version}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+    if whole := _whole(folder, installer):
         return whole
     with cache_entry(folder):
-        return _whole(folder, vital) or _make(folder, pin, install)  # another harness may have made it meanwhile
+        return _whole(folder, installer) or _make(folder, pin, installer)  # another harness may have made it meanwhile
 
 
 def run_installer(
@@ -94,36 +118,58 @@ def run_installer(
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _whole(folder: Path, vital: str) -> Environment | None:
+def _read(folder: Path, installer: Installer) -> Environment:
+    library = min(folder.glob(installer.library))
+    return Environment(folder, library, installer.versions(library))
+
+
+def _whole(folder: Path, installer: Installer) -> Environment | None:
     try:
-        environment = Environment(folder, _PACKAGES.validate_json((folder / _RECEIPT).read_bytes()))
+        _PACKAGES.validate_json((folder / _RECEIPT).read_bytes())
+        found = _read(folder, installer)
     except (OSError, ValueError):
         return None
-    return environment if (folder / vital).exists() else None
+    return found if (folder / installer.vital).exists() and not installer.mismatch(found.packages) else None
 
 
-def _make(folder: Path, pin: PackagePin, install: Callable[[Path], dict[str, str]]) -> Environment:
+def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
     log.info("Installing %s %s into %s. This happens once.", pin.package, pin.version, folder)
     (folder / _RECEIPT).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        packages = install(folder)
+        installer.install(folder)
+        made = _read(folder, installer)
+        if problem := installer.mismatch(made.packages):
+            raise RunError(f"Can't install {pin.package} {pin.version}: {problem}")
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    files.replace(folder / _RECEIPT, json.dumps(packages, indent=2, sort_keys=True))  # last: it vouches for the rest
-    return Environment(folder, packages)
+    files.replace(
+        folder / _RECEIPT, json.dumps(made.packages, indent=2, sort_keys=True)
+    )  # last: it vouches for the rest
+    return made
 
 
-def _install(pin: PackagePin, python: Path | None, folder: Path) -> dict[str, str]:
+def _install(pin: PackagePin, python: Path | None, folder: Path) -> None:
     env, options = uv_settings()
     extras = f"[{','.join(pin.extras)}]" if pin.extras else ""
-    wanted = [f"{pin.package}{extras}=={pin.version}", *pin.requirements]
+    # With ==, a local build such as 2.2.1+mine would be taken for 2.2.1, and be preferred to it.
+    wanted = [f"{pin.package}{extras}==={pin.version}", *pin.requirements]
     _uv(pin, env, "venv", "--no-project", "--relocatable", "--python", python or sys.executable, folder)
     # Without bytecode, every instance's first import would take several times as long.
     _uv(pin, env, "pip", "install", "--compile-bytecode", "--python", folder, *options, "--", *wanted)
-    found = distributions(path=[str(each) for each in folder.glob("lib/*/site-packages")])
-    return {str(canonicalize_name(each.name)): each.version for each in found}
+
+
+def _versions(library: Path) -> dict[str, str]:
+    described = (each.metadata for each in distributions(path=[str(library)]))
+    return {str(canonicalize_name(each["Name"])): each["Version"] for each in described if "Name" in each}
+
+
+def _mismatch(pin: PackagePin, packages: Mapping[str, str]) -> str | None:
+    found = packages.get(canonicalize_name(pin.package), "nothing")
+    if canonicalize_version(found) == canonicalize_version(pin.version):
+        return None
+    return f"uv installed {found} in its place. Ask for that version, or drop the uv setting that overrides this one."
 
 
 def _uv(pin: PackagePin, env: Mapping[str, str], *arguments: str | Path) -> None:
@@ -142,7 +188,3 @@ def _remedy(said: str) -> str:
             "Check the version asked for."
         )
     return "the install failed. Put right what uv reports and try again, or ask for another version."
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ...errors import RunError
 from ..sandbox import download_environment
 from ..trace import clip
 from . import interpreters
-from .environments import NO_NETWORK, Environment, PackagePin, cached, run_installer
+from .environments import NO_NETWORK, Environment, Installer, PackagePin, cached, run_installer
 from .package_index import without_addresses
 
 # Where npm finds its own settings, cache and logins.
@@ -37,7 +38,10 @@ class _Failure(BaseModel):
 
 def ensure(pin: PackagePin) -> Environment:
     """The environment for this pin. Once whole, it needs no npm, network or write."""
-    return cached(pin, ["npm"], _manifest(pin), partial(_install, pin))
+    return cached(
+        pin,
+        Installer(["npm"], _manifest(pin), "node_modules", partial(_install, pin), _versions, partial(_mismatch, pin)),
+    )
 
 
 def program(environment: Environment, pin: PackagePin) -> Path:
@@ -53,7 +57,7 @@ def _manifest(pin: PackagePin) -> str:
     return f"node_modules/{pin.package}/package.json"
 
 
-def _install(pin: PackagePin, folder: Path) -> dict[str, str]:
+def _install(pin: PackagePin, folder: Path) -> None:
     env = {name: value for name, value in download_environment().items() if not name.startswith("HF_")}
     env |= {name: value for name, value in os.environ.items() if _FOR_NPM.fullmatch(name)}
     folder.mkdir()
@@ -65,11 +69,19 @@ def _install(pin: PackagePin, folder: Path) -> dict[str, str]:
         raise RunError(f"{cannot} {_explained(done.stdout, done.stderr)}")
     if not (folder / _manifest(pin)).is_file():
         raise RunError(f"{cannot} npm installed nothing. Check its settings, such as dry-run, with `npm config list`.")
-    listed = json.loads((folder / "package-lock.json").read_bytes())["packages"]
-    packages = {path.removeprefix("node_modules/"): each.get("version", "") for path, each in listed.items() if path}
-    if packages[pin.package] != pin.version:  # npm reads 1.2 as a range
-        raise RunError(f"{cannot} {_NO_SUCH_VERSION} The nearest is {packages[pin.package]}.")
-    return packages
+
+
+def _versions(library: Path) -> dict[str, str]:
+    """From each package's own manifest. The lock file has only what the registry said of it."""
+    listed = json.loads((library.parent / "package-lock.json").read_bytes()).get("packages", {})
+    manifests = {path.removeprefix("node_modules/"): library.parent / path / "package.json" for path in listed if path}
+    return {name: json.loads(file.read_bytes()).get("version", "") for name, file in manifests.items() if file.exists()}
+
+
+def _mismatch(pin: PackagePin, packages: Mapping[str, str]) -> str | None:
+    """npm reads 1.2 as a range, and takes no notice of a label such as +mine."""
+    found = packages.get(pin.package)
+    return None if found == pin.version else f"{_NO_SUCH_VERSION} The nearest is {found}."
 
 
 def _explained(out: str, err: str) -> str:
