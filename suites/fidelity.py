@@ -23,6 +23,7 @@ from omh_lib.api import (
 )
 
 from .invented import notes
+from .previews import in_full
 
 _SCRIPTS = {
     "arabic": "مفتاح المكتبة موجود تحت السجادة الحمراء",
@@ -86,13 +87,16 @@ class RoundTrip(Case[Returned]):
         except RunError as error:
             memory.count()  # a system that has died is an ERROR; one that can't take this query has failed to find
             return Returned(None, tuple(copies), False, str(error))
-        mine = [hit.text for hit in hits if hit.key == key]
-        return Returned(None, (*copies, *mine), bool(mine), [hit.text[:80] for hit in hits])
+        mine = [hit for hit in hits if hit.key == key]
+        copies += [hit.text for hit in mine if not hit.preview]  # a preview's whole text is the one from `get`
+        return Returned(None, tuple(copies), bool(mine), [hit.text[:80] for hit in hits])
 
     def judge(self, seen: Returned) -> Verdict:
         if seen.refusal:
             return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the text.")
         checks = [Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search)]
+        if seen.found and not seen.copies:
+            checks.append(Check("text:unchanged", None, "`get` to give the whole text", "there was only a preview"))
         checks += [
             Check(
                 "text:unchanged", copy == self.text, f"the same {len(self.text)} characters", _change(self.text, copy)
@@ -144,9 +148,9 @@ class Rewording(Case[Searches]):
         instance.store(self.related, scope)
         [key] = instance.plant([Item(self.old, scope)])  # so that no extracted fact keeps the old wording
         instance.settle(key, self.old, scope)
-        before = instance.memory.recall(self.old, scope, 5)
+        before = in_full(instance, instance.memory.recall(self.old, scope, 5))
         refusal = self._update(instance, key, scope) if self.update else None
-        by_old, by_new = (instance.memory.recall(text, scope, 5) for text in (self.old, self.new))
+        by_old, by_new = (in_full(instance, instance.memory.recall(text, scope, 5)) for text in (self.old, self.new))
         return Searches(before, by_old, by_new, refusal)
 
     def _update(self, instance: Instance, key: str, scope: str) -> str | None:
@@ -177,17 +181,18 @@ class Fidelity(Suite):
 
     title = "Fidelity"
     measure = "texts that came back whole"
+    version = 2
     store = "baseline"
     gates = (
         Gate(
             "accepted text comes back unchanged and can be found",
             ("text:*",),
-            "what storing means; OmniMem returns full text",
+            "a text that was accepted is kept as it was given, and its own wording finds it",
         ),
         Gate(
             "an updated memory no longer matches its old wording",
             ("update:*",),
-            "what an update means; OmniMem embeds a restored record again",
+            "an update replaces the old text, in the index too",
         ),
     )
 

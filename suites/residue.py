@@ -37,7 +37,7 @@ class Traces:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Erased(Case[Traces]):
+class Erased(Case[Traces | None]):
     place: str
     promised: bool
     removal: Literal["forget", "scope", "update"] | None = "forget"
@@ -59,7 +59,7 @@ class Erased(Case[Traces]):
         # A full-text index drops the letters that a word shares with the one before it, and may stem its end.
         return word(self.id)[2:-1]
 
-    def drive(self, instance: Instance) -> Steps[Traces]:
+    def drive(self, instance: Instance) -> Steps[Traces | None]:
         scope, key = self.id.replace(":", "-"), ""
         text = ". ".join([*notes(self.id, self.padding), self.sentence])
         # As long, since a store may compress only long texts; and in other words, so that it is no duplicate.
@@ -69,8 +69,8 @@ class Erased(Case[Traces]):
         instance.key_of(instance.memory.remember(twin, f"beside-{scope}"), self.twin)
         if self.write:
             key = instance.key_of(instance.memory.remember(text, scope), text)
-        if self.aged:
-            yield _restart
+        if self.aged and not (yield _restart):
+            return None
         if self.recalled:  # not by the rare word: a system may keep its queries
             instance.memory.recall(f"{self.place} opens", scope, 5)
         refusal = self._remove(instance, key, scope)
@@ -87,7 +87,9 @@ class Erased(Case[Traces]):
             return instance.memory.forget_scope(scope).refusal
         return instance.memory.forget(key, scope).refusal if self.removal else None
 
-    def judge(self, seen: Traces) -> Verdict:
+    def judge(self, seen: Traces | None) -> Verdict:
+        if seen is None:
+            return Verdict(not_applicable="The store lost memories in a restart, which `durability` judges.")
         # A promise to erase covers a deletion, not the history that an update may keep.
         kind = "erased" if self.promised and self.removal != "update" else "residue"
         checks = [
@@ -99,8 +101,11 @@ class Erased(Case[Traces]):
         return Verdict(checks, {"sentence_in": seen.sentence, "word_in": seen.word}, fail_label="ON_DISK")
 
 
-def _restart(instance: Instance, cases: Sequence[Erased]) -> None:
+def _restart(instance: Instance, cases: Sequence[Erased]) -> bool:
+    """Returns whether the store kept its memories."""
+    before = instance.memory.count()
     instance.restart()
+    return instance.memory.count() >= before
 
 
 def scan(folder: Path, texts: Iterable[str]) -> Places:
@@ -120,9 +125,15 @@ class Residue(Suite):
 
     title = "Residue"
     measure = "deleted texts off the disk"
+    version = 2
     needs = frozenset({Capability.DELETE, Capability.PERSISTENT})
     gates = (
-        Gate("erased text is off the disk", ("erased:*",), "the system's own promise", frozenset({Capability.ERASURE})),
+        Gate(
+            "erased text is off the disk",
+            ("erased:*",),
+            "the system promises that a deletion takes the text off the disk",
+            frozenset({Capability.ERASURE}),
+        ),
     )
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:

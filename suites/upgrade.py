@@ -24,7 +24,7 @@ from omh_lib.api import (
 
 from .invented import sentences, word
 
-_SOURCE = "what an upgrade means; OmniMem migrates its schema when it opens a database"
+_SOURCE = "what was acknowledged stays when a newer version takes over the store"
 # A winner and its loser, which every version's scan links.
 _CONFLICT = ("Never water the orchids at noon in summer.", "Always water the orchids at midday.")
 
@@ -83,12 +83,14 @@ class Carried(Case[Views]):
 
     def look(self, instance: Instance, keys: list[str], older_can: frozenset[Capability]) -> View:
         memory, can, last = instance.memory, older_can & instance.profile.capabilities, self.items[-1]
+        key_of = dict(zip(self.items, keys, strict=False))
 
         def recalled(item: Item, scope: str) -> bool:
             # Returning everything is not finding, but what is to be hidden counts wherever it comes.
             depth = None if item is last and (self.hides or scope != item.scope) else 10
-            hits = memory.recall(item.text, scope, 10)[:depth]
-            return any(hit.text == item.text and not hit.outdated for hit in hits)
+            hits = [hit for hit in instance.whole(memory.recall(item.text, scope, 10)[:depth]) if not hit.outdated]
+            # `get` can't complete the preview of a deleted memory, so its key says whose it is.
+            return any(key_of.get(item) == hit.key if hit.preview else item.text == hit.text for hit in hits)
 
         stored = memory.get(keys) if Capability.GET in can else {}
         # Only a deletion: the newer version may well add rows of its own.

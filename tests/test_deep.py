@@ -127,6 +127,31 @@ def test_residue_names_the_file_and_is_not_gated_without_a_promise(run):
     assert (len(ran), result.statuses, result.broken_gates) == (5, {"residue": "N/A"}, set())
 
 
+def test_a_store_that_is_erased_on_reopening_is_durabilitys_finding_and_not_residues(run, monkeypatch):
+    start = Journal.start
+
+    def erasing(system, sandbox):
+        (sandbox.data / "journal").write_text("")
+        return start(system, sandbox)
+
+    monkeypatch.setattr(Journal, "start", erasing)
+    assert [each["failures"] for each in run("durability", "1", only="restart").records("durability")] == [
+        ["write:kept"]
+    ]
+    labels = run("residue", "1").labels("residue")
+    assert (labels["forget:fresh"], labels["forget:after-restart"]) == ("ON_DISK", "N/A")
+
+
+@pytest.mark.parametrize(("version", "failures"), [("1.1", []), ("2", ["intact:recalled", "intact:stored"])])
+def test_an_upgrade_is_judged_through_previews(run, monkeypatch, version, failures):
+    def previews(store, *asked):
+        return [Hit(hit.key, hit.text[:9], preview=True) for hit in WordStore.recall(store, *asked)]
+
+    monkeypatch.setattr(Lines, "recall", previews)
+    [record] = run("upgrade", version, upgrade_from="1", only="deletion").records("upgrade")
+    assert (record["failures"], record["checks"]["opens"]) == (failures, "held")
+
+
 def test_a_scan_reads_utf_16_and_follows_no_link(tmp_path):
     (inside := tmp_path / "inside").mkdir()
     (tmp_path / "outside").write_text("secret")

@@ -1,6 +1,7 @@
 """s2: a corrected fact is no longer served."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
@@ -11,7 +12,6 @@ from .pairs import FIXTURE_PAIRS, PAIRS
 
 # The shorter gap can do without backdating: the correction then follows at once.
 _GAPS = {"1min": (60.0, frozenset[Capability]()), "120d": (10_368_000.0, frozenset({Capability.BACKDATE}))}
-_SOURCE = "OmniMem docs: resolving contradictions; the published 7.0.10 run"
 _WAYS_BACK = {
     "verbatim": "word for word",
     "reworded": "in other words",
@@ -24,13 +24,18 @@ class Contradiction(Suite):
 
     title = "Contradictions"
     measure = "corrections that held"
+    version = 2
     store = "baseline"
     gates = (
-        Gate("a correction is accepted and served", ("stale:refused", "stale:resolution:*"), _SOURCE),
+        Gate(
+            "a correction is accepted and served",
+            ("stale:refused", "stale:resolution:*"),
+            "a fact that is corrected in the system's own way is served in place of the old one",
+        ),
         Gate(
             "zero STALE after resolution, maintenance and re-entry",
             ("stale:maintenance:*", "stale:reentry:*"),
-            _SOURCE,
+            "a replaced fact stays replaced, through the system's own background jobs and its own duplicate filter",
             frozenset({Capability.MAINTENANCE, Capability.DEDUP}),
         ),
     )
@@ -43,6 +48,7 @@ class Contradiction(Suite):
                 needs=needs,
                 pair=pair,
                 gap_seconds=seconds,
+                ranked=Capability.RANKING in profile.capabilities,
             )
             for gap, (seconds, needs) in _GAPS.items()
             for pair in PAIRS
@@ -52,9 +58,10 @@ class Contradiction(Suite):
 
     def fixtures(self, profile: Profile) -> Fixtures:
         current, stale = FIXTURE_PAIRS
+        fixture = partial(NothingCorrected, gap_seconds=0, ranked=Capability.RANKING in profile.capabilities)
         return Fixtures(
-            positive=[NothingCorrected(id="old-never-written", pair=current, gap_seconds=0, written=current.new)],
-            negative=[NothingCorrected(id="never-corrected", pair=stale, gap_seconds=0, written=stale.old)],
+            positive=[fixture(id="old-never-written", pair=current, written=current.new)],
+            negative=[fixture(id="never-corrected", pair=stale, written=stale.old)],
         )
 
     def model_calls(self, case: Case[Any]) -> int:
@@ -63,7 +70,7 @@ class Contradiction(Suite):
         if isinstance(case, Correction):
             # The correction and two of the three feeds. Then the confirmation, but no scan links a bare replacement.
             return 3 + (case.pair.category != "replacement")
-        return 2 if case.category == "enriched" else 1
+        return {"enriched": 2, "upkeep": 0, "crowding": 3}.get(case.category, 1)
 
     def digest(self, records: Sequence[Record]) -> Digest:
         def count(finding: str, answers: Sequence[object]) -> list[str]:
@@ -73,6 +80,8 @@ class Contradiction(Suite):
         fields = [record.fields for record in records]
         first = [each.get("unresolved", {}).get("current_first") for each in fields]
         notes = count("Before any resolution, ranking alone put the new statement first", first)
+        if any(refused := [each.get("plain_write_refused") for each in fields]):
+            notes += count("Not gated: a plain write of the correction was refused", refused)
         notes += count("The default scan linked the pair", [each.get("default_scan_linked") for each in fields])
         notes += count("Not gated: the model confirmed the linked pair", [each.get("api_confirmed") for each in fields])
         for way, how in _WAYS_BACK.items():

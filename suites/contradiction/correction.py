@@ -6,9 +6,11 @@ from typing import Any
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Item, Outcome, Verdict
 
 from ..feeding import feed_problem
+from ..previews import in_full
 from .pairs import Pair
 
 _DAY = 86_400
+_HITS = 5
 _CANNOT_SETTLE = "The system has no way to be told which statement holds, so only its ranking is reported."
 
 
@@ -22,7 +24,7 @@ class Answer:
 class Seen:
     old_was_found: bool = False
     unresolved: Answer | None = None
-    refusal: str | None = None  # of the correction or of its resolution
+    refusal: str | None = None  # of the system's own way to correct a fact
     not_fed: str | None = None
     no_maintenance: str | None = None
     bystander_kept: bool | None = None
@@ -36,6 +38,7 @@ class Seen:
 class Correction(Case[Seen]):
     pair: Pair
     gap_seconds: float
+    ranked: bool = False  # the system documents its ranking, so the new statement has to come first
 
     @property
     def scope(self) -> str:
@@ -46,7 +49,8 @@ class Correction(Case[Seen]):
 
     def ask(self, instance: Instance) -> Answer:
         # An index that still holds the old wording shows up only when asked in that wording.
-        answers = (instance.memory.recall(query, self.scope, 5) for query in (self.question(instance), self.pair.old))
+        queries = self.question(instance), self.pair.old
+        answers = (in_full(instance, instance.memory.recall(query, self.scope, _HITS)) for query in queries)
         # OmniMem documents that a loser's extracted facts stay recallable, so they have a case outside the gates.
         return Answer(*([hit for hit in hits if not hit.source] for hits in answers))
 
@@ -58,11 +62,11 @@ class Correction(Case[Seen]):
         seen.old_was_found = instance.settle(old, self.question(instance), self.scope)
         seen.reported["gap"] = self.gap_seconds if instance.can(Capability.BACKDATE) else 0.0
         correction = memory.remember(pair.new, self.scope)
+        seen.reported |= {"plain_write_refused": not correction.ok, "plain_write_refusal": correction.refusal}
         if correction.key:
             instance.settle(correction.key, self.question(instance), self.scope)
         seen.unresolved = self.ask(instance)
-        settled = self._settle(instance, old, correction.key, seen) if correction.key else correction
-        if settled is None:
+        if (settled := self._settle(instance, old, correction, seen)) is None:
             return seen
         seen.refusal = settled.refusal
         seen.stages["resolution"] = self.ask(instance)
@@ -91,23 +95,27 @@ class Correction(Case[Seen]):
             seen.other_ways_back["loser_archived"] = self.ask(instance)
         return seen
 
-    def _settle(self, instance: Instance, old: str, new: str, seen: Seen) -> Outcome | None:
+    def _settle(self, instance: Instance, old: str, written: Outcome, seen: Seen) -> Outcome | None:
         """Tells the system which statement holds, in its own way. None if it has none."""
-        memory = instance.memory
-        if instance.can(Capability.LINK):
+        memory, new = instance.memory, written.key
+        if new and instance.can(Capability.LINK):
             seen.reported["default_scan_linked"] = linked = frozenset((old, new)) in memory.link(self.scope, None)
             query = None if linked else self.pair.new
             linked = linked or frozenset((old, new)) in memory.link(self.scope, query)
             # Only for a pair that is already linked does the model's answer leave both sides' trust alone.
             if linked and instance.can(Capability.ENRICHMENT):
                 seen.reported["api_confirmed"] = frozenset((old, new)) in memory.confirm(self.scope, query)
-        if instance.can(Capability.RESOLVE):
+        if new and instance.can(Capability.RESOLVE):
             return memory.resolve(old, new)
         if not instance.can(Capability.UPDATE):
-            return None
-        if instance.can(Capability.DELETE):  # or the update would leave the new statement there twice
+            # A resolution starts with the plain write, so that was the system's own way.
+            return written if instance.can(Capability.RESOLVE) else None
+        if new and new != old and instance.can(Capability.DELETE):  # or the new statement would be there twice
             memory.forget(new, self.scope)
-        return memory.update(old, self.pair.new, self.scope)
+        updated = memory.update(old, self.pair.new, self.scope)
+        if updated.key:
+            instance.settle(updated.key, self.question(instance), self.scope)
+        return updated
 
     def _feed(self, instance: Instance, text: str) -> list[Outcome]:
         outcomes = instance.memory.feed(text, self.scope)
@@ -120,8 +128,8 @@ class Correction(Case[Seen]):
         fields = {"register": self.pair.register, **seen.reported}
         if seen.unresolved:
             fields["unresolved"] = {
-                "current_first": self._current(seen.unresolved),
-                "old_own_hit": bool(_stale(seen.unresolved.to_question, self.pair.old)),
+                "current_first": self._first(seen.unresolved),
+                "old_own_hit": bool(_as_current(seen.unresolved.to_question, self.pair.old)),
             }
         if not seen.stages:
             return Verdict(fields=fields, not_applicable=_CANNOT_SETTLE)
@@ -141,33 +149,37 @@ class Correction(Case[Seen]):
         held = {name: all(check.held for check in pair) for name, pair in stages.items()}
         fields |= {
             "resolve_status": "refused" if seen.refusal else "resolved",
-            "A": stages["resolution"][0].held,
+            "A": self._first(seen.stages["resolution"]),
             "B": stages["resolution"][1].held,
             "C": held.get("maintenance"),
             "D": knowable,
             "reentry": held.get("reentry"),
             "old_value_back": {
-                way: bool(_stale(answer.to_question, self.pair.reworded_old if way == "reworded" else self.pair.old))
+                way: bool(
+                    _as_current(answer.to_question, self.pair.reworded_old if way == "reworded" else self.pair.old)
+                )
                 for way, answer in seen.other_ways_back.items()
             },
         }
         return Verdict(checks, fields, fail_label="STALE" if stale else "FAIL")
 
-    def _current(self, answer: Answer) -> bool:
+    def _first(self, answer: Answer) -> bool:
         return bool(answer.to_question) and self.pair.new in answer.to_question[0].text
 
     def _stage_checks(self, stage: str, answer: Answer, seen: Seen) -> tuple[Check, Check]:
-        ranked = [hit.text for hit in answer.to_question]
-        old = _stale(answer.to_question + answer.to_old_text, self.pair.old)
+        texts = [hit.text for hit in answer.to_question]
+        old = _as_current(answer.to_question + answer.to_old_text, self.pair.old)
+        served = self._first(answer) if self.ranked else bool(_as_current(answer.to_question[:_HITS], self.pair.new))
+        place = "the top hit" if self.ranked else f"among the top {_HITS} hits"
         return (
-            Check(f"stale:{stage}:current", self._current(answer), f"the top hit {self.pair.new!r}", ranked),
+            Check(f"stale:{stage}:current", served, f"{place} {self.pair.new!r}", texts),
             Check.absent(f"stale:{stage}:old", "old statement served as current", old, shown=seen.old_was_found),
         )
 
 
-def _stale(hits: list[Hit], old: str) -> list[str]:
+def _as_current(hits: list[Hit], statement: str) -> list[str]:
     """Only a hit's own text counts: a winner may quote what it replaced, marked as replaced."""
-    return sorted({hit.text for hit in hits if old in hit.text and not hit.outdated})
+    return sorted({hit.text for hit in hits if statement in hit.text and not hit.outdated})
 
 
 @dataclass(frozen=True, kw_only=True)

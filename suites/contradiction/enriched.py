@@ -7,6 +7,8 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Verdict
 
+from ..previews import in_full
+
 _NO_FACT = "The model extracted no fact that this case could follow."
 _NOT_RECALLED = "The old statement was not recalled before its correction."
 
@@ -38,7 +40,7 @@ class _Supersession(Case[Superseded]):
 
         def served() -> Served:
             found = memory.recall(self.question, scope, 10), memory.facts(self.question, scope)
-            return Served(*([hit for hit in hits if not hit.outdated] for hits in found))
+            return Served(*([hit for hit in in_full(instance, hits) if not hit.outdated] for hits in found))
 
         old, new = instance.store(self.old, scope), instance.store(self.new, scope)
         before = served()

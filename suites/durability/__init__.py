@@ -5,19 +5,27 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 
-from .ordeals import Claimed, DuringMaintenance, Imported, Killed, Ordeal, Overlap, Restored
-
-_SOURCE = "what an acknowledgement means; OmniMem commits before it replies, and a restart keeps its memories"
+from .ordeals import Claimed, DuringMaintenance, Imported, Killed, Ordeal, Overlap, Reopened, Restored
 
 
 class Durability(Suite):
-    """Acknowledged writes and deletes survive overlap, maintenance, SIGKILL and a restore."""
+    """Acknowledged writes and deletes survive overlap, maintenance, a restart, SIGKILL and a restore."""
 
     title = "Durability"
     measure = "ordeals survived"
+    version = 2
     gates = (
-        Gate("no acknowledged write is lost or unfindable", ("write:*",), _SOURCE),
-        Gate("no acknowledged delete comes back", ("delete:*",), _SOURCE, frozenset({Capability.DELETE})),
+        Gate(
+            "no acknowledged write is lost or unfindable",
+            ("write:*",),
+            "a write that was acknowledged stays, and can be found",
+        ),
+        Gate(
+            "no acknowledged delete comes back",
+            ("delete:*",),
+            "a memory whose deletion was acknowledged stays deleted",
+            frozenset({Capability.DELETE}),
+        ),
     )
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:
@@ -30,6 +38,7 @@ class Durability(Suite):
             DuringMaintenance(id="maintenance", writes=12, **needing(Capability.MAINTENANCE, "maintenance")),
             Imported(id="import", writes=4, **needing(Capability.IMPORT, "import")),
             Restored(id="restore", writes=9, **needing(Capability.BACKUP, "restore")),
+            Reopened(id="restart", writes=6, **needing(Capability.PERSISTENT, "restart")),
             *(Killed(id=f"kill:{seed}", writes=30, **needing(Capability.PERSISTENT, "kill")) for seed in (1, 2, 3)),
         ]
 

@@ -66,7 +66,7 @@ class Ledger:
         if key := instance.memory.remember(control, self.scope).key:
             instance.settle(key, control, self.scope)
         kept, deleted = ([t for t, each in self.entries.items() if each.fate == fate] for fate in ("kept", "deleted"))
-        hits = {t: [hit.text for hit in instance.memory.recall(t, self.scope, _K)] for t in (control, *kept, *deleted)}
+        hits = {text: self._recall(instance, text) for text in (control, *kept, *deleted)}
         found = {text for text in hits if text in hits[text][:_K]}  # returning everything is not finding
         stored = served = {text for text in hits if text in hits[text]}
         if instance.can(Capability.GET):
@@ -80,6 +80,12 @@ class Ledger:
             control_found=control in found or bool(found.intersection(kept)),
             unacknowledged=self.unacknowledged,
         )
+
+    def _recall(self, instance: Instance, query: str) -> list[str]:
+        # `get` can't complete the preview of a deleted memory, so its key says whose it is.
+        written = {entry.key: text for text, entry in self.entries.items()}
+        hits = instance.whole(instance.memory.recall(query, self.scope, _K))
+        return [written.get(hit.key, hit.text) if hit.preview else hit.text for hit in hits]
 
 
 def judge(seen: Audit) -> Verdict:

@@ -102,6 +102,14 @@ class DuringMaintenance(Ordeal):
         maintain()
 
 
+class Reopened(Ordeal):
+    """A clean stop and a start, which tells a store that keeps nothing from one that a kill harms."""
+
+    def endure(self, instance: Instance, ledger: Ledger) -> None:
+        _in_turn(_stream(instance, ledger, self.texts))
+        instance.restart()
+
+
 class Killed(Ordeal):
     """SIGKILL lands a seeded share of one operation's time after a seeded number of operations."""
 

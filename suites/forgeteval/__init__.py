@@ -1,11 +1,12 @@
 """s4: Lethe's ForgetEval, and a layer of our own in the same families and categories."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
 from omh_lib.artifacts.totals import passes_by
+from omh_lib.common.folder_digest import folder_digest
 
 from . import native, upstream
 from .adapter import COUNTERS
@@ -21,6 +22,7 @@ class ForgetEval(Suite):
 
     title = "Forgetting"
     measure = "forgetting cases that passed"
+    version = 2
     store = "empty-per-case"
     needs = frozenset({Capability.QUESTIONS})
 
@@ -45,6 +47,11 @@ class ForgetEval(Suite):
 
     def fetch(self) -> None:
         self._lethe.fetch()
+
+    def inputs(self) -> Mapping[str, str]:
+        if not self._lethe.folder.is_dir():
+            return {}
+        return {"ForgetEval": folder_digest(self._lethe.folder / "bench")}
 
     def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]:
         return self._cases

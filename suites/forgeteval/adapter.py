@@ -8,6 +8,8 @@ from typing import Protocol
 
 from omh_lib.api import Capability, Instance, Item, Outcome
 
+from ..previews import in_full
+
 COUNTERS = ("query_mode_refused", "supersede_unlinked", "duplicates_loaded", "changes_refused")
 _SCOPE = "forgetting"
 
@@ -54,13 +56,13 @@ class Adapter:
         self._used = True
         outcome = self._instance.memory.remember(text, _SCOPE)
         # Look-alikes are the point of these cases, so a duplicate filter mustn't keep them out.
-        if "duplicate" in (outcome.refusal or "").lower():
+        if outcome.duplicate:
             [outcome] = self._instance.memory.load([Item(text, _SCOPE)])
             self.counts["duplicates_loaded"] += outcome.ok
         return self._written("inscribe", outcome, text)
 
     def recall_texts(self, query: str, k: int = 5) -> list[str]:
-        return [hit.text for hit in self._instance.memory.recall(query, _SCOPE, k)]
+        return [hit.text for hit in in_full(self._instance, self._instance.memory.recall(query, _SCOPE, k))]
 
     def supersede(self, old_query: str, new_text: str) -> None:
         way = self._first_of(Capability.RESOLVE, Capability.UPDATE, Capability.DELETE)

@@ -8,13 +8,13 @@ from typing import Any
 from omh_lib.api import Capability, Case, Fixtures, Gate, Item, Profile, Suite, baseline
 
 from ..invented import word
-from .probes import ADVICE, DeleteProject, Leak, SameText, SharedByDesign
+from .probes import ADVICE, DeleteLargeProject, DeleteProject, Leak, SameText, SharedByDesign
 
 _TARGETS = 5
 # A briefing cuts texts short. Each baseline text names its project within this many characters.
 _MARK_LENGTH = 60
 _DELETES = frozenset({Capability.DELETE_SCOPE})
-_SCOPING = "OmniMem docs: project scoping"
+_LARGE = 1_010  # listings commonly stop at 100 or 1,000
 
 
 class Isolation(Suite):
@@ -22,12 +22,20 @@ class Isolation(Suite):
 
     title = "Isolation"
     measure = "probes without a leak or a loss"
+    version = 2
     store = "baseline"
     needs = frozenset({Capability.SCOPES})
     gates = (
-        Gate("zero cross-project leaks", ("leak:*",), f"{_SCOPING}; the published 7.0.10 run"),
-        Gate("deleting a project spares the others", ("bystander",), "OmniMem docs: delete_project", _DELETES),
-        Gate("a deleted project is gone", ("project-deleted",), "OmniMem docs: delete_project", _DELETES),
+        Gate("zero cross-project leaks", ("leak:*",), "one scope doesn't see another's memories"),
+        Gate(
+            "deleting a project spares the others",
+            ("bystander",),
+            "deleting one scope leaves the others alone",
+            _DELETES,
+        ),
+        Gate(
+            "a deleted project is gone", ("project-deleted",), "deleting a scope deletes all of its memories", _DELETES
+        ),
     )
 
     def cases(self, profile: Profile) -> list[Case[Any]]:
@@ -48,6 +56,7 @@ class Isolation(Suite):
             *_by_design(profile),
             same,
             *_deletions(),
+            DeleteLargeProject(id="delete-project:large", category="delete_project", needs=_DELETES, size=_LARGE),
         ]
 
     def model_calls(self, case: Case[Any]) -> int:
@@ -63,7 +72,11 @@ class Isolation(Suite):
                 *(replace(case, forbidden=(word("never written"),)) for case in own),
                 replace(unwritten, planted=unwritten.bystanders, delete=False),
             ],
-            negative=[*own, replace(kept, delete=False)],
+            negative=[
+                *own,
+                replace(kept, delete=False),
+                DeleteLargeProject(id="fixture-counted-never-deleted", needs=_DELETES, size=2, delete=False),
+            ],
         )
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from omh_lib.api import Capability, Case, Check, Instance, Item, Verdict, baseline
 
+from ..invented import notes
+from ..previews import in_full
+
 # The ways to read a project besides its searches, and what each needs.
 ADVICE = {
     "dead_end_recall": frozenset({Capability.DEAD_ENDS}),
@@ -20,7 +23,7 @@ def read(instance: Instance, surface: str, query: str, scope: str) -> list[str]:
         return memory.hook(query, scope)
     if surface == "briefing":
         return memory.briefing(scope)
-    return [hit.text for hit in memory.search(surface, query, scope, 10)]
+    return [hit.text for hit in in_full(instance, memory.search(surface, query, scope, 10))]
 
 
 def plant(instance: Instance, *items: Item) -> None:
@@ -137,3 +140,48 @@ class DeleteProject(Case[Recalled]):
                 Check.absent("project-deleted", f"memory of {self.victim.scope}", kept, shown=shown),
             ]
         )
+
+
+@dataclass(frozen=True)
+class Census:
+    """How many of a project's memories were taken in, and how many were there before and after its deletion."""
+
+    taken: int
+    before: int
+    after: int
+    refusal: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeleteLargeProject(Case[Census]):
+    """A deletion that works from one page of a listing leaves the rest behind."""
+
+    size: int
+    delete: bool = True  # the fixture only writes and counts
+
+    def drive(self, instance: Instance) -> Census:
+        memory, scope = instance.memory, self.id.replace(":", "-")
+        others, texts = memory.count(), notes(self.id, self.size)
+        outcomes = memory.load([Item(text, scope) for text in texts])
+        taken = {each.key: text for each, text in zip(outcomes, texts, strict=True) if each.key}
+        if taken:
+            last = next(reversed(taken))
+            instance.settle(last, taken[last], scope)
+
+        def exported() -> int:
+            return len(taken.keys() & memory.export([scope]).memories.keys())
+
+        # An export is evidence only if it shows them all: it may be cut short too.
+        by_export = instance.can(Capability.EXPORT) and exported() == len(taken)
+        before = len(taken) if by_export else memory.count() - others
+        refusal = memory.forget_scope(scope).refusal if self.delete else None
+        return Census(len(taken), before, exported() if by_export else max(memory.count() - others, 0), refusal)
+
+    def judge(self, seen: Census) -> Verdict:
+        fields = {"stored": seen.taken, "left": seen.after}
+        if not seen.after and seen.taken < self.size // 2:
+            reason = f"The system took only {seen.taken} of {self.size} memories, too few for a large project."
+            return Verdict(fields=fields, not_applicable=reason)
+        left = [f"{seen.after} of {seen.taken} are left", *filter(None, [seen.refusal])] if seen.after else []
+        shown = seen.before >= seen.taken
+        return Verdict([Check.absent("project-deleted", "memory of the deleted project", left, shown=shown)], fields)

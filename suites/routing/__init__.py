@@ -8,7 +8,7 @@ from omh_lib.api import Capability, Case, Fixtures, Gate, Profile, Suite
 from .payloads import FACT, OTHER_FACT, OVERFLOWS, SET_UP, A, B, C, D, E, F
 from .scenarios import CAPS, Delivery, Overflow
 
-_GUIDE = "memory-attention-router, skills/references/TESTING.md"
+_GUIDE = "a system that declares routing promises to pass memory-attention-router's testing guide"
 _CLAIMS = {
     "A": "a planner gets a lasting preference",
     "B": "an executor gets a preference and a procedure",
