@@ -28,6 +28,9 @@ _CAPABILITIES = frozenset(
         Capability.ARCHIVE,
     }
 )
+# `refresh` with a replacement, and `list`.
+_UNDRIVEN = frozenset({Capability.RESOLVE, Capability.EXPORT})
+_PROMISES = {Capability.ROUTING: "memory-attention-router, skills/references/TESTING.md"}
 _NO_SEARCH = "attention-router has no plain search. Outside `routing`, a recall is a planner's packet: 5 hits at most."
 _UNPINNED = "The script or its schema differs from the pinned attention-router, so this is no result for that commit."
 
@@ -60,7 +63,9 @@ class AttentionRouter(System):
 
     def profile(self) -> Profile:
         notes = (_NO_SEARCH,) if self._pinned else (_UNPINNED, _NO_SEARCH)
-        return Profile(version=self._version, capabilities=_CAPABILITIES, notes=notes)
+        return Profile(
+            version=self._version, capabilities=_CAPABILITIES, undriven=_UNDRIVEN, promises=_PROMISES, notes=notes
+        )
 
     def install(self) -> Build:
         _require_full_text_search()

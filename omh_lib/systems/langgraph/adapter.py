@@ -23,8 +23,8 @@ class Adapter:
         self._store = self._opened.enter_context(opening)
         self._store.setup()
 
-    def put(self, label: str, key: str, value: dict[str, str]) -> None:
-        self._store.put((label,), key, value)
+    def put(self, label: str, key: str, value: dict[str, str], index: list[str]) -> None:
+        self._store.put((label,), key, value, index=index)
 
     def search(self, label: str, query: str | None = None, limit: int = _ALL) -> Any:
         return [item.dict() for item in self._store.search((label,), query=query, limit=limit)]

@@ -2,18 +2,17 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
-from ..installing.model import fetch_model
 from ..memory import Capability, Dump, Hit, Memory, Outcome, Stored
 from ..packaged import PythonSystem
 from ..sandbox import Sandbox
 from ..transports.bridge import NOTHING, NUMBER, Bridge, Refused
 
-# The store reads `text_fields`. With the `fields` of its docstring, it would embed the whole value as JSON.
-_INDEX = {"dims": 384, "text_fields": ["text"]}
+# Names the field that holds the text. The index's own `fields` key would, but the SQLite store ignores it.
+_ARGUMENTS: dict[str, dict[str, Any]] = {"put": {"index": ["text"]}}
 
 
 class _Value(BaseModel):
@@ -55,7 +54,7 @@ class LangGraphDriver(Memory):
         return {item.key: Stored(item.value.text) for item in items if item}
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
-        return self._change(key, "put", scope, key, {"text": text})
+        return self._change(key, "put", scope, key, {"text": text}, **_ARGUMENTS["put"])
 
     def forget(self, key: str, scope: str) -> Outcome:
         return self._change(None, "delete", scope, key)
@@ -64,9 +63,9 @@ class LangGraphDriver(Memory):
         items = [item for scope in scopes for item in self._call(_ITEMS, "search", scope, bulk=True)]
         return Dump({item.key: item.model_dump_json() for item in items})
 
-    def _change(self, key: str | None, method: str, *args: object) -> Outcome:
+    def _change(self, key: str | None, method: str, *args: object, **kwargs: Any) -> Outcome:
         try:
-            self._call(NOTHING, method, *args)
+            self._call(NOTHING, method, *args, **kwargs)
         except Refused as refused:
             return Outcome(refusal=refused.reason)
         return Outcome(key)
@@ -88,13 +87,16 @@ class LangGraph(PythonSystem):
             Capability.EXPORT,
         }
     )
+    undriven = frozenset({Capability.MAINTENANCE})  # sweep_ttl, for items that were given a time to live
+    promises: ClassVar = {
+        Capability.SCOPES: "LangGraph's docstrings: a namespace defines “the collection in which this document resides”"
+    }
     notes = ("LangGraph's store has no embedder of its own, so omh gives it all-MiniLM-L6-v2.",)
     switched_off = ("LangSmith tracing",)
     key_packages = ("langgraph-checkpoint", "sqlite-vec", "onnxruntime", "tokenizers")
-    settings: ClassVar = {"index": _INDEX | {"embed": "all-MiniLM-L6-v2"}}
+    settings: ClassVar = {"folder": "<data>", "index": {"dims": 384}, "minilm": "<model>"}
+    arguments = _ARGUMENTS
     variables: ClassVar = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
 
     def start(self, sandbox: Sandbox) -> LangGraphDriver:
-        return LangGraphDriver(
-            self.open_library(sandbox, folder=str(sandbox.data), index=_INDEX, minilm=str(fetch_model()))
-        )
+        return LangGraphDriver(self.open_library(sandbox))

@@ -5,13 +5,10 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
-from ..installing.model import fetch_model
 from ..memory import AuditRow, Capability, Hit, Memory, Outcome
 from ..packaged import PythonSystem
 from ..sandbox import Sandbox
 from ..transports.bridge import NOTHING, NUMBER, Bridge
-
-_DIMENSIONS = 384
 
 
 class _Memory(BaseModel):
@@ -61,6 +58,10 @@ class LetheDriver(Memory):
         self._call(NUMBER, "surrender", int(key), mode="release")
         return Outcome(key)
 
+    def deprioritise(self, key: str) -> Outcome:
+        self._call(NUMBER, "surrender", int(key), mode="decay")
+        return Outcome(key)
+
     def update(self, key: str, text: str, scope: str) -> Outcome:
         return Outcome(str(self._call(NUMBER, "surrender", {"old": int(key), "new": text}, mode="supersede")))
 
@@ -89,19 +90,23 @@ class Lethe(PythonSystem):
             Capability.QUESTIONS,
             Capability.PERSISTENT,
             Capability.DELETE,
-            Capability.ERASURE,  # its README says that a purged memory is "erased from disk"
+            Capability.ERASURE,
             Capability.ARCHIVE,
+            Capability.DEPRIORITISE,
             Capability.UPDATE,
             Capability.AUDIT,
             Capability.MAINTENANCE,
         }
     )
+    undriven = frozenset({Capability.HISTORY})  # recall(at=...) and blame, which take a query and no key
+    promises: ClassVar = {
+        Capability.ERASURE: "Lethe's README: a purged memory is “erased from disk”",
+        Capability.ARCHIVE: "Lethe's README: a released memory is “present but mute”",
+    }
     searches = ("recall", "lexical")
     notes = ("Lethe takes its embedder from the caller, so omh gives it all-MiniLM-L6-v2.",)
     key_packages = ("sqlite-vec", "onnxruntime", "tokenizers")
-    settings: ClassVar = {"vector_dim": _DIMENSIONS, "embedder": "all-MiniLM-L6-v2"}
+    settings: ClassVar = {"folder": "<data>", "vector_dim": 384, "minilm": "<model>"}
 
     def start(self, sandbox: Sandbox) -> LetheDriver:
-        return LetheDriver(
-            self.open_library(sandbox, folder=str(sandbox.data), vector_dim=_DIMENSIONS, minilm=str(fetch_model()))
-        )
+        return LetheDriver(self.open_library(sandbox))

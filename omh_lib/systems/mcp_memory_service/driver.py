@@ -11,18 +11,31 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from ..memory import Dump, Hit, Memory, Outcome
+from ..memory import Dump, Hit, Item, Memory, Outcome
 from ..transports.mcp_stdio import McpStdioClient
+
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "memory_store, to load": {"conversation_id": "omh-prepared"},  # its documented way past the near-duplicate check
+    "memory_update": {"versioned": True},  # its only way to change a text
+}
 
 _HASH = "(?P<key>[0-9a-f]{64})"
 _STORED = re.compile(rf"Memory stored successfully \(hash: {_HASH}\)")
 _UPDATED = re.compile(rf"Versioned update successful\. New hash: {_HASH}")
 _DELETED = re.compile(r"Successfully deleted ")
+_DELETED_ALL = re.compile(r"Successfully deleted |No memories found")
+_RESOLVED = re.compile(r"Conflict resolved: ")
+_CONFLICTS = re.compile(r"Found (?P<count>\d+) conflict\(s\):|No unresolved conflicts found\.")
+_CONFLICT = re.compile(r"^- ([0-9a-f]{12}) vs ([0-9a-f]{12}) \(similarity: ", re.MULTILINE)
 _KNOWN = re.compile(r"Duplicate content detected|^Not stored: this content was deleted")
-_REFUSED = re.compile(r"^Content is required|Invalid memory data|Memory (with hash )?\S+ not found|requires 'content'")
+_REFUSED = re.compile(
+    r"^Content is required|Invalid memory data|[Mm]emory (with hash )?\S+ not found|requires 'content'"
+)
 _HIT = re.compile(rf"\n\n\d+\. (?P<text>.*?)\n   Hash: {_HASH}\n   Created: [^\n]*", re.DOTALL)
 _STORAGE_ERROR = b"ERROR:mcp_memory_service.storage"
+_MOST_LOG_BYTES = 2**24
 _EVERY_STORE = "all"
+_ANY_TIME = {"before": "2999-01-01"}  # a deletion has to have a filter
 
 
 class _Record(BaseModel):
@@ -48,6 +61,13 @@ class McpMemoryDriver(Memory):
     def remember(self, text: str, scope: str) -> Outcome:
         return self._change(_STORED, "memory_store", content=text, store=scope)
 
+    def load(self, items: Sequence[Item]) -> list[Outcome]:
+        unfiltered = ARGUMENTS["memory_store, to load"]
+        return [
+            self._change(_STORED, "memory_store", content=item.text, store=item.scope or "unscoped", **unfiltered)
+            for item in items
+        ]
+
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
         return self._search(query, scope, k, "semantic")
 
@@ -61,13 +81,31 @@ class McpMemoryDriver(Memory):
         return self._page(_EVERY_STORE, 1, 1).total
 
     def clear(self) -> None:
-        self._client.text("memory_delete", {"before": "2999-01-01", "store": _EVERY_STORE}, bulk=True)
+        self._client.text("memory_delete", {**_ANY_TIME, "store": _EVERY_STORE}, bulk=True)
 
     def forget(self, key: str, scope: str) -> Outcome:
         return self._change(_DELETED, "memory_delete", content_hash=key, store=scope)
 
+    def forget_scope(self, scope: str) -> Outcome:
+        return self._change(_DELETED_ALL, "memory_delete", bulk=True, store=scope, **_ANY_TIME)
+
     def update(self, key: str, text: str, scope: str) -> Outcome:
-        return self._change(_UPDATED, "memory_update", content_hash=key, updates={"content": text}, versioned=True)
+        return self._change(
+            _UPDATED, "memory_update", content_hash=key, updates={"content": text}, **ARGUMENTS["memory_update"]
+        )
+
+    def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        """The server looks for conflicts at each write, and lists them for all stores by the start of each key."""
+        with self._watching_the_log("listing the conflicts"):
+            text = self._client.text("memory_conflicts", {})
+        heading, pairs = _CONFLICTS.match(text), _CONFLICT.findall(text)
+        if not heading or len(pairs) < int(heading["count"] or 0):
+            raise self._client.failure("memory_conflicts", {}, text)
+        keys = {each.content_hash[:12]: each.content_hash for each in self._records(scope)} if pairs else {}
+        return [frozenset((keys[one], keys[other])) for one, other in pairs if one in keys and other in keys]
+
+    def resolve(self, loser: str, winner: str) -> Outcome:
+        return self._change(_RESOLVED, "memory_resolve", winner_hash=winner, loser_hash=loser)
 
     def history(self, key: str, scope: str) -> list[str]:
         return [record.content for record in self._records(scope) if record.content_hash == key]
@@ -75,8 +113,8 @@ class McpMemoryDriver(Memory):
     def export(self, scopes: Sequence[str]) -> Dump:
         return Dump({each.content_hash: each.model_dump_json() for scope in scopes for each in self._records(scope)})
 
-    def _change(self, success: re.Pattern[str], tool: str, **arguments: Any) -> Outcome:
-        reply = self._client.call(tool, arguments)
+    def _change(self, success: re.Pattern[str], tool: str, *, bulk: bool = False, **arguments: Any) -> Outcome:
+        reply = self._client.call(tool, arguments, bulk=bulk)
         if not reply.is_error and (done := success.match(reply.text)):
             return Outcome(done.groupdict().get("key"))
         if (known := _KNOWN.search(reply.text)) or _REFUSED.search(reply.text):
@@ -113,5 +151,5 @@ class McpMemoryDriver(Memory):
         with self._client.sandbox.log.open("rb") as log:
             log.seek(0, 2)
             yield
-            if _STORAGE_ERROR in log.read():
+            if _STORAGE_ERROR in log.read(_MOST_LOG_BYTES):
                 raise self._client.sandbox.failure(f"The server logged a storage error during {action}.")

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from ..installing.model import fetch_model
 from ..memory import Capability
-from ..packaged import PythonSystem
+from ..packaged import EMBEDDING_THREADS, PythonSystem
 from ..sandbox import Sandbox
 from ..transports import mcp_stdio
-from .driver import McpMemoryDriver
+from .driver import ARGUMENTS, McpMemoryDriver
 
 _MODEL_FOLDER = ".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx"
 
@@ -25,29 +25,47 @@ class McpMemoryService(PythonSystem):
             Capability.QUESTIONS,
             Capability.PERSISTENT,
             Capability.DELETE,
+            Capability.DELETE_SCOPE,
             Capability.UPDATE,
+            Capability.LINK,
+            Capability.RESOLVE,
             Capability.DEDUP,
             Capability.HISTORY,
             Capability.EXPORT,
         }
     )
+    undriven = frozenset(
+        {
+            Capability.MAINTENANCE,  # memory_quality and memory_consolidate
+            Capability.DEPRIORITISE,  # a rating by memory_quality
+            Capability.BACKDATE,  # created_at in memory_update
+            Capability.DEAD_ENDS,  # mistake notes
+            Capability.BRIEFING,  # get_bootstrap_profile
+            Capability.ENRICHMENT,  # memory_distill
+            Capability.BACKUP,  # its HTTP server's
+        }
+    )
+    promises: ClassVar = {
+        Capability.SCOPES: "mcp-memory-service's tool list: a store is a “partition”",
+        Capability.DELETE: "mcp-memory-service's memory_delete: “Delete single memory by hash”",
+        Capability.DELETE_SCOPE: "mcp-memory-service's memory_delete: “Delete memories in time range”, in one store",
+        Capability.DEDUP: "mcp-memory-service's memory_store: “Exact duplicate hashes are still rejected”",
+    }
     # Its fourth mode, `exact`, takes no question.
     searches = ("recall", "hybrid", "ranked")
-    notes = ("mcp-memory-service runs with its near-duplicate rejection on, as by default, and no quality scoring.",)
-    switched_off = ("quality scoring", "scheduled backups", "the HTTP server", "mDNS", "hash embeddings as a fallback")
+    notes = (
+        "mcp-memory-service refuses a near-duplicate, as by default. Only prepared memories are loaded past that.",
+    )
+    switched_off = ("mDNS", "hash embeddings as a fallback")
     key_packages = ("mcp", "sqlite-vec", "onnxruntime", "tokenizers")
-    settings: ClassVar = {"embedder": "its own, on all-MiniLM-L6-v2", "near-duplicate rejection": "its default"}
+    arguments = ARGUMENTS
     variables: ClassVar = {
         "MCP_MEMORY_BASE_DIR": "<data>",
-        "MCP_MEMORY_STORAGE_BACKEND": "sqlite_vec",
         "MCP_MEMORY_USE_ONNX": "1",
         "MCP_MEMORY_ONNX_ALLOW_DOWNLOAD": "0",
         "MCP_MEMORY_ALLOW_HASH_EMBEDDINGS": "0",  # or a model that fails to load would pass for bad ranking
-        "MCP_QUALITY_SYSTEM_ENABLED": "false",
-        "MCP_BACKUP_ENABLED": "false",
-        "MCP_HTTP_ENABLED": "false",
         "MCP_MDNS_ENABLED": "false",
-        "ORT_INTRA_OP_NUM_THREADS": "1",
+        "ORT_INTRA_OP_NUM_THREADS": str(EMBEDDING_THREADS),
         "HF_HUB_OFFLINE": "1",
     }
 

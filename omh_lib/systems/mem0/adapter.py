@@ -9,9 +9,9 @@ import mem0
 
 
 class Adapter:
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], embedding_threads: int) -> None:
         # mem0 has no setting for this. fastembed's default, a thread for each core, spins while others need the cores.
-        fastembed.TextEmbedding.__init__ = partialmethod(fastembed.TextEmbedding.__init__, threads=1)
+        fastembed.TextEmbedding.__init__ = partialmethod(fastembed.TextEmbedding.__init__, threads=embedding_threads)
         self._memory = mem0.Memory.from_config(config)
 
     def __getattr__(self, method: str) -> Any:

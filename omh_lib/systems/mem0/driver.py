@@ -10,6 +10,7 @@ from ..transports.bridge import NUMBER, Bridge, Refused
 
 # `get_all` stops at 20 or 100 memories unless it is given a limit.
 _ALL = 1_000_000
+ARGUMENTS: dict[str, dict[str, Any]] = {"add": {"infer": False}}
 
 
 class _Whole(BaseModel):
@@ -58,7 +59,7 @@ class Mem0Driver(Memory):
 
     def remember(self, text: str, scope: str) -> Outcome:
         try:
-            added = self._call(_RECORDS, "add", text, user_id=scope, infer=False).results
+            added = self._call(_RECORDS, "add", text, user_id=scope, **ARGUMENTS["add"]).results
         except Refused as refused:
             return Outcome(refusal=refused.reason)
         return Outcome(added[0].id) if added else Outcome(refusal="mem0 stored nothing")

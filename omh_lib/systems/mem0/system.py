@@ -3,30 +3,26 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..installing.model import fetch_model
 from ..memory import Capability
-from ..packaged import PythonSystem
+from ..packaged import EMBEDDING_THREADS, PythonSystem
 from ..sandbox import Sandbox
 from ..system import Request
-from .driver import Mem0Driver
+from .driver import ARGUMENTS, Mem0Driver
 
 _NO_LLM = "mem0 runs without its LLM extraction (infer=False): it stores each text as given, and reconciles nothing."
 _NO_BM25 = (
     "mem0 runs without its BM25 model and spaCy, so it ranks by vector alone. That is not its full hybrid search."
 )
-
-
-def _config(data: Path) -> dict[str, Any]:
-    qdrant = {"path": str(data / "qdrant"), "embedding_model_dims": 384, "on_disk": True}
-    return {
-        # mem0 always builds an LLM client. This one has an address that nothing can connect to.
-        "llm": {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://no-llm"}},
-        "embedder": {"provider": "fastembed", "config": {"model": "sentence-transformers/all-MiniLM-L6-v2"}},
-        "vector_store": {"provider": "qdrant", "config": qdrant},
-        "history_db_path": str(data / "history.db"),
-    }
+_CONFIG = {
+    # mem0 always builds an LLM client. This one has an address that nothing can connect to.
+    "llm": {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://no-llm"}},
+    "embedder": {"provider": "fastembed", "config": {"model": "sentence-transformers/all-MiniLM-L6-v2"}},
+    "vector_store": {"provider": "qdrant", "config": {"path": "<data>/qdrant", "embedding_model_dims": 384}},
+    "history_db_path": "<data>/history.db",
+}
 
 
 class Mem0(PythonSystem):
@@ -48,12 +44,24 @@ class Mem0(PythonSystem):
             Capability.EXPORT,
         }
     )
+    undriven = frozenset({Capability.ENRICHMENT, Capability.DEDUP})  # both are its LLM's work
+    promises: ClassVar = {
+        Capability.SCOPES: "mem0's docstrings: a user_id is “for session scoping”",
+        Capability.DELETE: "mem0's docstring of delete: “Delete a memory by ID”",
+        Capability.DELETE_SCOPE: "mem0's docstring of delete_all: “Delete all memories” of the user that is named",
+    }
     loads_sqlite_extensions = False
     notes: tuple[str, ...] = (_NO_LLM,)
     switched_off: tuple[str, ...] = ("LLM extraction", "telemetry")
     key_packages = ("qdrant-client", "fastembed", "onnxruntime", "tokenizers")
-    settings = _config(Path("<data>"))
-    variables: ClassVar = {"MEM0_TELEMETRY": "False", "MEM0_DIR": "<data>/mem0", "HF_HUB_OFFLINE": "1"}
+    settings: ClassVar = {"config": _CONFIG, "embedding_threads": EMBEDDING_THREADS}
+    arguments = ARGUMENTS
+    variables: ClassVar = {
+        "MEM0_TELEMETRY": "False",
+        "MEM0_DIR": "<data>/mem0",
+        "HF_HUB_OFFLINE": "1",
+        "FASTEMBED_CACHE_PATH": "<instance>/fastembed",
+    }
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
@@ -62,11 +70,11 @@ class Mem0(PythonSystem):
             self.switched_off += ("BM25", "spaCy entities")
 
     def start(self, sandbox: Sandbox) -> Mem0Driver:
-        sandbox.env["FASTEMBED_CACHE_PATH"] = str(_fastembed_cache(sandbox.folder / "fastembed"))
-        return Mem0Driver(self.open_library(sandbox, config=_config(sandbox.data)), self.release.major)
+        _lend_model(sandbox.folder / "fastembed")
+        return Mem0Driver(self.open_library(sandbox), self.release.major)
 
 
-def _fastembed_cache(cache: Path) -> Path:
+def _lend_model(cache: Path) -> None:
     """fastembed would fetch another export of MiniLM. Offline, it takes ours from a folder of this name."""
     source, folder = fetch_model(), cache / "fast-all-MiniLM-L6-v2"
     shutil.rmtree(cache, ignore_errors=True)
@@ -75,4 +83,3 @@ def _fastembed_cache(cache: Path) -> Path:
     (folder / "tokenizer.json").symlink_to(source / "tokenizer.json")
     # All that fastembed reads from the model's published file of this name.
     (folder / "tokenizer_config.json").write_text(json.dumps({"model_max_length": 512}))
-    return cache
