@@ -1,9 +1,17 @@
+import logging
 import os
 import pty
+import signal
 import subprocess
 from contextlib import suppress
+from unittest.mock import Mock
 
 from harness import BIN, ROOT
+from rich.console import Console
+
+from omh_lib.cli import console, main
+from omh_lib.common.text import inert
+from omh_lib.errors import RunError
 
 
 def test_a_log_gets_plain_lines(toy):
@@ -43,3 +51,36 @@ def test_invoke_passes_on_options_and_the_exit_code(toy, omh):
         invoke("run", "--system", "toy", "--suites", "notes", "--config", "BLIND=", "--config", "A=1").returncode == 3
     )
     assert "Wrote results/toy/" in invoke("report", "results/toy/latest").stdout
+
+
+COMMANDS = "a\n::error::b\n \t::add-mask::c\r::stop-commands::d\u2028\u200b::error::e ##[error]f ##vso[task.complete]"
+
+
+def obeyed(output):
+    lines = [line.lstrip().lstrip("\u200b") for line in output.splitlines()]
+    return [line for line in lines if line.startswith("::") or "##[" in line or "##vso[" in line]
+
+
+def test_a_servers_text_gives_no_ci_runner_an_order(toy):
+    output = toy(CRASH="note:0>", TEXT=COMMANDS).output
+    assert ":\\:error::b" in output and obeyed(output) == []
+
+
+def test_no_way_of_printing_gives_a_ci_runner_an_order(capsys, monkeypatch):
+    monkeypatch.setattr(console, "console", Console(width=20))
+    console.say(COMMANDS)
+    console.say_status("ERROR", COMMANDS)
+    console.table([COMMANDS], [[COMMANDS], *([f"{'x' * length} ::error::folded"] for length in range(20))])
+    for error in (RunError(COMMANDS), ValueError(COMMANDS)):
+        monkeypatch.setattr(main, "_dispatch", Mock(side_effect=error))
+        monkeypatch.setattr(signal, "signal", Mock())
+        assert main.main([]) == 4
+    console._Handler().handle(logging.makeLogRecord({"msg": COMMANDS, "levelno": logging.INFO}))
+    output = "".join(capsys.readouterr())
+    assert output.count("##vso\\[") >= 5 and obeyed(output) == []
+
+
+def test_ordinary_text_is_printed_as_it_is():
+    ordinary = "## Heading [1]\nlistening on [::1]:80, in std::io\n: ok"
+    assert inert(ordinary) == ordinary
+    assert inert(inert(COMMANDS)) == inert(COMMANDS)

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..common.secrets import redact
-from ..common.text import printable
+from ..common.text import inert, inert_cell
 
 _STYLES = {"PASSED": "green", "FAILED": "red", "INVALID": "yellow", "ERROR": "red", "N/A": "dim", "SCORED": "cyan"}
 
@@ -20,8 +20,8 @@ console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
 
 
 def text(value: object, style: str = "") -> Text:
-    """Never read as rich's markup or as terminal codes."""
-    return Text(printable(redact(str(value))), style=style or _STYLES.get(str(value), ""))
+    """Never read as rich's markup, as terminal codes or as a CI runner's command."""
+    return Text(inert(redact(str(value))), style=style or _STYLES.get(str(value), ""))
 
 
 def say(line: object = "", style: str = "") -> None:
@@ -33,12 +33,16 @@ def say_status(status: str, rest: str) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    grid = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(*map(_cell, header), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in grid.columns:
         column.overflow = "fold"
     for row in rows:
-        grid.add_row(*map(text, row))
+        grid.add_row(*map(_cell, row))
     console.print(grid)
+
+
+def _cell(value: object) -> Text:
+    return text(inert_cell(redact(str(value))))
 
 
 def shown(path: Path) -> Path:
@@ -49,10 +53,11 @@ def shown(path: Path) -> Path:
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(redact(record.getMessage())), file=sys.stderr)
+        print(prefix + inert(redact(record.getMessage())), file=sys.stderr)
 
 
 def show_log() -> None:
     log = logging.getLogger("omh")
     log.handlers, log.propagate = [_Handler()], False
     log.setLevel(logging.INFO)
+    logging.lastResort = _Handler(logging.WARNING)  # a library's warning may quote a server too

@@ -6,11 +6,12 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
 from ..common.secrets import redact
-from ..common.text import printable
+from ..common.text import inert
 from ..errors import OmhError, RunError, UsageError, suggestion, unknown
 from .commands import COMMANDS, Command
 
@@ -113,10 +114,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error}. Check the path, its permissions and the free space.", RunError.exit_code)
     except Exception:  # a bug of ours must not look like FAILED, which Python's own exit code would
-        sys.excepthook(*sys.exc_info())
+        print(inert(redact(traceback.format_exc())), end="", file=sys.stderr)
         return RunError.exit_code
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"omh: {printable(redact(message))}", file=sys.stderr)
+    print(f"omh: {inert(redact(message))}", file=sys.stderr)
     return code

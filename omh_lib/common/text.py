@@ -4,11 +4,30 @@ import re
 from collections.abc import Sequence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# GitHub and Forgejo obey `::name::` at the start of a line, also after blank or invisible characters.
+_LINE_COMMAND = re.compile(r"(?:^|(?<=[\n\u2028\u2029]))[^!-~\n\u2028\u2029]*+:(?=:)")
+# These are obeyed anywhere in a line: `##[name]`, Azure's `##vso[` and `##teamcity[`.
+_INLINE_COMMAND = re.compile(r"##[A-Za-z]*(?=\[)")
 
 
 def printable(text: str) -> str:
     """Spells out the control characters that would break XML or drive a terminal."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def inert(text: str) -> str:
+    """Printable text that no CI runner takes for a command. A backslash breaks up whatever looks like one."""
+    return _INLINE_COMMAND.sub(r"\g<0>\\", _LINE_COMMAND.sub(r"\g<0>\\", printable(text)))
+
+
+def inert_cell(text: str) -> str:
+    """Like `inert`, for text that may be folded, so that any part of it can start a line."""
+    return re.sub(":(?=:)", r":\\", inert(text))
+
+
+def encodable(text: str) -> str:
+    """Spells out a lone surrogate, which JSON can carry and UTF-8 can't."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def plural(count: int, noun: str) -> str:

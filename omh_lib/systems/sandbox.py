@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from ..common.text import encodable
 from ..errors import RunError
 from . import ports
 from .deadline import call_timeout as call_timeout
@@ -128,7 +129,7 @@ class Sandbox:
                 lines.append(f"The server {ending(code)}.")
             logged = tail(self.log_text())
             lines += ["End of the server's log:", logged] if logged else ["The server's log is empty."]
-        return RunError("\n".join(lines))
+        return RunError(encodable("\n".join(lines)))
 
     def log_text(self, last_bytes: int = 1_000_000) -> str:
         with self.log.open("rb") as log:

@@ -4,13 +4,14 @@ import time
 from dataclasses import dataclass, field
 
 from ..common.secrets import redact
+from ..common.text import encodable
 
 _LONGEST_KEPT = 2000
 
 
 def clip(text: str, limit: int = _LONGEST_KEPT) -> str:
     # Redact first: a cut through a secret would leave a part that no longer matches.
-    text = redact(text)
+    text = encodable(redact(text))
     return text if len(text) <= limit else f"{text[:limit]}... ({len(text):,} characters in all)"
 
 
