@@ -175,6 +175,16 @@ def test_a_bad_input_stops_the_job_before_anything_runs(ci):
     assert """'7.0.8"; echo "$(pwd)' is not a version""" in job.log
 
 
+def test_only_the_containers_that_publish_join_the_named_network(ci):
+    ci.runner.settings["vars.HARNESS_NETWORK"] = "forge-net"
+    script(ci.runner.bin / "nox", "exit 2")
+    for job, step in (
+        (ci.runner.push("test-7.0.8"), "publish"),
+        (ci.runner.dispatch("compare.yml", candidate="a"), "compare"),
+    ):
+        assert re.findall(r"--network\0([^\0]*)\0.*?omh-ci-\w+\0(\w+)", job.argv) == [("forge-net", step)]
+
+
 def test_a_comparison_before_any_run_says_what_to_do(ci):
     job = ci.runner.dispatch("compare.yml", candidate="test-7.0.8")
     assert (job.green, job.artifacts) == (False, {})

@@ -29,6 +29,7 @@ jobs:
         env:
           HARNESS_CANDIDATE: ${{ inputs.candidate }}
           HARNESS_BASELINE: ${{ inputs.baseline }}
+          HARNESS_NETWORK: ${{ vars.HARNESS_NETWORK }}
           HARNESS_PUSH_TOKEN: ${{ secrets.HARNESS_PUSH_TOKEN }}
         run: >-
           ci/container run compare

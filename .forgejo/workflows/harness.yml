@@ -59,6 +59,7 @@ jobs:
       - name: Compare and publish
         if: always() && steps.plan.outcome == 'success'
         env:
+          HARNESS_NETWORK: ${{ vars.HARNESS_NETWORK }}
           HARNESS_PUSH_TOKEN: ${{ secrets.HARNESS_PUSH_TOKEN }}
         run: ci/container run publish GITHUB_SERVER_URL GITHUB_REPOSITORY GITHUB_TOKEN HARNESS_PUSH_TOKEN
 
