@@ -81,6 +81,15 @@ def selftest(session: nox.Session) -> None:
     session.run("pytest", "--numprocesses", "2", *session.posargs)
 
 
+@nox.session(reuse_venv=False, venv_backend="uv")
+def floors(session: nox.Session) -> None:
+    """Run smoke and the agents' tests on the oldest releases that pyproject.toml allows. Needs Python 3.11."""
+    session.install("--resolution", "lowest-direct", "--editable", ".[judged,cluster]")
+    session.install("pytest", "hypothesis", "jsonschema")
+    session.run("omh", "run", "--suites", "smoke", "--results", session.create_tmp())
+    session.run("pytest", "-m", "", "tests/test_agents.py", *session.posargs)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Style, types, the direction of imports and the workflows."""
