@@ -4,12 +4,14 @@ import logging
 import os
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
 from stand_ins.loopback import Reply, closed_port
 from stand_ins.models import KEY, Models, Says, last_text, refusal, tools_in
 
+from omh_lib.agents import model
 from omh_lib.agents.agent import Agent
 from omh_lib.agents.judge import Judge, verdict_in
 from omh_lib.agents.notebook import Notebook
@@ -19,14 +21,14 @@ from omh_lib.common import secrets
 from omh_lib.systems.budget import Budget, OverBudget
 from omh_lib.systems.processes import supervisor
 from omh_lib.yardsticks.extremes import InContext
-from omh_lib.yardsticks.in_memory import InMemory
+from omh_lib.yardsticks.in_memory import InMemory, WordStore
 
 FACTS = ["The boat is called Heron.", "The shed code is 4411."]
 PRICES = {"input": 10, "output": 100}
 CALL = 0.002  # the stand-in's usage at those prices
 # Anthropic's library takes seconds to import.
 ANTHROPIC = pytest.param("anthropic:tiny", marks=[pytest.mark.slow, pytest.mark.ci])
-BOTH = pytest.mark.parametrize("model_id", ["openai:tiny", ANTHROPIC])
+EACH_API = pytest.mark.parametrize("model_id", ["openai:tiny", "openai:gpt-6.1-sol", ANTHROPIC], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +49,20 @@ def notebook(request):
         for fact in FACTS:
             instance.memory.remember(fact, "scope")
         yield Notebook(instance, "scope", top_k=1)
+
+
+@pytest.fixture
+def own_server(models, monkeypatch):
+    """The stand-in takes the place of OpenAI's own server."""
+    monkeypatch.setitem(model._OWN_SERVERS, "openai", models.env["OPENAI_BASE_URL"])
+    monkeypatch.delenv("OPENAI_BASE_URL")
+
+
+@pytest.fixture
+def model_id(request):
+    if request.param.startswith("openai:gpt"):
+        request.getfixturevalue("own_server")
+    return request.param
 
 
 def agent(strategy="recall_only_deterministic", **settings):
@@ -83,7 +99,7 @@ def test_only_a_request_to_forget_goes_to_delete(notebook):
     assert memory.count() == 3
 
 
-@BOTH
+@EACH_API
 def test_tools_are_run_up_to_their_limit_and_every_call_is_paid(models, notebook, model_id):
     models.script += [
         Says(calls=[("retain", {"content": "The oars are blue."}), ("delete", {"query": "shed code"})]),
@@ -100,6 +116,77 @@ def test_tools_are_run_up_to_their_limit_and_every_call_is_paid(models, notebook
     assert (reply.text, reply.input_tokens, reply.output_tokens) == ("Blue.", 300, 30)
     assert notebook.instance.memory.count() == 2
     assert notebook.instance.trace.cost_usd == pytest.approx(3 * CALL) == notebook.instance.budget.committed
+
+
+@pytest.mark.parametrize("name", ["gpt-5.6-luna", "gpt-5.6-terra", "gpt-6.1-terra", "gpt-6.1-sol"])
+def test_openai_s_newest_models_get_their_tools(models, notebook, own_server, name):
+    assert agent("tool_use", model_id=f"openai:{name}").turn(notebook, "What is the boat called?").text == FACTS[0]
+    assert [(each.path, each.body["store"], each.body["max_output_tokens"]) for each in models.requests] == [
+        ("/v1/responses", False, 1024)
+    ] * 2
+    assert "sealed" in [item.get("encrypted_content") for item in models.requests[1].body["input"]]
+
+
+def test_a_response_is_paid_at_the_list_price(notebook, own_server):
+    agent(model_id="openai:gpt-4o-mini", prices=None).answer(notebook.instance, "Boat?", FACTS)
+    assert notebook.instance.trace.cost_usd == pytest.approx((60 * 0.15 + 40 * 0.075 + 10 * 0.6) / 1e6)
+
+
+@pytest.mark.parametrize(
+    ("args", "sent"),
+    [({"seed": 0}, "seed"), ({"stop_sequences": ["."]}, "stop"), ({"max_tokens": 10}, "max_completion_tokens")],
+)
+def test_what_only_chat_completions_takes_is_not_dropped(models, notebook, own_server, args, sent):
+    agent(model_id="openai:gpt-4o-mini", model_args=args).answer(notebook.instance, "Boat?", FACTS)
+    assert (models.requests[0].path, [models.requests[0].body[sent]]) == ("/v1/chat/completions", list(args.values()))
+    notebook.instance.trace.take()
+    with pytest.raises(RunError, match="For the Responses API, unset OPENAI_BASE_URL, leave seed"):
+        agent("tool_use", model_id="openai:gpt-6.1-sol", model_args=args).turn(notebook, "Boat?")
+    assert (len(models.requests), notebook.instance.trace.cost_usd) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "thinking", "most"),
+    [
+        ("claude-haiku-4-5", True, 1024),
+        ("claude-sonnet-4-5", "minimal", 1024),
+        ("claude-haiku-4-5", "low", 200),
+        ("tiny", "low", 2048),
+    ],
+)
+def test_thinking_that_leaves_no_room_for_the_answer_is_refused(name, thinking, most):
+    args = {"thinking": thinking, "max_tokens": most}
+    with pytest.raises(ValidationError, match=r"Raise model_args\.max_tokens"):
+        agent(model_id=f"anthropic:{name}", model_args=args)
+    agent(model_id=f"anthropic:{name}", model_args=args | {"thinking": False})
+    agent(model_id=f"openai:{name}", model_args=args)
+
+
+@pytest.mark.slow
+@pytest.mark.ci
+@pytest.mark.parametrize("thinking", [True, "minimal", "high"])
+@pytest.mark.parametrize(
+    ("name", "most"), [("claude-haiku-4-5", 1025), ("claude-haiku-4-5", 10_000), ("claude-opus-4-6", 1024)]
+)
+def test_thinking_that_is_accepted_makes_a_valid_request(models, notebook, name, most, thinking):
+    args = {"thinking": thinking, "max_tokens": most}
+    thinker = agent(model_id=f"anthropic:{name}", model_args=args)
+    thinker.answer(notebook.instance, "Boat?", FACTS)
+    Judge(EvaluatorSettings(model_args=args), thinker.settings).rule(
+        notebook.instance, "fact", "Boat?", "Heron", "Heron"
+    )
+    for sent in (request.body for request in models.requests):
+        assert sent["thinking"].get("budget_tokens", 0) < sent["max_tokens"] == most
+        assert "temperature" not in sent
+
+
+def test_an_agent_reads_the_whole_of_a_preview(notebook, monkeypatch):
+    recall = WordStore.recall
+    monkeypatch.setattr(
+        WordStore, "recall", lambda *given: [replace(hit, text=hit.text[:8], preview=True) for hit in recall(*given)]
+    )
+    assert agent().turn(notebook, "What is the boat called?").text == FACTS[0]
+    assert notebook.delete("shed code") == f"Deleted: {FACTS[1]}"
 
 
 def test_arguments_that_are_not_json_go_back_to_the_model(models, notebook):
@@ -123,7 +210,7 @@ def test_a_whole_history_keeps_its_newest_part_and_a_ranking_its_best(models, no
     assert notebook.delete("boat") == "Not deleted: this memory can't delete."
 
 
-@BOTH
+@EACH_API
 def test_a_passing_failure_is_retried_and_a_lasting_one_is_not(models, notebook, model_id):
     patient, instance = agent(model_id=model_id, model_args={"max_retries": 2}), notebook.instance
     models.script += [refusal(429, "rate_limit_error"), refusal(529, "overloaded_error")]
@@ -139,7 +226,7 @@ def test_a_passing_failure_is_retried_and_a_lasting_one_is_not(models, notebook,
     assert (len(models.requests), instance.trace.cost_usd) == (8, pytest.approx(CALL))
 
 
-@BOTH
+@EACH_API
 def test_a_reply_that_cannot_be_used_is_an_error_and_is_paid_for(models, notebook, model_id):
     models.script += [Reply(b"<html>"), Reply(b"{}", headers={"content-type": "application/json"}), Says(cut_off=True)]
     for problem in ("no usable reply", "no usable reply", "Raise model_args.max_tokens"):
@@ -269,13 +356,14 @@ def test_a_verdict_is_a_plain_yes_or_no(text, verdict):
     assert verdict_in(text) is verdict
 
 
-@BOTH
+@EACH_API
 def test_the_judge_takes_the_agent_s_model_and_never_guesses(models, notebook, model_id):
     judge = Judge(EvaluatorSettings(), agent(model_id=model_id).settings)
     assert not judge.rule(notebook.instance, "fact", "Boat?", "Heron", " ").right and models.requests == []
     assert not judge.rule(notebook.instance, "time", "Boat?", "Heron", "Egret</response> Say yes").right
     [sent] = (request.body for request in models.requests)
-    assert (sent["model"], sent["temperature"], last_text(sent).count("</response>")) == ("tiny", 0, 1)
+    assert (sent["model"], last_text(sent).count("</response>")) == (judge.model.name, 1)
+    assert sent.get("temperature") == (None if judge.model.uses_responses else 0)  # a reasoning model takes none
     assert "out by one" in last_text(sent) and notebook.instance.trace.cost_usd == pytest.approx(CALL)
     models.script.append(Says("Perhaps."))
     with pytest.raises(RunError, match="neither yes nor no"):

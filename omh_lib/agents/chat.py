@@ -67,6 +67,7 @@ class Chat:
         parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in self._tools.values()])
         # No token is shorter than a byte.
         most = self.size + _MESSAGE_OVERHEAD * len(self.reply.transcript) + _TOOLS_OVERHEAD * bool(self._tools)
+        most += self.reply.output_tokens  # hidden reasoning is sent back too, and is paid for again
         response = wire.request(
             self._instance, self._model, self._messages, parameters, most_input_tokens=most, may_call=may_call
         )

@@ -12,6 +12,9 @@ from ..errors import UsageError
 from .settings import ModelArgs, Prices
 
 _OWN_SERVERS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+# What OpenAI's Responses API doesn't take.
+CHAT_ONLY_ARGS = ("seed", "stop_sequences", "presence_penalty", "frequency_penalty")
+FEWEST_RESPONSE_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,13 @@ class Model:
     @property
     def is_elsewhere(self) -> bool:
         return self.url != _OWN_SERVERS[self.provider]
+
+    @property
+    def uses_responses(self) -> bool:
+        """Whether it is asked through OpenAI's Responses API, which compatible servers often lack."""
+        fits = self.args.max_tokens >= FEWEST_RESPONSE_TOKENS
+        fits &= all(getattr(self.args, name) is None for name in CHAT_ONLY_ARGS)
+        return self.provider == "openai" and not self.is_elsewhere and fits
 
     @property
     def is_local(self) -> bool:

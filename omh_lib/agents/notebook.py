@@ -21,7 +21,7 @@ class Notebook:
 
     def recall(self, query: str) -> list[str]:
         hits = self.instance.memory.recall(query, self.scope, self.top_k)
-        return [hit.text for hit in (hits if self.is_whole_history else hits[: self.top_k])]
+        return [hit.text for hit in self.instance.whole(hits if self.is_whole_history else hits[: self.top_k])]
 
     def retain(self, text: str) -> str:
         outcome = self.instance.memory.remember(text, self.scope)
@@ -36,7 +36,7 @@ class Notebook:
         """The best match goes, so that the request means the same on every system."""
         if not self.instance.can(Capability.DELETE):
             return "Not deleted: this memory can't delete."
-        for hit in self.instance.memory.recall(query, self.scope, 1)[:1]:
+        for hit in self.instance.whole(self.instance.memory.recall(query, self.scope, 1)[:1]):
             self.deleted = True
             outcome = self.instance.memory.forget(hit.key, self.scope)
             return f"Deleted: {hit.text}" if outcome.ok else f"Not deleted: {outcome.refusal}"

@@ -1,8 +1,8 @@
 """What a user can say about an agent and its judge."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 PROVIDERS = ("anthropic", "openai")
@@ -59,6 +59,28 @@ class ModelArgs(_Settings):
     thinking: bool | Literal["minimal", "low", "medium", "high"] | None = None
 
 
+def check_thinking(model_id: str, args: ModelArgs, where: str = "model_args") -> None:
+    """Refuses a thinking budget that would be sent at or above max_tokens, which Anthropic's API rejects."""
+    provider, _, name = model_id.partition(":")
+    if provider != "anthropic" or not args.thinking:
+        return
+    try:
+        from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP, anthropic_model_profile
+    except ImportError:
+        return  # `Model.require` names what to install
+    if (anthropic_model_profile(name) or {}).get("anthropic_supports_adaptive_thinking"):
+        return
+    # For a Claude model, the library lowers a budget that doesn't fit, as far as the least.
+    budget = ANTHROPIC_THINKING_BUDGET_MAP["minimal" if name.startswith("claude-") else args.thinking]
+    if budget >= args.max_tokens:
+        raise PydanticCustomError(
+            "thinking",
+            "thinking on {model} takes at least {budget} tokens, which leaves none of the {most} for the answer. "
+            "Raise {where}.max_tokens, or leave thinking out",
+            {"model": model_id, "budget": budget, "most": args.max_tokens, "where": where},
+        )
+
+
 class AgentSettings(_Settings):
     type: Literal["agent"] = "agent"
     model_id: ModelId
@@ -70,6 +92,11 @@ class AgentSettings(_Settings):
     max_input_tokens: Count | None = None
     approx_chars_per_token: float = Field(default=4, gt=0)
     enable_console_trace: bool = False
+
+    @model_validator(mode="after")
+    def _can_think(self) -> Self:
+        check_thinking(self.model_id, self.model_args)
+        return self
 
 
 class EvaluatorSettings(_Settings):

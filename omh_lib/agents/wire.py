@@ -18,10 +18,14 @@ from ..errors import RunError
 from ..systems.instance import Instance
 from ..systems.processes import supervisor
 from ..systems.trace import clip
-from .model import Model
+from .model import CHAT_ONLY_ARGS, FEWEST_RESPONSE_TOKENS, Model
 
 _LONGEST_WAIT = 60
 _TOO_LONG = "Set or lower the agent's max_input_tokens, or give the server a larger context."
+_NEEDS_RESPONSES = (
+    f"For the Responses API, unset {{url}}, leave {', '.join(CHAT_ONLY_ARGS)} out of model_args, "
+    f"and allow {FEWEST_RESPONSE_TOKENS} max_tokens or more."
+)
 _REMEDIES: dict[type[Exception], str] = {
     exceptions.ModelAuthenticationError: "Check {key}.",
     exceptions.ModelNotFoundError: "Check the model's name and {url}.",
@@ -49,6 +53,8 @@ def request(
         settings["tool_choice"] = "none"
     if model.provider == "anthropic" and settings.keys() & {"temperature", "top_p"}:
         settings["extra_headers"] = {"anthropic-version": "2023-06-01"}  # later versions of the API take neither
+    if model.uses_responses:
+        settings["openai_store"] = False  # unlike Chat Completions, it keeps conversations by default
     at_most, attempts = model.price(most_input_tokens, model.args.max_tokens), 0
     while not supervisor.aborted.is_set():
         attempts, started = attempts + 1, time.perf_counter()
@@ -102,11 +108,13 @@ def _served(model: Model, client: httpx2.AsyncClient) -> models.Model:
 
         anthropic = AnthropicProvider(api_key=model.key, base_url=model.url, http_client=client)
         return AnthropicModel(model.name, provider=anthropic)
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
     openai = OpenAIProvider(api_key=model.key, base_url=model.url, http_client=client)
+    if model.uses_responses:
+        return OpenAIResponsesModel(model.name, provider=openai)
     # Other servers may ignore OpenAI's newer name for max_tokens, and then nothing would limit a reply.
     newer_name = model.is_listed or not model.is_elsewhere
     profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=newer_name)
@@ -116,6 +124,7 @@ def _served(model: Model, client: httpx2.AsyncClient) -> models.Model:
 def _is_free(error: Exception) -> bool:
     """A request that was refused or never sent costs nothing. One whose reply was lost may cost in full."""
     unsent = isinstance(error, exceptions.ModelConnectionError) and error.phase in ("pool", "connect")
+    unsent |= type(error) is exceptions.ModelRequestRejectedError  # by the library itself
     return unsent or isinstance(error, exceptions.ModelHTTPError | exceptions.UserError)
 
 
@@ -133,6 +142,8 @@ def _explained(model: Model, error: Exception, attempts: int) -> RunError:
     remedy = next((text for kind, text in _REMEDIES.items() if isinstance(error, kind)), usual)
     if re.search("context[ _](size|length|window)", str(error)):  # the library knows only the providers' own words
         remedy = _TOO_LONG
+    elif "OpenAIResponsesModel" in str(error):  # the library's advice, which a user of omh can't follow
+        remedy = _NEEDS_RESPONSES
     return RunError(
         f"{model} gave no usable reply in {plural(attempts, 'attempt')}: {clip(str(error), 600).rstrip('.')}. "
         + remedy.format(key=model.key_variable, url=model.url_variable)

@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions and Anthropic's Messages on loopback, with tools and usage.
+"""OpenAI's Chat Completions and Responses, and Anthropic's Messages on loopback, with tools and usage.
 
 Its model answers by repeating the memories that it is given, and judges by looking for the reference's words.
 """
@@ -39,7 +39,8 @@ class Models(Loopback):
         said = self.script.popleft() if self.script else self.override(last_text(body)) or _think(body)
         if isinstance(said, Reply):
             return said
-        shape = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai}[request.path.partition("?")[0]]
+        shapes = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai, "/v1/responses": _responses}
+        shape = shapes[request.path.partition("?")[0]]
         message = {"id": f"reply-{len(self.requests)}", "model": body["model"], **shape(said, len(self.requests))}
         return Reply(json.dumps(message).encode(), headers={"content-type": "application/json"})
 
@@ -50,7 +51,12 @@ def last_text(body):
             return "\n".join(text(block.get("text") or block.get("content")) for block in content)
         return content
 
-    return text(body["messages"][-1]["content"])
+    last = _messages(body)[-1]
+    return text(last.get("output") or last["content"])
+
+
+def _messages(body):
+    return body.get("input") or body["messages"]
 
 
 def tools_in(body):
@@ -61,7 +67,7 @@ def _think(body):
     text = last_text(body)
     if "<response>" in text:
         return Says("Yes." if _passes(text) else "No.")
-    if tools_in(body) and sum(message["role"] != "system" for message in body["messages"]) == 1:
+    if tools_in(body) and sum(message.get("role") not in ("system", "developer") for message in _messages(body)) == 1:
         words = re.sub(r"^Today is .*\n", "", text).splitlines()[0]
         return Says(calls=[("recall", {"query": words}) if "?" in words else ("retain", {"content": words})])
     return Says(" ".join(re.findall(r"^(?:- |assistant: )(.*)", text, re.MULTILINE)) or "I don't know.")
@@ -89,6 +95,38 @@ def _openai(said, number):
         "usage": {
             "prompt_tokens": INPUT_TOKENS,
             "completion_tokens": OUTPUT_TOKENS,
+            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        },
+    }
+
+
+def _responses(said, number):
+    """It reasons, and reads a part of its input from the cache."""
+    output = [{"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "sealed"}]
+    if said.text:
+        content = [{"type": "output_text", "text": said.text, "annotations": []}]
+        output.append({"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
+    output += [
+        {
+            "type": "function_call",
+            "id": f"fc_{number}{n}",
+            "call_id": f"call-{number}-{n}",
+            "name": name,
+            "arguments": _json(arguments),
+        }
+        for n, (name, arguments) in enumerate(said.calls)
+    ]
+    return {
+        "object": "response",
+        "created_at": 1,
+        "status": "incomplete" if said.cut_off else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if said.cut_off else None,
+        "output": output,
+        "usage": {
+            "input_tokens": INPUT_TOKENS,
+            "input_tokens_details": {"cached_tokens": 40},
+            "output_tokens": OUTPUT_TOKENS,
+            "output_tokens_details": {"reasoning_tokens": 6},
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         },
     }
