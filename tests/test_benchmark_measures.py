@@ -27,9 +27,20 @@ def test_measures_worked_out_on_paper(k, ranking, evidence, expected):
     assert measures.at(k, ranking, evidence) == dict(zip(names, expected, strict=True))
 
 
-def test_the_cut_off_grows_until_it_spans_k_sessions():
-    found = measures.of_sessions(2, [0, 1, 2, 3, 5], {4}, sessions=[0, 0, 0, 1, 1, 2])
-    assert (found["session_recall_all@1"], found["session_recall_all@2"]) == (0, 1)
+@pytest.mark.parametrize(
+    ("k", "ranking", "evidence", "expected"),
+    [
+        (2, [0, 1, 2, 3, 4], {4}, (1, 1, 0.4307)),  # the cut-off grows, and nDCG keeps the turn's rank
+        (1, [5, 0, 4], {4}, (0, 0, 0)),  # a neighbour of the evidence doesn't find its session
+        (2, [5, 0, 4], {4}, (0, 0, 0)),  # and it takes up one of the k
+        (2, [4, 6], {4, 5}, (1, 1, 0.5)),  # one evidence turn finds the session, but nDCG wants both
+        (2, [4, 1], {0, 4}, (1, 0, 0.5)),
+        (3, [], {4}, (0, 0, 0)),
+    ],
+)
+def test_sessions_are_scored_by_the_official_rule(k, ranking, evidence, expected):
+    found = measures.of_sessions(k, ranking, evidence, sessions=[0, 0, 0, 0, 1, 1, 2])
+    assert tuple(found[f"session_{name}@{k}"] for name in ("recall_any", "recall_all", "ndcg_any")) == expected
 
 
 @pytest.mark.parametrize(

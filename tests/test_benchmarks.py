@@ -18,7 +18,7 @@ from omh_lib.running.runner import Runner
 from omh_lib.running.workers import Workers
 from omh_lib.systems.budget import Budget
 from omh_lib.yardsticks.in_memory import InMemory, WordStore
-from omh_suites.benchmarks import arrays, longmemeval
+from omh_suites.benchmarks import arrays, files, longmemeval
 from omh_suites.benchmarks.locomo import Locomo
 from omh_suites.benchmarks.recall import Recall
 
@@ -31,15 +31,15 @@ def models(monkeypatch, tmp_path):
     """Also a mirror of both data sets, and an empty cache."""
     monkeypatch.chdir(tmp_path)
     # The one is compact, with raw UTF-8; a lone surrogate can only be escaped.
-    files = {
+    served = {
         "/longmemeval": json.dumps(LONGMEMEVAL, ensure_ascii=False).encode(errors="backslashreplace"),
         "/locomo": json.dumps(LOCOMO, indent=2).replace("\n", "\r\n").encode(),
     }
-    with Models() as server, Loopback(lambda request: Reply(files[request.path])) as server.mirror:
+    with Models() as server, Loopback(lambda request: Reply(served[request.path])) as server.mirror:
         pins = [
             f'[{path[1:]}]\nurl = "{server.mirror.url}{path}"\nbytes = {len(body)}\n'
             f'sha256 = "{hashlib.sha256(body).hexdigest()}"\n'
-            for path, body in files.items()
+            for path, body in served.items()
         ]
         (tmp_path / "lock").write_text("".join(pins))
         for name, value in (server.env | {"OMH_LOCK": tmp_path / "lock", "OMH_DATA": tmp_path / "data"}).items():
@@ -91,7 +91,7 @@ def test_recall_gives_nothing_for_nothing_or_for_everything(run):
 def test_recall_s_data_changes_only_with_its_version():
     samples = [entry.load() for entry in Recall().sampled()]
     text = repr([samples[0].turns, *((each.question, each.expected, sorted(each.evidence)) for each in samples)])
-    assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (1, "1feeac43a436")
+    assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (2, "1feeac43a436")
 
 
 def test_longmemeval_s_quirks_and_what_the_system_sees(cli, stored, monkeypatch):
@@ -149,7 +149,52 @@ def test_a_refused_turn_is_a_result_and_is_reported(run, monkeypatch):
 def test_a_file_that_is_not_the_data_set_is_named(tmp_path, content, problem):
     (path := tmp_path / "data.json").write_bytes(content)
     with pytest.raises(RunError, match=problem):
-        longmemeval._index(path)
+        longmemeval._index(path, "")
+
+
+@pytest.mark.parametrize("suite", [Locomo, longmemeval.LongMemEval])
+def test_inputs_follow_the_file_that_is_read(suite, tmp_path):
+    assert suite().inputs() == Recall().inputs() == {}
+    suite().fetch()
+    path, lock = files.data_file(suite.data), tmp_path / "lock"
+    first, second = path.read_bytes(), path.read_bytes().replace(b"What ", b"Wot? ").replace(b"How ", b"Wot?")
+    before, after = (hashlib.sha256(each).hexdigest() for each in (first, second))
+    assert suite().inputs() == {suite.data: before}
+    assert not any("Wot?" in entry.load().question for entry in suite().sampled())
+
+    path.write_bytes(second)  # the same size and inode
+    assert suite().inputs() == {}
+    assert any("Wot?" in entry.load().question for entry in suite().sampled())
+    lock.write_text(lock.read_text().replace(before, after))
+    path.rename(files.data_file(suite.data))
+    assert suite().inputs() == {suite.data: after}
+
+
+def test_a_settled_file_is_read_once_for_each_state(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_CLOCK_STEP_SECONDS", 0)
+    reads, path = [], tmp_path / "data.json"
+    monkeypatch.setattr(files.files, "sha256", lambda path: reads.append(path.read_text()) or reads[-1])
+    for text in ("one", "two"):
+        (tmp_path / "new").write_text(text)
+        (tmp_path / "new").replace(path)
+        assert files.checksum(path) == files.checksum(path) == text
+    assert reads == ["one", "two"]
+
+
+def test_a_history_that_changes_during_the_run_is_not_used():
+    (suite := longmemeval.LongMemEval()).fetch()
+    entry, path = suite.sampled()[0], files.data_file("longmemeval")
+    path.write_bytes(path.read_bytes().replace(b"3 kayaks", b"4 kayaks"))
+    with pytest.raises(RunError, match="changed during the run"):
+        entry.load()
+
+
+@pytest.mark.slow
+@pytest.mark.ci
+def test_a_judge_that_takes_the_agent_s_model_needs_room_to_think():
+    haiku = agent("no_memory") | {"model_id": "anthropic:claude-haiku-4-5"}
+    with pytest.raises(ValueError, match=r"Raise evaluator\.model_args\.max_tokens"):
+        Recall.takes(agent=haiku, evaluator={"model_args": {"thinking": True}})
 
 
 def test_locomo_s_licence_comes_before_its_download(cli, models, capsys):

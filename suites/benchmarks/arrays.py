@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,12 +26,16 @@ class Span:
     path: Path
     offset: int
     length: int
+    crc: int
 
     def read(self, shape: type[Shape]) -> Shape:
         try:
             with self.path.open("rb") as file:
                 file.seek(self.offset)
-                return self.parse(json.loads(file.read(self.length)), shape)
+                item = file.read(self.length)
+            if zlib.crc32(item) != self.crc:
+                raise ValueError(f"the item at byte {self.offset} differs")
+            return self.parse(json.loads(item), shape)
         except (OSError, ValueError) as error:
             raise RunError(f"{self.path} changed during the run ({error}). Resume, to fetch it again.") from None
 
@@ -62,7 +67,8 @@ def items(path: Path, shape: type[Shape]) -> Iterator[tuple[Span, Shape]]:
                     raise _unreadable(path, offset, getattr(error, "msg", str(error))) from None
                 text += more
                 continue
-            span = Span(path, offset + len(gap[0].encode()), len(text[gap.end() : end].encode()))
+            item = text[gap.end() : end].encode()
+            span = Span(path, offset + len(gap[0].encode()), len(item), zlib.crc32(item))
             text, offset, expected = text[end:], span.offset + span.length, ",]"
             yield span, span.parse(value, shape)
 

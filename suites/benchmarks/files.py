@@ -1,5 +1,6 @@
 """The benchmarks' data sets: one file each, at its pin in manifest.lock."""
 
+import time
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from omh_lib.api import RunError
 from omh_lib.common import files
 from omh_lib.common.places import data_folder, pin
 from omh_lib.systems.installing.download import cache_entry, download
+
+_CLOCK_STEP_SECONDS = 2  # of the coarsest file systems
 
 
 class _Pin(BaseModel):
@@ -26,10 +29,14 @@ def is_fetched(name: str) -> bool:
     """A file that was damaged since, or a wrong one that was copied in, doesn't count."""
     pinned, path = pin(name, _Pin), data_file(name)
     try:
-        found = path.stat()
-        return found.st_size == pinned.bytes and _sha256(path, found.st_ctime_ns) == pinned.sha256
+        return path.stat().st_size == pinned.bytes and checksum(path) == pinned.sha256
     except OSError:
         return False
+
+
+def inputs(name: str) -> dict[str, str]:
+    """The checksum of the data set, for `Suite.inputs`. A file that doesn't match its pin is never read."""
+    return {name: pin(name, _Pin).sha256} if is_fetched(name) else {}
 
 
 def fetch(name: str) -> None:
@@ -47,7 +54,14 @@ def fetch(name: str) -> None:
         )
 
 
+def checksum(path: Path) -> str:
+    """The file's sha256. Reading a large file takes a second, so it is done once for each state of it."""
+    found = path.stat()
+    if abs(time.time() - found.st_ctime) < _CLOCK_STEP_SECONDS:  # another write now might leave the same time
+        return files.sha256(path)
+    return _sha256(path, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
 @cache
-def _sha256(path: Path, changed_at: int) -> str:
-    """Reading a large file takes a second, so it is done once for each state of it."""
+def _sha256(path: Path, state: tuple[int, ...]) -> str:
     return files.sha256(path)

@@ -112,8 +112,8 @@ def _entries(conversation: _Conversation) -> Iterator[Entry]:
 
 
 @cache
-def _index(path: Path) -> list[list[Entry]]:
-    """By conversation. The whole file is 3 MB."""
+def _index(path: Path, checksum: str) -> list[list[Entry]]:
+    """By conversation, once for each content of the file. The whole file is 3 MB."""
     return [entries for _, each in arrays.items(path, _Conversation) if (entries := list(_entries(each)))]
 
 
@@ -137,6 +137,7 @@ class Locomo(Benchmark):
         super().fetch()
 
     def sampled(self) -> Sequence[Entry]:
-        asked, whole = self.options, _index(files.data_file(self.data))
+        path = files.data_file(self.data)
+        asked, whole = self.options, _index(path, files.checksum(path))
         chosen = stratified(whole, asked.limit, asked.seed, lambda entries: ("", entries[0].history))
         return [entry for entries in chosen for entry in stratified(entries, asked.limit_stimuli, asked.seed, by_type)]

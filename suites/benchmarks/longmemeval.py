@@ -20,7 +20,7 @@ class _Said(TypedDict):
     has_answer: NotRequired[bool]
 
 
-class _Item(BaseModel):
+class Item(BaseModel):
     """The sessions' ids are never read: those of the evidence give it away."""
 
     question_id: str
@@ -60,7 +60,7 @@ class _Item(BaseModel):
 
 
 def _load(span: arrays.Span) -> Sample:
-    item = span.read(_Item)
+    item = span.read(Item)
     rounds = list(item.rounds())
     return Sample(
         turns=[turn for turn, _ in rounds],
@@ -72,8 +72,8 @@ def _load(span: arrays.Span) -> Sample:
 
 
 @cache
-def _index(path: Path) -> list[Entry]:
-    """A file's name holds its checksum, so its index stays true."""
+def _index(path: Path, checksum: str) -> list[Entry]:
+    """Made once for each content of the file."""
     return [
         Entry(
             id=item.question_id,
@@ -83,7 +83,7 @@ def _index(path: Path) -> list[Entry]:
             size=Size.of([turn for turn, _ in item.rounds()]),
             load=partial(_load, span),
         )
-        for span, item in arrays.items(path, _Item)
+        for span, item in arrays.items(path, Item)
     ]
 
 
@@ -94,4 +94,5 @@ class LongMemEval(Benchmark):
     data = "longmemeval"
 
     def sampled(self) -> Sequence[Entry]:
-        return stratified(_index(files.data_file(self.data)), self.options.limit, self.options.seed, by_type)
+        path = files.data_file(self.data)
+        return stratified(_index(path, files.checksum(path)), self.options.limit, self.options.seed, by_type)

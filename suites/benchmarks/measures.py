@@ -26,12 +26,29 @@ def _weight(rank: int) -> float:
 
 
 def up_to(top_k: int, ranking: Ranking, evidence: Collection[int]) -> dict[str, float]:
-    cutoffs = [*(k for k in CUTOFFS if k < top_k), top_k]
-    return {name: value for k in cutoffs for name, value in at(k, ranking, evidence).items()}
+    return {name: value for k in _cutoffs(top_k) for name, value in at(k, ranking, evidence).items()}
+
+
+def _cutoffs(top_k: int) -> list[int]:
+    return [*(k for k in CUTOFFS if k < top_k), top_k]
 
 
 def of_sessions(top_k: int, ranking: Ranking, evidence: Collection[int], sessions: Sequence[int]) -> dict[str, float]:
-    """The cut-off grows until it spans k sessions. `sessions` has the session of each turn."""
-    spanned = dict.fromkeys(None if turn is None else sessions[turn] for turn in ranking)
-    found = up_to(top_k, list(spanned), {sessions[turn] for turn in evidence})
-    return {f"session_{name}": value for name, value in found.items()}
+    """The measures at a cut-off that grows until it spans k sessions. `sessions` has the session of each turn.
+
+    By the official rule only an evidence turn finds its session, whose other turns count as a session apart.
+    """
+    spans = [None if turn is None else (sessions[turn], turn in evidence) for turn in ranking]
+    wanted = {(sessions[turn], True) for turn in evidence}
+    measures = {}
+    for k in _cutoffs(top_k):
+        cut = k
+        while cut < len(spans) and len(set(spans[:cut])) < k:
+            cut += 1
+        found = wanted.intersection(spans[:cut])
+        measures |= {
+            f"session_recall_any@{k}": float(bool(found)),
+            f"session_recall_all@{k}": float(found == wanted),
+            f"session_ndcg_any@{k}": at(cut, ranking, evidence)[f"ndcg_any@{cut}"],
+        }
+    return measures

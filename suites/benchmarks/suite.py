@@ -2,16 +2,16 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from omh_lib.agents.agent import Agent
 from omh_lib.agents.judge import Judge
-from omh_lib.agents.settings import AgentSettings, Count, EvaluatorSettings
+from omh_lib.agents.settings import AgentSettings, Count, EvaluatorSettings, check_thinking
 from omh_lib.api import Case, Digest, Estimate, Fixtures, MissingData, Options, Profile, Record, Suite
 from omh_lib.common.text import plural
 
@@ -32,10 +32,18 @@ class BenchmarkOptions(Options):
     agent: AgentSettings | None = None
     evaluator: EvaluatorSettings | None = None
 
+    @model_validator(mode="after")
+    def _judge_can_think(self) -> Self:
+        if self.agent and self.evaluator:
+            model_id = self.evaluator.judge_model_id or self.agent.model_id
+            check_thinking(model_id, self.evaluator.model_args, "evaluator.model_args")
+        return self
+
 
 class Benchmark(Suite):
     """It measures and has no gate. `Store` gives each history a store of its own."""
 
+    version = 2
     samples = True
     takes = BenchmarkOptions
     options: BenchmarkOptions
@@ -59,6 +67,9 @@ class Benchmark(Suite):
 
     def _has_data(self) -> bool:
         return self.data is None or files.is_fetched(self.data)
+
+    def inputs(self) -> Mapping[str, str]:
+        return files.inputs(self.data) if self.data else {}
 
     def fetch(self) -> None:
         if self.data:
