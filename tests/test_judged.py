@@ -3,6 +3,7 @@
 The stand-in script is moved to a port of the test's own, except in the one test that needs a real omh process.
 """
 
+import hashlib
 import json
 import os
 import socket
@@ -55,6 +56,11 @@ class Stage:
 
     def pin(self, data=None, **changes):
         return judged_stage.write_lock(self.folder / "pins.lock", self.scripts | changes, self.host.url, data)
+
+    def use(self, data):
+        self.pin(data)
+        files.data_file(source.DATA).parent.mkdir(parents=True, exist_ok=True)
+        files.data_file(source.DATA).write_bytes(data)
 
     def trouble(self, claude=":", **troubles):
         (self.home / "claude.sh").write_text(f"trouble() {{ {claude}; }}\n")
@@ -166,7 +172,7 @@ def test_a_resume_asks_only_for_a_failed_answer_and_a_torn_line(stage, monkeypat
     assert stage.asked == [KAYAK, HIVES, FERRET, KAYAK, FERRET]
     qids = {record["case_id"]: record.get("qid") for record in result.run.records("s1")}
     assert qids == {"question:1": "q1", "question:2": "q2", "question:3": "q3_abs", "overall": None}
-    assert "1.15 on answers and verdicts, of which \\$0.25 on failed attempts" in result.run.text("report.md")
+    assert "1.45 on answers and verdicts, of which \\$0.55 on failed attempts" in result.run.text("report.md")
 
 
 def test_max_cost_stops_the_script_and_a_resume_has_to_be_of_the_same_sample(stage):
@@ -184,6 +190,58 @@ def test_max_cost_stops_the_script_and_a_resume_has_to_be_of_the_same_sample(sta
     (journal := result.run.path / "files" / "s1" / "answers.jsonl").write_text(journal.read_text()[:50])
     assert "answers.jsonl is damaged" in stage.resume().out
     assert stage.asked == [KAYAK]
+
+
+def test_max_cost_stops_a_dear_question_between_two_calls(stage):
+    stage.trouble("price=0.3")
+    result = stage.run(1, max_cost=1)
+    assert (result.code, len(stage.calls)) == (4, 3)
+    assert "Stopped at the limit of $1.00" in result.out
+    assert result.run.summary("s1")["extra"]["cost_usd"] == 0.9
+    assert stage.resume().run.summary("s1")["extra"]["cost_usd"] == 2.7
+
+
+def test_turns_that_are_too_long_are_named_and_hits_that_fill_no_argument_are_answered(stage):
+    longest = 50_000 - len("[2023/05/20 (Sat) 02:21] user: ")
+    stage.use(judged_stage.data_set("a" * (longest + 1), "語" * longest, "nul \0"))
+    stage.trouble('[ $kind = memory ] && reply green')
+    result = stage.run(1)
+    assert result.run.labels("s1") == {"question:1": "PASS", "overall": "PASS"}, result.output
+    assert result.run.records("s1")[0]["too_long_turns"] == ["session 1, turn 3: 50,001 characters"]
+    assert "refused 1 turn as too long" in result.run.text("report.md")
+    assert (stage.home / "prompt").read_text().count("語") == longest
+
+
+def test_a_question_that_fails_twice_at_one_step_is_left_out(stage):
+    stage.use(judged_stage.data_set("UNSTORABLE"))
+    stage.trouble(f'[ "$kind$question" = "memory{FERRET}" ] && reply "never mentioned"')
+    assert "1 of its writes failed" in reasons(stage.run(3))[0]
+    result = stage.resume()
+    assert result.run.labels("s1") == dict.fromkeys(("question:2", "question:3", "overall"), "PASS") | {
+        "question:1": "N/A"
+    }
+    assert "q1 failed twice at the same step" in result.run.text("report.md")
+    assert result.run.summary("s1")["extra"]["cost_usd"] == 1.2
+    assert (result.code, stage.resume().code, stage.asked) == (0, 0, [KAYAK, HIVES, FERRET, KAYAK])
+
+
+def test_a_question_that_never_leaves_a_line_is_paid_for_only_twice(stage):
+    stage.trouble(script={"q1": "tears"})
+    stage.run(1)
+    stage.resume()
+    assert "paid for twice" in reasons(stage.resume())[0]
+    assert stage.asked == [KAYAK, KAYAK]
+
+
+def test_inputs_name_the_data_and_the_script_as_it_is(stage, monkeypatch):
+    monkeypatch.setenv("OMH_DATA", str(stage.folder / "cache"))
+    assert Judged().inputs() == {}
+    Judged().fetch()
+    before = Judged().inputs()
+    assert before["longmemeval"] == hashlib.sha256(judged_stage.data_set()).hexdigest()
+    assert before["omnimem-benchmark"] == stage.scripts["commit"]
+    source.pinned().program.with_name("judge.py").write_text("# edited")
+    assert [name for name, value in Judged().inputs().items() if value != before[name]] == ["omnimem-benchmark files"]
 
 
 def test_a_killed_harness_leaves_no_server_and_pays_for_nothing_twice(stage, omh):

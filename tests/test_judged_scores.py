@@ -8,7 +8,7 @@ from omh_lib.running.driving import drive
 from omh_lib.running.recording import record_of
 from omh_lib.yardsticks.in_memory import InMemory
 from omh_suites.judged import Judged
-from omh_suites.judged.cases import Question, _Known, _line
+from omh_suites.judged.cases import Overall, Question, _Known, _line
 from omh_suites.judged.lines import Judgement, Line
 
 
@@ -48,6 +48,27 @@ def test_a_question_that_the_script_scores_despite_a_failure_is_an_error(path, v
     [record] = records([question(line_with(path, value))])
     assert record.label == "ERROR"
     assert problem in record.reason
+
+
+@pytest.mark.parametrize(
+    ("attempts", "label"),
+    [
+        ([("retrieval.error", 0.1), ("retrieval.error", 0.1)], "N/A"),
+        ([("retrieval.error", 0.1), ("answers.none.error", 0.1)], "ERROR"),
+        ([("answers.none.error", 0)] * 3, "ERROR"),  # as without a login
+    ],
+)
+def test_only_paid_failures_at_one_step_end_a_question(attempts, label):
+    lines = [line_with(path, f"failure {number}") for number, (path, _) in enumerate(attempts)]
+    for line, (_, usd) in zip(lines, attempts, strict=True):
+        line.answers["memory"].cost_usd = usd
+    assert records([_Known(id="question:1", like=Question(id=""), lines=lines)])[0].label == label
+
+
+@pytest.mark.parametrize(("helped", "hindered", "held"), [(2, 0, True), (1, 0, None), (0, 0, None), (0, 1, False)])
+def test_the_gate_is_undecided_if_a_question_that_was_left_out_could_turn_it(helped, hindered, held):
+    lines = [_line("CORRECT", "WRONG")] * helped + [_line("WRONG", "CORRECT")] * hindered
+    assert Overall(id="overall").judge([*lines, line_with("retrieval.error", "locked")]).checks[0].held is held
 
 
 def test_a_line_with_a_second_judge_or_without_a_cost_is_not_read():

@@ -1,7 +1,7 @@
 """s1: LongMemEval through OmniMem's own benchmark script."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import Field
@@ -40,7 +40,13 @@ class Judged(Suite):
     title = "Judged answers"
     measure = "right answers, with the gate as one more case"
     needs = frozenset({Capability.OMNIMEM_7_BINARY})
-    gates = (Gate("memory beats no memory", (BEATS,), "the strict rubric of OmniMem's run_memory_bench.py"),)
+    gates = (
+        Gate(
+            "memory beats no memory",
+            (BEATS,),
+            "what a memory is for: with it, a model answers more questions about the past than without",
+        ),
+    )
     store = "none"  # the script starts a server of its own for each question
     samples = True
     takes = Size
@@ -55,6 +61,9 @@ class Judged(Suite):
 
     def fetch(self) -> None:
         source.fetch()
+
+    def inputs(self) -> Mapping[str, str]:
+        return source.inputs()
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:
         """The same with or without the data, so that a dry run has a plan before anything is fetched."""

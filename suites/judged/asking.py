@@ -1,5 +1,6 @@
 """What the cases share: one run of the script, whose lines they take in turn and pay for."""
 
+import json
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -8,13 +9,16 @@ from omh_lib.api import Instance, RunError
 from omh_lib.common import versions
 from omh_lib.common.files import first_problem
 from omh_lib.common.text import plural
+from omh_lib.systems.budget import OverBudget
+from omh_lib.systems.processes import supervisor
 from omh_lib.systems.trace import clip
 
 from ..benchmarks import files
-from . import source
-from .journal import Journal, Sample
-from .lines import Line
-from .script import PORT, Script, flags
+from . import source, turns
+from .calling import Ledger
+from .journal import Journal, Loss, Sample
+from .lines import CALLS_PER_QUESTION, Line
+from .script import PORT, OutOfMoney, Script, flags
 
 # OmniMem's README says about $30 for 60. The script's own plan says less, and the difference is unexplained.
 USD_PER_QUESTION = 0.5
@@ -30,6 +34,8 @@ class Asker:
         self._instance, self._limit = instance, limit
         self._journal = Journal(instance.kept)
         self._asked: set[int] = set()
+        self._ledger: Ledger | None = None  # once the script has started
+        self._billed_usd = 0.0  # of what is in the ledger
         self._stopped_at: int | None = None
 
     @classmethod
@@ -68,38 +74,65 @@ class Asker:
             raise RunError(f"Not asked, after the error in question:{self._stopped_at}.")
         try:
             if number <= self._size:
-                with self._instance.paying(max(USD_PER_QUESTION, self._journal.dearest_usd())) as bill:
+                with self._instance.paying(reserved := max(USD_PER_QUESTION, self._journal.dearest_usd())) as bill:
                     # It is there already if the harness died between the line and its record.
-                    bill.usd = (self._journal.answered().get(number) or self._next(number)).cost_usd
-        except Exception:
+                    bill.usd = (self._journal.finished().get(number) or self._next(number, reserved)).cost_usd
+        except Exception as error:
             # Left alone, the script would go on spending.
             self._stopped_at = number
             self._instance.sandbox.stop()
+            self._settle_up(number, error)
             raise
         return self._journal.attempts(number)
 
-    def all_answered(self) -> list[Line]:
+    def _settle_up(self, number: int, error: Exception) -> None:
+        """Bills the calls that left no line. Raises OverBudget if the script stopped for want of money."""
+        if not self._ledger:
+            return
+        if (usd := round(self._ledger.spent_usd() - self._billed_usd, 6)) > 0:
+            with self._instance.paying(0) as bill:
+                bill.usd = usd
+            stopped = isinstance(error, OverBudget | OutOfMoney) or supervisor.aborted.is_set()
+            self._journal.lose(Loss(question=number, usd=usd, failed=not stopped))
+        if isinstance(error, OutOfMoney):
+            with self._instance.paying(self._ledger.next_usd()):
+                pass
+
+    def all_finished(self) -> list[Line]:
         self._instance.sandbox.stop()
-        answered = self._journal.answered()
+        finished = self._journal.finished()
         size = self._size if self._journal.sample else self._limit
-        if missing := size - len(answered):
+        if missing := size - len(finished):
             raise RunError(
                 f"The gate needs every question, and lacks {missing} of {plural(size, 'question')}. "
                 "Resume the run, or start one without --only."
             )
-        return list(answered.values())
+        return list(finished.values())
 
-    def _next(self, number: int) -> Line:
-        if skipped := set(range(1, number)) - self._asked - self._journal.answered().keys():
+    def _next(self, number: int, reserved: float) -> Line:
+        if skipped := set(range(1, number)) - self._asked - self._journal.finished().keys():
             raise RunError(
                 f"The script asks its questions in order, and the run holds no line for question:{min(skipped)}. "
                 "Start a run without --only; --limit makes it smaller."
             )
-        if not self._script.started:
-            self._script.start(self._journal.answered_text())
+        losses = self._journal.losses(number)
+        if len([loss for loss in losses if loss.failed]) > 1:
+            raise RunError(
+                "This question was paid for twice without a line that omh could use, so it isn't asked again, "
+                "and the script can't skip it. Mend the cause, which is in logs/s1.log, and start a new run."
+            )
+        if not self._ledger:
+            budget = self._instance.budget
+            allowed = budget.limit - budget.committed + reserved
+            self._ledger = self._script.start(self._journal.finished_text(), allowed, reserved / CALLS_PER_QUESTION)
         text = self._script.next_line()
         line = self._checked(text, number)
-        self._journal.add(text, line)
+        line.lost_usd = sum(loss.usd for loss in losses)
+        if line.ingest.failures and (longest := self._instance.profile.longest_text):
+            line.too_long_turns = turns.too_long(line.qid, longest)
+        added = line.model_dump(include={"lost_usd", "too_long_turns"}, exclude_defaults=True)
+        self._journal.add(json.dumps(json.loads(text) | added) if added else text, line)
+        self._billed_usd += line.cost_usd
         self._asked.add(number)
         return line
 

@@ -7,7 +7,7 @@ from omh_lib.api import Case, Check, Fixtures, Instance, RunError, Verdict
 from omh_lib.systems.trace import clip
 
 from .asking import Asker
-from .lines import MODES, RUBRICS, Line
+from .lines import MODES, RUBRICS, Line, is_finished
 
 BEATS = "beats-no-memory"
 
@@ -24,8 +24,12 @@ class Question(Case[Sequence[Line]]):
         if not seen:
             return Verdict(not_applicable="The script's sample has fewer questions than --limit.")
         *earlier, line = seen
+        earlier_usd = line.lost_usd + sum(each.cost_usd for each in earlier)
         if line.failures:
-            problems = clip("; ".join(line.failures), 1000)
+            problems = clip("; ".join(line.failures.values()), 1000)
+            if is_finished(seen):
+                reason = f"Question {line.qid} failed twice at the same step, and isn't asked again: {problems}."
+                return Verdict(fields={"qid": line.qid, "earlier_cost_usd": earlier_usd}, not_applicable=reason)
             raise RunError(f"Question {line.qid} can't be scored: {problems}. Resume the run to ask it again.")
         answer = line.answers["memory"]
         verdict = answer.verdict("strict")
@@ -42,8 +46,10 @@ class Question(Case[Sequence[Line]]):
             "hits": line.retrieval.returned,
             "recall_ms": line.retrieval.latency_ms,
             "context_tokens": line.retrieval.context_tokens,
-            "earlier_cost_usd": sum(each.cost_usd for each in earlier),
+            "earlier_cost_usd": earlier_usd,
         }
+        if line.too_long_turns:
+            fields["too_long_turns"] = line.too_long_turns
         return Verdict([Check("correct", verdict.correct, f"{line.gold!r} for {line.question!r}", said)], fields)
 
 
@@ -52,12 +58,18 @@ class Overall(Case[Sequence[Line]]):
     limit: int = 1
 
     def drive(self, instance: Instance) -> Sequence[Line]:
-        return Asker.of(instance, self.limit).all_answered()
+        return Asker.of(instance, self.limit).all_finished()
 
     def judge(self, seen: Sequence[Line]) -> Verdict:
-        memory, none = (sum(line.answers[mode].verdict("strict").correct for line in seen) for mode in MODES)
-        found = f"{memory} of {len(seen)} with memory, {none} without"
-        return Verdict([Check(BEATS, memory > none, "more right answers with memory than without", found)])
+        scored = [line for line in seen if not line.failures]
+        memory, none = (sum(line.answers[mode].verdict("strict").correct for line in scored) for mode in MODES)
+        found = f"{memory} of {len(scored)} with memory, {none} without"
+        held: bool | None = memory > none
+        if left_out := len(seen) - len(scored):
+            found += f", and {left_out} left out"
+            if -left_out < memory - none <= left_out:  # they could have turned it
+                held = None
+        return Verdict([Check(BEATS, held, "more right answers with memory than without", found)])
 
 
 @dataclass(frozen=True, kw_only=True)

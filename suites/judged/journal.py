@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from omh_lib.api import RunError
 from omh_lib.common import files
 from omh_lib.common.secrets import redact
 
-from .lines import Line
+from .lines import Line, is_finished
 
 
 class Sample(BaseModel):
@@ -20,15 +20,30 @@ class Sample(BaseModel):
     questions: int
 
 
+class Loss(BaseModel):
+    """Calls that were paid for and left no line."""
+
+    question: int
+    usd: float
+    failed: bool  # by an error, and not by an interrupt or the limit on spending
+
+
+_LOSSES = TypeAdapter(list[Loss])
+
+
 class Journal:
     def __init__(self, folder: Path) -> None:
         self._lines, self._sample = folder / "answers.jsonl", folder / "sample.json"
+        self._lost = folder / "lost.json"
+        self._losses: list[Loss] = []
         self._entries: list[tuple[str, Line]] = []
         self.sample: Sample | None = None
         path = self._sample
         try:
             if path.exists():
                 self.sample = Sample.model_validate_json(path.read_bytes())
+            if (path := self._lost).exists():
+                self._losses = _LOSSES.validate_json(path.read_bytes())
             if (path := self._lines).exists():
                 texts = path.read_text("utf-8", "replace").split("\n")
                 self._entries = [(text, Line.model_validate_json(text)) for text in texts if text]
@@ -46,6 +61,13 @@ class Journal:
         self._entries.append((redact(text), line))
         files.replace(self._lines, "".join(f"{text}\n" for text, _ in self._entries))
 
+    def lose(self, loss: Loss) -> None:
+        self._losses.append(loss)
+        files.replace(self._lost, _LOSSES.dump_json(self._losses, indent=2) + b"\n")
+
+    def losses(self, number: int) -> list[Loss]:
+        return [loss for loss in self._losses if loss.question == number]
+
     @property
     def qids(self) -> list[str]:
         """In the order of the script's sample, which gives each question its number."""
@@ -55,14 +77,17 @@ class Journal:
         qid = self.qids[number - 1 : number]
         return [line for _, line in self._entries if line.qid in qid]
 
-    def answered(self) -> dict[int, Line]:
-        """The lines that can be scored, by the number of their question."""
-        numbers = {qid: number for number, qid in enumerate(self.qids, 1)}
-        return {numbers[line.qid]: line for _, line in self._entries if not line.failures}
+    def finished(self) -> dict[int, Line]:
+        """The last line of each question that isn't to be asked again, by its number."""
+        attempts: dict[str, list[Line]] = {}
+        for _, line in self._entries:
+            attempts.setdefault(line.qid, []).append(line)
+        return {number: lines[-1] for number, lines in enumerate(attempts.values(), 1) if is_finished(lines)}
 
-    def answered_text(self) -> str:
-        """What the script may skip. Given a failed line it would skip that too, and a torn one would crash it."""
-        return "".join(f"{text}\n" for text, line in self._entries if not line.failures)
+    def finished_text(self) -> str:
+        """What the script may skip. Given any other line it would skip that too, and a torn one would crash it."""
+        texts = {line.qid: text for text, line in self._entries}
+        return "".join(f"{texts[line.qid]}\n" for line in self.finished().values())
 
     def dearest_usd(self) -> float:
         return max((line.cost_usd for _, line in self._entries), default=0)

@@ -1,7 +1,8 @@
 """One line of the script's output: a question, its answers with and without memory, and their verdicts."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field
@@ -71,6 +72,9 @@ class Line(BaseModel):
     settle: Settle
     retrieval: Retrieval
     answers: dict[Mode, Answer] = Field(min_length=len(MODES))
+    # omh adds these two.
+    too_long_turns: list[str] = []  # the server has to refuse them, so their failed writes are no error
+    lost_usd: float = 0  # paid for earlier attempts that left no line
 
     @property
     def verdicts(self) -> list[Judgement]:
@@ -83,24 +87,31 @@ class Line(BaseModel):
         return sum(call.cost_usd or 0 for call in calls)
 
     @property
-    def failures(self) -> list[str]:
-        """What went wrong on the way. The script scores the question all the same."""
-        return list(self._failures())
+    def failures(self) -> dict[str, str]:
+        """What went wrong on the way, by step. The script scores the question all the same."""
+        return dict(self._failures())
 
-    def _failures(self) -> Iterator[str]:
-        if self.ingest.failures:
-            yield f"{self.ingest.failures} of its writes failed"
+    def _failures(self) -> Iterator[tuple[str, str]]:
+        if (unexplained := self.ingest.failures - len(self.too_long_turns)) > 0:
+            yield "writes", f"{unexplained} of its writes failed"
         elif not self.ingest.memories:
-            yield "nothing was written"
+            yield "writes", "nothing was written"
         # An error from queue_status counts as settled in the script, and leaves only the note.
         if self.settle.note or not self.settle.settled:
-            yield f"the server's queue was not seen to empty ({self.settle.note or 'the wait ran out'})"
+            yield "queue", f"the server's queue was not seen to empty ({self.settle.note or 'the wait ran out'})"
         if self.retrieval.error:
-            yield f"recall failed ({self.retrieval.error})"
+            yield "recall", f"recall failed ({self.retrieval.error})"
         for mode, answer in self.answers.items():
             if answer.error or not (answer.text or "").strip():
-                yield f"the answer in mode {mode} failed ({answer.error or 'it is empty'})"
+                yield mode, f"the answer in mode {mode} failed ({answer.error or 'it is empty'})"
                 continue
             for rubric in RUBRICS:
                 if (verdict := answer.verdict(rubric)).error or verdict.label not in ("CORRECT", "WRONG"):
-                    yield f"the {rubric} verdict in mode {mode} failed ({verdict.error or 'the reply was unclear'})"
+                    cause = verdict.error or "the reply was unclear"
+                    yield f"{mode} {rubric}", f"the {rubric} verdict in mode {mode} failed ({cause})"
+
+
+def is_finished(attempts: Sequence[Line]) -> bool:
+    """Whether a question needs no more attempts: the last can be scored, or two paid ones failed at the same step."""
+    steps = Counter(step for line in attempts if line.cost_usd for step in line.failures)
+    return not attempts[-1].failures or any(count > 1 for count in steps.values())

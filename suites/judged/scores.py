@@ -17,11 +17,11 @@ _CAVEAT = (
 
 
 def digest(records: Sequence[Record]) -> Digest:
-    scored = [record.fields for record in records if "qid" in record.fields]
-    earlier = sum(each["earlier_cost_usd"] for each in scored)
+    scored = [record.fields for record in records if "correct" in record.fields]
+    earlier = sum(record.fields.get("earlier_cost_usd", 0) for record in records)
     spent = earlier + sum(record.cost_usd or 0 for record in records)
     errors = sum(record.label == "ERROR" and record.category == "question" for record in records)
-    if not (scored or errors):
+    if not (scored or errors or spent):
         return Digest()
     extra: dict[str, Any] = {"scored": len(scored), "errors": errors, "cost_usd": round(spent, 6)}
     notes = []
@@ -34,6 +34,8 @@ def digest(records: Sequence[Record]) -> Digest:
         notes += ["Ranges are 95% Wilson intervals.", _CAVEAT]
     if misread := sum(each["misread_verdicts"] for each in scored):
         notes.append(f"{plural(misread, 'verdict')} ended in INCORRECT: CORRECT to the script, but wrong here.")
+    if too_long := [turn for each in scored for turn in each.get("too_long_turns", ())]:
+        notes.append(f"The server refused {plural(len(too_long), 'turn')} as too long. The script doesn't split them.")
     if errors:
         notes.append(f"Left out of the scores: {plural(errors, 'question')} with an error.")
     retries = f", of which ${earlier:.2f} on failed attempts before a resume" if earlier else ""

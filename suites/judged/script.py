@@ -16,12 +16,16 @@ from omh_lib.systems.processes import Process, ending, run_program
 from omh_lib.systems.trace import tail
 
 from ..benchmarks import files
-from . import source
+from . import calling, source
 from .lines import CALLS_PER_QUESTION, MODES, RUBRICS
 
 PORT = 8766  # the script has no flag for it
 _PATIENCE = 120  # call timeouts for one question: an hour, which is beyond the sum of the script's own limits
 _LOGIN = re.compile(r"(ANTHROPIC|CLAUDE|XDG)_\w+|USER|LOGNAME|DBUS_SESSION_BUS_ADDRESS", re.ASCII)
+
+
+class OutOfMoney(RunError):
+    pass
 
 
 class Launchable(Protocol):
@@ -38,10 +42,7 @@ class _DryRun(BaseModel):
 
 
 def flags(limit: int) -> list[str]:
-    """All spelt out, so that another pin's defaults change nothing.
-
-    The prompt is one argument of `claude`, and whole sessions or the full_context mode would make it too long.
-    """
+    """All spelt out, so that another pin's defaults change nothing."""
     return [
         *("--version", "v7", "--size", str(limit), "--seed", "7", "--granularity", "turn", "--top-k", "20"),
         *("--modes", ",".join(MODES), "--rubrics", ",".join(RUBRICS), "--no-openai-judge"),
@@ -84,7 +85,7 @@ class Script:
         data = sandbox.folder / "data-set"
         data.mkdir()
         (data / "longmemeval_s_cleaned.json").symlink_to(files.data_file(source.DATA))
-        self._argv: list[str | Path] = [sys.executable, "-B", "-u", source.pinned().program, *flags(limit)]
+        self._argv: list[str | Path] = [source.pinned().program, *flags(limit)]
         self._argv += ["--data-dir", data, "--out", self._out]
         login = _login()
         self._own_env = login | {
@@ -96,7 +97,10 @@ class Script:
         """From the script's dry run, which costs nothing."""
         sandbox = self._sandbox
         done = run_program(
-            [*self._argv, "--dry-run"], sandbox.env | self._own_env, sandbox.folder, 20 * sandbox.timeout
+            [sys.executable, "-B", *self._argv, "--dry-run"],
+            sandbox.env | self._own_env,
+            sandbox.folder,
+            20 * sandbox.timeout,
         )
         try:
             plan = _DryRun.model_validate_json(done.stdout).plan
@@ -112,15 +116,16 @@ class Script:
             )
         return plan.questions
 
-    @property
-    def started(self) -> bool:
-        return self._process is not None
-
-    def start(self, done: str) -> None:
+    def start(self, done: str, allowed_usd: float, least_usd_per_call: float) -> calling.Ledger:
         """It skips the questions whose lines are in `done`. Its servers join its process group, and end with it."""
         self._sandbox.at_stop(_lease().release)
         self._read_bytes = self._out.write_bytes(done.encode())
-        self._process = self._sandbox.spawn([*self._argv, "--resume"], secrets=self._own_env)
+        ledger = calling.Ledger(self._sandbox.folder / "costs", least_usd_per_call)
+        ledger.path.write_text("")
+        metered = [calling.__file__, str(ledger.path), str(allowed_usd), str(least_usd_per_call)]
+        argv = [sys.executable, "-B", "-P", "-u", *metered, *self._argv, "--resume"]
+        self._process = self._sandbox.spawn(argv, secrets=self._own_env)
+        return ledger
 
     def next_line(self) -> str:
         """Waits for a whole one."""
@@ -134,6 +139,8 @@ class Script:
                 if (line := out.readline()).endswith(b"\n"):
                     self._read_bytes += len(line)
                     return line.decode(errors="replace").rstrip()
+                if code == calling.OUT_OF_MONEY:
+                    raise OutOfMoney("The limit had no room for this question's next call. Resume with --max-cost.")
                 if code is not None:
                     raise self._failure(
                         f"The script {ending(code)} before it finished this question. Resume to ask it again."

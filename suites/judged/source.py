@@ -1,5 +1,7 @@
 """OmniMem's benchmark script and its data set, at their pins."""
 
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from omh_lib.api import RunError
@@ -39,6 +41,16 @@ def pinned() -> Scripts:
 def fetch() -> None:
     pinned().fetch()
     files.fetch(DATA)
+
+
+def inputs() -> dict[str, str]:
+    """The script's checksum goes with its commit, since anyone can edit the fetched copy."""
+    scripts, found = pinned(), files.inputs(DATA)
+    with suppress(OSError):
+        modules = [files.checksum(scripts.program.with_stem(module)) for module in _MODULES]
+        checksum = hashlib.sha256("".join(modules).encode()).hexdigest()
+        found |= {scripts.table: scripts.commit, f"{scripts.table} files": checksum}
+    return found
 
 
 def require_fetched() -> None:

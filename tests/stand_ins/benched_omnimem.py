@@ -7,10 +7,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from .loopback import Loopback, Reply
-from .toy_omnimem import Toy, mcp
+from .toy_omnimem import Toy, mcp, streamed, text_result
 
 
 class Benched(Toy):
+    def call(self, request, tool, arguments):
+        text = arguments.get("content", "")
+        if len(text) > 50_000 or "UNSTORABLE" in text:
+            return streamed(request, text_result("Refused.", is_error=True))
+        return super().call(request, tool, arguments)
+
     def remember(self, content, project, namespace, force):
         return super().remember(content, project)
 

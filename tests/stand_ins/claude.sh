@@ -1,5 +1,5 @@
 #!/bin/sh
-# A stand-in for `claude -p PROMPT`: it answers with the first note, and judges by looking for the gold answer.
+# A stand-in for `claude -p [PROMPT]`: it answers with the first note, and judges by looking for the gold answer.
 # Each call adds a line to ~/calls. ~/claude.sh may redefine `trouble`, which sees the kind of call and its question.
 reply() {
     printf '{"result": "%s", "total_cost_usd": %s, "usage": {"input_tokens": 9, "output_tokens": 3}}' "$1" "$price"
@@ -13,6 +13,8 @@ after() {
 trouble() { :; }
 
 prompt=$2 price=0.05
+# The shell is slow on a long text, so of a prompt on standard input only the question is read.
+[ "$2" = --output-format ] && /bin/cat >"$HOME/prompt" && prompt="NOTES: $(/usr/bin/tail -n 1 "$HOME/prompt")"
 [ -f "$HOME/claude.sh" ] && . "$HOME/claude.sh"
 case $prompt in
     *"GOLD ANSWER:"*) kind=verdict ;;

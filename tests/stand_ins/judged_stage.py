@@ -19,9 +19,13 @@ QUESTIONS = [
 ]
 
 
-def data_set():
+def data_set(*turns):
+    """The first question's history also gets these turns."""
+
     def question(qid, kind, text, gold, evidence):
         filler = [{"role": "user", "content": "Suggest a soup."}, {"role": "assistant", "content": "Try leek."}]
+        if qid == "q1":
+            filler += [{"role": "user", "content": turn} for turn in turns]
         if qid.endswith("_abs"):  # like a real history, this session is too long for one argument of `claude`
             filler = filler * 10 + [{"role": "assistant", "content": "Stir. " * 7500}] * 3
         return {
