@@ -204,7 +204,7 @@ def test_max_cost_stops_a_dear_question_between_two_calls(stage):
 def test_turns_that_are_too_long_are_named_and_hits_that_fill_no_argument_are_answered(stage):
     longest = 50_000 - len("[2023/05/20 (Sat) 02:21] user: ")
     stage.use(judged_stage.data_set("a" * (longest + 1), "語" * longest, "nul \0"))
-    stage.trouble('[ $kind = memory ] && reply green')
+    stage.trouble("[ $kind = memory ] && reply green")
     result = stage.run(1)
     assert result.run.labels("s1") == {"question:1": "PASS", "overall": "PASS"}, result.output
     assert result.run.records("s1")[0]["too_long_turns"] == ["session 1, turn 3: 50,001 characters"]

@@ -40,7 +40,7 @@ def of_sessions(top_k: int, ranking: Ranking, evidence: Collection[int], session
     """
     spans = [None if turn is None else (sessions[turn], turn in evidence) for turn in ranking]
     wanted = {(sessions[turn], True) for turn in evidence}
-    measures = {}
+    measures: dict[str, float] = {}
     for k in _cutoffs(top_k):
         cut = k
         while cut < len(spans) and len(set(spans[:cut])) < k:
