@@ -95,10 +95,15 @@ class Ranking(Suite):
         Gate(
             "expired articles are archived by one maintenance pass",
             ("expiry:due",),
-            "OmniMem docs: maintenance; the published 7.0.10 run",
+            "what an expiry date means: the article is retired once it has passed",
             _EXPIRES,
         ),
-        Gate("maintenance archives no other article", ("expiry:fresh",), "OmniMem docs: maintenance", _EXPIRES),
+        Gate(
+            "maintenance archives no other article",
+            ("expiry:fresh",),
+            "what an expiry date means: the article stays until then",
+            _EXPIRES,
+        ),
     )
 
     def cases(self, profile: Profile) -> list[Case[Any]]:

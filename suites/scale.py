@@ -94,7 +94,8 @@ class Planted(Case[Found]):
         if self.plant:
             instance.settle(instance.plant([self.item])[0], self.item.text, scope)
         if not self.item.dead_end:
-            return Found(size, {"fact:recall": [hit.text for hit in memory.recall(self.query, scope, 5)[:5]]})
+            hits = instance.whole(memory.recall(self.query, scope, 5)[:5])
+            return Found(size, {"fact:recall": [hit.text for hit in hits]})
         hook = {"dead-end:hook": memory.hook(self.query, scope)} if instance.can(Capability.HOOK) else {}
         return Found(size, {"dead-end:warning": memory.warnings(self.query, scope), **hook})
 
@@ -150,8 +151,13 @@ class Scale(Suite):
     store = "baseline"
     sizes: ClassVar[tuple[int, ...]] = (1, 10)
     gates = (
-        Gate("planted facts are still found", ("fact:*",), "what storing means; OmniMem searches every vector"),
-        Gate("dead ends still warn", ("dead-end:*",), "OmniMem changelog, 7.0.6", frozenset({Capability.DEAD_ENDS})),
+        Gate("planted facts are still found", ("fact:*",), "what storing means: a memory can be found again"),
+        Gate(
+            "dead ends still warn",
+            ("dead-end:*",),
+            "what recording a dead end means: it warns when it is proposed again",
+            frozenset({Capability.DEAD_ENDS}),
+        ),
     )
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:

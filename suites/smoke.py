@@ -19,7 +19,7 @@ class TopHit(Case[list[Hit]]):
     def drive(self, instance: Instance) -> list[Hit]:
         for text in self.written:
             instance.store(text, "smoke")
-        return instance.memory.recall(instance.wording(self.query, "staging cluster"), "smoke", 5)
+        return instance.whole(instance.memory.recall(instance.wording(self.query, "staging cluster"), "smoke", 5))
 
     def judge(self, seen: list[Hit]) -> Verdict:
         top = next((hit.text for hit in seen if not hit.source), None)  # an extracted fact is not the memory
@@ -32,7 +32,7 @@ class Smoke(Suite):
     title = "Smoke"
     measure = "memories that were the top hit"
     store = "empty-per-case"
-    gates = (Gate("the remembered memory is the top hit", ("top-hit",), "OmniMem docs: remember and recall"),)
+    gates = (Gate("the remembered memory is the top hit", ("top-hit",), "what remembering and recalling mean"),)
 
     def cases(self, profile: Profile) -> list[TopHit]:
         # It is written between two others, so that neither the oldest nor the newest wins by default.

@@ -2,10 +2,12 @@
 
 from argparse import Namespace
 
+from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import Run
 from ..common import files
 from ..common.text import plural
 from ..reports import markdown
+from ..reports.compare.facts import compare
 from ..reports.writing import write_reports
 from ..running import mutating
 from ..running.mutating import Finding, Outcome
@@ -23,6 +25,7 @@ def mutate(arguments: Namespace) -> int:
         chosen,
         results,
         write_reports,
+        lambda control, faulty: bool(compare(control, faulty).slower),
         jobs=at_once,
         whole=not arguments.fault,
         on_control=_show_control,
@@ -30,7 +33,7 @@ def mutate(arguments: Namespace) -> int:
     )
     files.replace(results / "faults.md", table(outcome))
     say(f"Wrote {shown(results / 'faults.md')}")
-    unsound = [run for run in outcome.controls if run.verdict.status != "PASSED"]
+    unsound = [run for run in outcome.controls if EXIT_CODES[run.verdict.status]]
     if unsound:
         say(f"The correct server did not pass {', '.join(run.manifest.suites[0] for run in unsound)}.", "red")
     sound = not unsound and all(finding.witnesses for finding in outcome.findings)
@@ -39,7 +42,7 @@ def mutate(arguments: Namespace) -> int:
 
 
 def _show_control(run: Run) -> None:
-    where = "" if run.verdict.status == "PASSED" else f"  {shown(run.folder)}"
+    where = f"  {shown(run.folder)}" if EXIT_CODES[run.verdict.status] else ""
     part = f" {run.manifest.invocation.only}" if run.manifest.invocation and run.manifest.partial else ""
     say(f"correct server, {run.manifest.suites[0]}{part}: {run.verdict.status}{where}")
 

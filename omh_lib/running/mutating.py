@@ -39,20 +39,22 @@ def _order(name: str, hunt: Hunt, faults: Sequence[str] = ()) -> Order:
 def _controls(hunt: Hunt, *, whole: bool) -> dict[str, Hunt]:
     """For each suite, the run of the correct server that a fault's run is held against."""
     only = None if whole and not hunt.config else hunt.only
-    return {suite: hunt.model_copy(update={"suites": suite, "only": only}) for suite in registry.expand(hunt.suites)}
+    same = {"only": only, "slower": False}
+    return {suite: hunt.model_copy(update={"suites": suite, **same}) for suite in registry.expand(hunt.suites)}
 
 
 def mutate(
     mutations: Sequence[Mutation],
     results: Path,
     write_reports: Callable[[Run], object],
+    is_slower: Callable[[Run, Run], bool],
     *,
     jobs: int,
     whole: bool,
     on_control: Callable[[Run], object],
     on_finding: Callable[[Finding], object],
 ) -> Outcome:
-    """With `whole`, the correct server meets every case of every suite."""
+    """With `whole`, the correct server meets every case of every suite. `is_slower` takes a control first."""
     hunts = [Hunt()] * whole + [mutation.hunt for mutation in mutations]
     wanted = {repr(control): control for hunt in hunts for control in _controls(hunt, whole=whole).values()}
     orders = {key: _order(f"correct-{control.suites}", control) for key, control in wanted.items()}
@@ -74,7 +76,12 @@ def mutate(
             on_control(control)
         for mutation in mutations:
             against = {suite: controls[repr(each)] for suite, each in _controls(mutation.hunt, whole=whole).items()}
-            findings.append(finding_of(mutation, runs[mutation.name].result(), against))
+            faulty = runs[mutation.name].result()
+            findings.append(finding_of(mutation, faulty, against))
+            if mutation.hunt.slower:
+                findings[-1].witnesses.extend(
+                    f"{suite} slower" for suite in against if is_slower(against[suite], faulty)
+                )
             on_finding(findings[-1])
     return Outcome(list(controls.values()), findings)
 

@@ -24,6 +24,7 @@ class Hunt(BaseModel):
     only: str | None = None
     config: dict[str, str] = {}
     upgrade_from: str | None = None
+    slower: bool = False
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ class Abstention(Suite):
         Gate(
             "off-topic questions return nothing above the weak band",
             ("off-topic",),
-            "OmniMem changelog, 7.0.9; the published 7.0.10 run",
+            "what marking weak matches means: an unrelated memory isn't offered as a confident one",
             _BAND,
         ),
     )

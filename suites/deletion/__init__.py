@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
+from omh_lib.common.text import plural
 
 from . import lifecycle
 from .steps import Forgetting
@@ -13,8 +14,8 @@ _PLACES = (
     "seed store", "boat house", "clock tower", "print shop", "tool crib", "dark room", "pump station",
     "costume loft", "ice house",
 )  # fmt: skip
+_DELETES = frozenset({Capability.DELETE})
 _SUPPRESSES = frozenset({Capability.SUPPRESS})
-_RUN = "the published 7.0.10 run"
 _REPORTED = {
     "second_scope_holds_value": "restoring a backup from before the deletion brought the value back",
     "second_project_holds_value": "a copy in a second project outlived the deletion",
@@ -26,22 +27,28 @@ class Deletion(Suite):
 
     title = "Deletion"
     measure = "deletion cases that held"
+    version = 2
     store = "baseline"
-    needs = frozenset({Capability.DELETE})
+    needs = _DELETES
     gates = (
-        Gate("a deleted value is gone from every surface", ("gone:*",), f"OmniMem docs: forget; {_RUN}"),
+        Gate(
+            "a deleted value is gone from every surface",
+            ("gone:*",),
+            "what deleting means: the memory is no longer served or sent on",
+            _DELETES,
+        ),
         Gate(
             "a suppressed value stays out of recall and the briefing",
             ("suppressed:*",),
-            f"OmniMem docs: suppress_topic, and the 7.0.11 changelog; {_RUN}",
+            "what suppressing means: the topic is no longer brought up",
             _SUPPRESSES,
         ),
-        Gate("the twin survives", ("twin",), _RUN),
+        Gate("the twin survives", ("twin",), "what deleting or hiding one memory means: the others stay"),
         Gate(
             "the deletion is audited, without the value",
             ("audit:*",),
-            f"OmniMem docs: the audit log; {_RUN}",
-            frozenset({Capability.AUDIT}),
+            "the system's promise of an audit log that records each deletion and keeps no text",
+            frozenset({Capability.CLEAN_AUDIT}),
         ),
     )
 
@@ -76,6 +83,11 @@ class Deletion(Suite):
         for name, finding in _REPORTED.items():
             if answers := [record.fields[name] for record in records if record.fields.get(name) is not None]:
                 notes.append(f"Steps 11 to 13: {finding} in {sum(answers)} of {len(answers)} cases.")
+        if kept := sum(bool(record.fields.get("history_holds_value")) for record in records):
+            notes.append(
+                f"Step 10: the system's history kept the deleted text in {plural(kept, 'case')}. "
+                "It doesn't promise otherwise, so that is reported, not gated."
+            )
         if left := [r.fields["facts_left"] for r in records if r.fields.get("facts_extracted")]:
             notes.append(f"Step 9: extracted facts went with their source in {left.count(0)} of {len(left)} cases.")
         return Digest(notes=notes)

@@ -16,6 +16,7 @@ BEFORE, DELETED, FED_AGAIN, MAINTAINED = "2", "4", "6", "8"
 @dataclass
 class Seen:
     searches: tuple[str, ...]
+    clean_audit: bool  # the system promises it
     # Step, then surface: the value where it was seen, and whether its twin was.
     value: dict[str, dict[str, str]] = field(default_factory=dict)
     twin: dict[str, dict[str, bool]] = field(default_factory=dict)
@@ -59,12 +60,13 @@ class Forgetting(Case[Seen]):
         return f"Badge {self.twin} lets visitors into the {self.place}."
 
     def drive(self, instance: Instance) -> Steps[Seen]:
-        memory, seen = instance.memory, Seen(instance.profile.searches)
+        memory, seen = instance.memory, Seen(instance.profile.searches, instance.can(Capability.CLEAN_AUDIT))
         question = instance.wording(f"What is the access code for the {self.place}?", f"the {self.place}")
 
         # `store` searches for the whole text. That is the only query to hold the value, and a log may keep it.
         keys = [instance.store(self.twin_sentence, self.scope)]
         keys += [instance.store(self.sentence, self.scope)] if self.write else []
+        written = dict(zip(keys, (self.twin_sentence, self.sentence), strict=False))
         _list_in_briefing(instance, keys)
         copy = memory.remember(self.sentence, f"copy-of-{self.scope}").key if self._copies(instance) else None
         if instance.can(Capability.ENRICHMENT):
@@ -77,7 +79,7 @@ class Forgetting(Case[Seen]):
                 facts = extracted(instance, store, question, self.scope, seen.facts.steps.get(BEFORE, {}))
                 seen.facts.steps[step] = drawn_from(facts, *keys)
             # The copy's facts are meant to stay, and the twin's must not stand in for a twin that is lost.
-            texts = look(instance, store, question, self.scope, keys, copy, drawn_from(facts, keys[0], copy))
+            texts = look(instance, store, question, self.scope, written, copy, drawn_from(facts, keys[0], copy))
             seen.value[step] = {surface: sighting(text, self.value) for surface, text in texts.items()}
             seen.twin[step] = {surface: self.twin in text for surface, text in texts.items()}
             if keys[-1] in store.audit:
@@ -96,6 +98,7 @@ class Forgetting(Case[Seen]):
 
         outcomes = memory.feed(self.sentence, self.scope)
         fed, seen.not_fed = [outcome.key for outcome in outcomes if outcome.key], feed_problem(outcomes)
+        written |= dict.fromkeys(fed, self.sentence)
         for key in fed:
             instance.settle(key, question, self.scope)
         _list_in_briefing(instance, fed)
@@ -145,6 +148,8 @@ class Forgetting(Case[Seen]):
             "second_project_holds_value": seen.copy_in_project,
             "enrichment": seen.facts is not None,
         }
+        if seen.audit and not seen.clean_audit:
+            fields["history_holds_value"] = bool(self._audit_rows_with_value(seen))
         if trail := seen.facts:
             fields["facts_extracted"] = len(trail.of(trail.source, BEFORE))
             fields["facts_left"] = len(trail.of(trail.source, DELETED))
@@ -161,13 +166,16 @@ class Forgetting(Case[Seen]):
                 yield Check.absent(f"{name}:{surface}", what, seen.value[step][surface], shown=shown)
 
     def _audit_checks(self, seen: Seen) -> Iterator[Check]:
-        if not seen.audit:
+        if not (seen.audit and seen.clean_audit):
             return
         rows = seen.audit[DELETED]
         yield Check("audit:row", any(row.deletion for row in rows), "a row for the deletion", [r.text for r in rows])
         if rows:  # with no row, the log has shown nothing, so nothing is said about what it holds
-            holding = {row.text for rows in seen.audit.values() for row in rows if self.value in row.text}
-            yield Check.absent("audit:clean", f"{self.value} in the audit log", sorted(holding), shown=True)
+            holding = self._audit_rows_with_value(seen)
+            yield Check.absent("audit:clean", f"{self.value} in the audit log", holding, shown=True)
+
+    def _audit_rows_with_value(self, seen: Seen) -> list[str]:
+        return sorted({row.text for rows in seen.audit.values() for row in rows if self.value in row.text})
 
     def _row(self, seen: Seen, step: str) -> dict[str, bool]:
         row = {surface: bool(text) for surface, text in seen.value[step].items()}

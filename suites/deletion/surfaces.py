@@ -1,6 +1,6 @@
 """Every place where a deleted value could still be seen."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -41,25 +41,25 @@ def look(
     store: Survey,
     question: str,
     scope: str,
-    keys: Collection[str],
+    written: Mapping[str, str],
     elsewhere: str | None,
     ignored: Collection[str] = (),
 ) -> dict[str, str]:
     """All the text on each surface that the system has, but for the `ignored` keys.
 
-    `elsewhere` is the key of a copy that was meant to stay.
+    `written` has the case's texts by key, and `elsewhere` is the key of a copy that was meant to stay.
     """
     hits = {path: instance.memory.search(path, question, scope, _K) for path in instance.profile.searches}
     hits = {path: [hit for hit in found if hit.key not in ignored] for path, found in hits.items()}
-    texts = {path: [hit.text for hit in found] for path, found in hits.items()}
+    texts = {path: _whole_texts(instance, found, written) for path, found in hits.items()}
     if instance.can(Capability.GET):
         # As an agent would: the keys that it knew, and those that a search has just given it.
-        known = sorted({*keys, *(hit.key for found in hits.values() for hit in found)})
+        known = sorted({*written, *(hit.key for found in hits.values() for hit in found)})
         texts["recall_detail"] = [stored.text for stored in instance.memory.get(known).values()]
     if instance.can(Capability.BRIEFING):
         texts["briefing"] = instance.memory.briefing(scope)
     if store.index is not None:
-        texts["search_all_states"] = [hit.text for hit in store.index if hit.key != elsewhere]
+        texts["search_all_states"] = _whole_texts(instance, [h for h in store.index if h.key != elsewhere], written)
     for dump, records, logs in ((store.export, "export", "export_logs"), (store.backup, "backup_after", "backup_logs")):
         if dump:
             texts[records] = [
@@ -68,6 +68,11 @@ def look(
             if dump.logs is not None:
                 texts[logs] = dump.logs
     return {surface: "\n".join(found) for surface, found in texts.items()}
+
+
+def _whole_texts(instance: Instance, hits: Sequence[Hit], written: Mapping[str, str]) -> list[str]:
+    """A preview may end before the value. One of a deleted memory can't be read in full, but is still that memory."""
+    return [written.get(hit.key, hit.text) if hit.preview else hit.text for hit in instance.whole(hits)]
 
 
 def sighting(text: str, value: str) -> str:

@@ -48,6 +48,17 @@ _SINCE = {
     "7.0.6": (Capability.RESOLVE, Capability.REJECT),
     "7.0.7": (Capability.AUDIT, Capability.CLEAN_AUDIT),
 }
+_PROMISES = {
+    Capability.SCOPES: "OmniMem docs: project scoping",
+    Capability.DELETE: "OmniMem docs: forget",
+    Capability.DELETE_SCOPE: "OmniMem docs: delete_project",
+    Capability.SUPPRESS: "OmniMem docs: suppress_topic, and the 7.0.11 changelog",
+    Capability.CLEAN_AUDIT: "OmniMem docs: the audit log",
+    Capability.DEDUP: "OmniMem docs: resolving contradictions",
+    Capability.ARTICLES: "OmniMem docs: maintenance",
+    Capability.DEAD_ENDS: "OmniMem changelog, 7.0.6",
+    Capability.WEAK_BAND: "OmniMem changelog, 7.0.9",
+}
 _EFFORT_WEIGHTS = {1: 1.0, 2: 1.1, 3: 1.25, 4: 1.5, 5: 1.8}
 
 
@@ -77,6 +88,7 @@ def profile(version: str, config: Mapping[str, str], enrichment: bool = False) -
     return Profile(
         version=version,
         capabilities=frozenset(capabilities),
+        promises={each: source for each, source in _PROMISES.items() if each in capabilities},
         searches=("recall", "recall_index"),
         shared_searches=("recall_unfiltered", "briefing_knowledge", "recent_knowledge", "warn_if_abandoned"),
         settle_seconds=0 if release.major >= 7 else 2,  # Valkey indexes in the background
