@@ -33,9 +33,9 @@ def say_status(status: str, rest: str) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    grid = Table(*map(_cell, header), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in grid.columns:
-        column.overflow = "fold"
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        grid.add_column(_cell(name), overflow="fold")
     for row in rows:
         grid.add_row(*map(_cell, row))
     console.print(grid)
