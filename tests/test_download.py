@@ -1,17 +1,18 @@
-"""A download that broke off is carried on, whatever the host makes of a Range header."""
+"""A download is carried on after a break, tried again while the host is busy, and given up if it stalls."""
 
 import hashlib
 import random
 
 import pytest
-from stand_ins.loopback import Loopback, Reply
+from stand_ins.loopback import Loopback, Reply, stalling
 
 from omh_lib.errors import RunError
-from omh_lib.systems.installing.download import WrongChecksum, download
+from omh_lib.systems.installing.download import WrongChecksum, download, download_text
 
 CONTENT = random.Random(1).randbytes(700_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 WHOLE = Reply(CONTENT)
+AT_ONCE = {"Retry-After": "0"}
 
 
 def ranged(request):
@@ -70,9 +71,51 @@ def test_no_draft_and_no_host_spoils_the_file(tmp_path, draft, answer, requests)
 
 def test_a_draft_outlives_a_host_that_is_down_but_not_a_wrong_checksum(tmp_path):
     (draft := tmp_path / "data.json.part").write_bytes(CONTENT[:9])
-    with Loopback(lambda request: Reply(b"Down", 503)) as host, pytest.raises(RunError, match="HTTP 503"):
+    with Loopback(lambda request: Reply(b"Down", 503, AT_ONCE)) as host, pytest.raises(RunError, match="HTTP 503"):
         download(host.url, tmp_path / "data.json", SHA256)
     assert draft.read_bytes() == CONTENT[:9]
     with Loopback(ranged) as host, pytest.raises(WrongChecksum):
         download(host.url, tmp_path / "data.json", "0" * 64)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_busy_host_is_asked_again(tmp_path):
+    replies = [Reply(b"", status, AT_ONCE) for status in (408, 429, 500, 503)]
+    replies += [WHOLE, Reply(b"", 502, AT_ONCE), Reply(b"text")]
+    with Loopback(lambda request: replies.pop(0)) as host:
+        download(host.url, tmp_path / "data.json", SHA256)
+        assert download_text(host.url) == "text"
+    assert (tmp_path / "data.json").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("reply", "requests"),
+    [(Reply(b"", 429, AT_ONCE), 5), (Reply(b"", 429, {"Retry-After": "86400"}), 1), (Reply(b"", 403), 1)],
+)
+def test_asking_again_has_an_end(reply, requests):
+    with Loopback(lambda request: reply) as host, pytest.raises(RunError, match=f"HTTP {reply.status}"):
+        download_text(host.url)
+    assert len(host.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        pytest.param(b"HTTP/1.1 200 OK\r\nX-Slow: ", b"a", id="headers"),
+        pytest.param(b"", b"HTTP/1.1 102 Processing\r\n\r\n", id="102"),
+        pytest.param(b"HTTP/1.1 200 OK\r\n\r\n", b"a", id="body"),
+        pytest.param(b"HTTP/1.1 302 Found\r\nLocation: /\r\n\r\n", b"a", id="redirect"),
+    ],
+)
+def test_a_host_that_drips_is_given_up(tmp_path, monkeypatch, first, again):
+    monkeypatch.setenv("OMH_TIMEOUT", "0.05")
+    with stalling(first, again) as host:
+        for fetch in (download_text, lambda url: download(url, tmp_path / "data.json", SHA256)):
+            with pytest.raises(RunError, match=r"too slow.*OMH_TIMEOUT"):
+                fetch(host.url)
+
+
+def test_a_file_without_end_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMH_TIMEOUT", "0.03")
+    with stalling(b"HTTP/1.1 200 OK\r\n\r\n", b"a" * 2**18) as host, pytest.raises(RunError, match="too slow"):
+        download(host.url, tmp_path / "data.json", SHA256)

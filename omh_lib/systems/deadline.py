@@ -49,11 +49,11 @@ class Deadline:
     @contextlib.contextmanager
     def enforced(self) -> Iterator[dict[str, Any]]:
         """The `extensions` for a request, whose connection is cut when the time is up. Raises TimeoutError then."""
-        if self.passed:
-            raise TimeoutError
         with contextlib.ExitStack() as stack:
 
             def note(event: str, details: Mapping[str, Any]) -> None:
+                if event.endswith(".connect_tcp.started") and self.passed:
+                    raise TimeoutError
                 if event.endswith(".connect_tcp.complete"):
                     # A copy, since TLS takes the original over.
                     stack.enter_context(_watching(details["return_value"].get_extra_info("socket").dup(), self))

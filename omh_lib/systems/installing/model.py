@@ -1,13 +1,19 @@
 """The embedding model that the reference server and the library-based systems share."""
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from ...common import files
 from ...common.places import data_folder, pin
+from ...common.secrets import check_key
 from ...errors import RunError
-from .download import cache_entry, download
+from .download import Refused, cache_entry, download
+
+_COMMIT = re.compile("[0-9a-f]{40}")
 
 
 class _ModelPin(BaseModel):
@@ -18,24 +24,60 @@ class _ModelPin(BaseModel):
 
 def model_cache() -> Path:
     """One Hugging Face cache for all instances, since each has a home folder of its own."""
-    if chosen := os.environ.get("HF_HUB_CACHE"):
-        return Path(chosen).resolve()
-    if home := os.environ.get("HF_HOME"):
-        return Path(home).resolve() / "hub"
+    for name, below in (("HF_HUB_CACHE", ""), ("HF_HOME", "hub")):
+        if chosen := os.environ.get(name):
+            return Path(os.path.expandvars(os.path.expanduser(chosen)), below).resolve()
     return data_folder() / "hf"
 
 
 def fetch_model() -> Path:
-    """The folder that holds `onnx/model.onnx` and `tokenizer.json`."""
+    """The folder that holds `onnx/model.onnx` and `tokenizer.json`, laid out as the hub's own library does it."""
     model = pin("model", _ModelPin)
-    folder = model_cache() / f"models--{model.repository.replace('/', '--')}" / "snapshots" / model.revision
-    endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    for name, sha256 in model.files.items():
-        if (folder / name).is_file():
-            continue
-        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes"):
-            raise RunError(f"{folder / name} is missing and HF_HUB_OFFLINE is set. Unset it for one run.")
-        with cache_entry(folder / name):
-            if not (folder / name).is_file():
-                download(f"{endpoint}/{model.repository}/resolve/{model.revision}/{name}", folder / name, sha256)
+    home = model_cache() / f"models--{model.repository.replace('/', '--')}"
+    folder = home / "snapshots" / model.revision
+    if not _missing(model, folder):
+        return folder
+    if twin := next((each for each in sorted(folder.parent.glob("*")) if _holds(model, each)), None):
+        return _linked(model, twin, folder)
+    if os.environ.get("HF_HUB_OFFLINE", "").strip().lower() in ("1", "true", "yes", "on"):
+        absent = folder / _missing(model, folder)[0]
+        raise RunError(f"{absent} is missing and HF_HUB_OFFLINE is set. Unset it for one run.")
+    with cache_entry(home.parent / ".locks" / home.name / "omh"):
+        for name in _missing(model, folder):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            _download(model, name, folder / name)
+        # Without this, the hub's library can't find the files offline by the model's name alone.
+        if _COMMIT.fullmatch(model.revision) and not (main := home / "refs" / "main").exists():
+            main.parent.mkdir(exist_ok=True)
+            files.replace(main, model.revision)
     return folder
+
+
+def _missing(model: _ModelPin, folder: Path) -> list[str]:
+    return [name for name in model.files if not (folder / name).is_file()]
+
+
+def _holds(model: _ModelPin, folder: Path) -> bool:
+    return not _missing(model, folder) and all(files.sha256(folder / name) == sha for name, sha in model.files.items())
+
+
+def _linked(model: _ModelPin, twin: Path, folder: Path) -> Path:
+    """Another revision has the same files. Links spare the next run their checksums, where the cache allows them."""
+    with suppress(OSError):
+        for name in _missing(model, folder):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).hardlink_to((twin / name).resolve())
+        return folder
+    return twin
+
+
+def _download(model: _ModelPin, name: str, target: Path) -> None:
+    endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+    check_key("HF_TOKEN", token := os.environ.get("HF_TOKEN", "").strip())
+    base = f"{endpoint}/{model.repository}/resolve"
+    try:
+        download(f"{base}/{model.revision}/{name}", target, model.files[name], token=token)
+    except Refused:
+        if not _COMMIT.fullmatch(model.revision):
+            raise
+        download(f"{base}/main/{name}", target, model.files[name], token=token)  # some mirrors have nothing else
