@@ -31,8 +31,8 @@ def _make_plain() -> None:
     plain: dict[str, Any] = {
         "httpx.Limits": lambda **_: limits,
         # A connection can be used again only once its reply has been read to the end.
-        "omh_lib.systems.transports.mcp_http.find_answer": lambda kind, chunks, number: find(
-            kind, iter(list(chunks)), number
+        "omh_lib.systems.transports.mcp_http.find_answer": lambda kind, chunks, *rest: find(
+            kind, iter(list(chunks)), *rest
         ),
         "omh_lib.running.driving._in_step": lambda on, cases: (done for one in cases for done in in_step(on, [one])),
         "omh_lib.running.preparing.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),

@@ -5,12 +5,14 @@ import random
 import shutil
 
 import pytest
-from harness import RunFolder
+from harness import RunFolder, script
+from stand_ins import toy_omnimem
 
 from omh_lib.artifacts.reading import open_run
 from omh_lib.reports import wording
 from omh_lib.reports.compare import choosing, facts
-from omh_lib.reports.compare.measures import time_verdict
+from omh_lib.reports.compare.cases import Result, State
+from omh_lib.reports.compare.measures import clock_time, cpu_time
 
 
 def compared(baseline, candidate):
@@ -180,16 +182,97 @@ def test_enrichment_is_in_the_title_the_lede_and_the_provenance(variant):
     assert (found.baseline.provenance["Enrichment"], found.candidate.provenance["Enrichment"]) == ("off", "on")
 
 
-def test_a_time_is_worse_only_beyond_the_noise():
+def timed(draw, *, clock=1, cpu=1, host=1, ms=50, cases=30):
+    """Pairs of results, in which the second has these multiples of the first's times."""
+
+    def result(clock, cpu, host):
+        wander = [draw.uniform(0.7, 1.3) for _ in range(3)]
+        return Result(State.CLEAN, "PASS", ms=clock * ms * wander[0], cpu=(cpu * ms * wander[1], host * wander[2]))
+
+    return [(result(1, 1, 1), result(clock, cpu, host)) for _ in range(cases)]
+
+
+@pytest.mark.parametrize(
+    ("change", "direction"),
+    [
+        ({"cpu": 1.3}, "same"),
+        ({"clock": 8}, "same"),
+        ({"clock": 8, "cpu": 3, "host": 3}, "same"),  # a slower host
+        ({"host": 0.3}, "same"),  # only the calibration moved
+        ({"cpu": 5, "ms": 0.5}, "same"),
+        ({"cpu": 5, "cases": 3}, "same"),
+        ({"cpu": 5}, "worse"),
+        ({"cpu": 3.3, "host": 0.66, "clock": 0.8}, "worse"),  # the baseline's host was the busy one
+        ({"cpu": 0.2}, "better"),
+    ],
+    ids=str,
+)
+def test_only_more_work_is_worse(change, direction):
     draw = random.Random(1)
+    for alike in (timed(draw, **change) for _ in range(50)):
+        assert cpu_time("s", alike).direction == direction
+        assert clock_time("s", alike).direction in ("same", "changed")
 
-    def verdict(factor, *, ms=50, cases=30, shared_cores=False):
-        pairs = [(ms * draw.uniform(0.7, 1.3), factor * ms * draw.uniform(0.7, 1.3)) for _ in range(cases)]
-        return time_verdict(pairs, shared_cores=shared_cores)[0]
 
-    assert {verdict(factor) for factor in (0.9, 1, 1.2) for _ in range(100)} == {"same"}
-    assert (verdict(1.8), verdict(0.3)) == ("worse", "better")
-    assert {verdict(3, ms=1), verdict(3, cases=3), verdict(1.7, shared_cores=True)} == {"same"}
+def test_a_longer_time_on_the_clock_is_shown_apart(toy, omh):
+    old = toy("--system", "toy==1.0", CASES=10).run
+    new = toy("--system", "toy==1.1", CASES=10).run
+    assert all(
+        record["system_cpu"]["ms"] > 0 < record["system_cpu"]["calibration_ms"] for record in new.records("notes")
+    )
+
+    def compare_with(elapsed_ms, cpu_ms):
+        for run, (elapsed, cpu) in ((old, (20, 20)), (new, (elapsed_ms, cpu_ms))):
+            times = {"elapsed_ms": elapsed, "system_cpu": {"ms": cpu, "calibration_ms": 1}}
+            lines = [json.dumps(record | times) + "\n" for record in run.records("notes")]
+            (run.path / "notes.jsonl").write_text("".join(lines))
+        return omh("compare", "--no-pdf").out
+
+    waited, worked = compare_with(100, 20), compare_with(100, 100)
+    assert "Nothing got worse" in waited and "Not counted: notes took 5.0 times as long" in waited
+    assert "the differences are the system's" not in waited
+    assert "Something got worse" in worked and "notes: used 5.0 times the CPU time" in worked
+
+
+def test_a_partial_run_says_how_little_was_compared(toy, omh):
+    toy()
+    result = toy("--only", "note:1", "--compare", "toy", "--no-pdf")
+    assert "Only 1 of 5 cases compared." in result.out and "Nothing got worse" not in result.out
+    assert "Only 1 of 5 cases compared" in result.run.text("compare-toy.html")
+
+
+def test_other_data_is_a_changed_test(toy, tmp_path):
+    runs = []
+    for content in ("one", "two"):
+        (data := tmp_path / "data").write_text(content)
+        runs.append(toy("--suites", "among", DATA=data).run)
+    assert compared(*runs).suites[0].test_changes == ["the suite's data (notes one, then notes two)"]
+
+
+@pytest.mark.parametrize(
+    ("system", "harness", "said"),
+    [
+        ({"sha256": "a"}, {}, "the same build in the same way"),
+        ({"sha256": "a", "source": "binary", "self_contained": True}, {}, "the same build in the same way"),
+        ({"sha256": "a", "source": "binary"}, {}, "can't tell whether the build changed"),
+        ({}, {}, "can't tell whether the build changed"),
+        ({"sha256": "a"}, {"code_sha256": "b"}, "the harness's code changed"),
+    ],
+)
+def test_sameness_is_claimed_only_where_it_is_known(variant, toy_run, system, harness, said):
+    other = toy_run.json("manifest.json")["harness"] | harness
+    assert said in compared(variant("old", system=system), variant("new", system=system, harness=other)).attribution
+
+
+def test_the_code_that_a_launcher_names_is_part_of_the_build(omh):
+    launcher = script(omh.cwd / "omnimem", 'exec sh "$(dirname "$0")/server.sh" "$@"')
+    runs = []
+    for remark in ("one", "one", "two"):
+        (omh.cwd / "server.sh").write_text(f"# {remark}\nexec {toy_omnimem.command()}")
+        runs.append(omh("run", "--binary", launcher, "--suites", "smoke").run)
+    assert "can't tell whether the build changed" in compared(*runs[:2]).attribution
+    assert "the differences are the system's" in compared(*runs[1:]).attribution
+    assert "server.sh, which the launcher names" in omh("run", "--resume", runs[0].path).err
 
 
 def test_releases_compare_in_both_directions(good_release, bad_release):

@@ -10,9 +10,10 @@ from harness import omh_here, script
 from stand_ins import toy_omnimem
 from stand_ins.forge import PLAIN_GIT, Bare, Forge, git
 
+from omh_lib.common.secrets import PUSH_TOKENS
 from omh_lib.publishing import publisher
 from omh_lib.publishing.branch import Branch
-from omh_lib.publishing.remote import TOKEN_VARIABLES, find_remote
+from omh_lib.publishing.remote import find_remote
 
 SLOT = "2026-10-05/120000"
 PLACE = f"results/toy/{SLOT}"
@@ -216,7 +217,7 @@ def test_a_bad_remote_is_refused(publish, new_run, options, expected, message):
     assert message in output
 
 
-@pytest.mark.parametrize("source", [*TOKEN_VARIABLES, "the URL"])
+@pytest.mark.parametrize("source", [*PUSH_TOKENS, "the URL"])
 def test_a_token_reaches_the_server_and_nothing_else(publish, tmp_path, work, forge, new_run, monkeypatch, source):
     monkeypatch.setenv("GITHUB_SERVER_URL", forge.url)
     monkeypatch.setenv("GITHUB_TOKEN", JOB)

@@ -5,6 +5,8 @@ import signal
 import pytest
 from harness import RunFolder
 
+from omh_lib.artifacts.writing import RunWriter
+
 ALL_PASS = [(f"note:{n}", "PASS") for n in range(5)]
 
 
@@ -42,6 +44,7 @@ def test_resuming_loses_and_doubles_no_case(killed, omh):
     assert outcomes(killed) == ALL_PASS
     assert killed.text("notes.jsonl").startswith(before)
     assert omh("validate", "cut").code == 0
+    assert "after it was cut off" in killed.text("report.md")
 
 
 def test_a_torn_record_is_run_again_after_the_folder_has_moved(killed, omh, tmp_path):
@@ -73,6 +76,33 @@ def test_an_error_gets_another_try(toy, omh):
     result = omh("run", "--resume", "toy")
     assert (result.code, outcomes(result.run)) == (0, ALL_PASS)
     assert ["nothing was run" in each.out for each in (result, omh("run", "--resume", "toy"))] == [False, True]
+    assert "PASSED (resumed)" in result.out
+    for text in (result.out, *map(result.run.text, ("report.md", "report.html", "junit.xml"))):
+        assert text.count("after an error. notes had stopped with: The toy broke on twin of") == 1
+
+
+def test_other_data_is_refused(toy, omh, tmp_path):
+    (data := tmp_path / "data").write_text("one")
+    assert toy("--suites", "among", CRASH="note:2", DATA=data).code == 4
+    data.write_text("two")
+    result = omh("run", "--resume", "toy", env={"TOY_DATA": data})
+    assert (result.code, "among's notes was one and is now two" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("step", ["write_manifest", "_take_place"])
+def test_a_signal_as_the_folder_is_made_leaves_no_draft(cli, monkeypatch, tmp_path, step):
+    monkeypatch.setattr(RunWriter, step, lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert cli("run", "--system", "in-memory", "--suites", "smoke").code == 130
+    assert list(tmp_path.rglob("*.tmp")) == []
+
+
+def test_the_next_run_removes_a_draft_that_sigkill_left(cli, tmp_path):
+    (draft := tmp_path / "results" / "in-memory" / f".{'a' * 32}.tmp").mkdir(parents=True)
+    (notes := draft.with_name(".notes.tmp")).mkdir()
+    for folder in (draft, notes):
+        os.utime(folder, (0, 0))
+    assert cli("run", "--system", "in-memory", "--suites", "smoke").code == 0
+    assert (draft.exists(), notes.exists()) == (False, True)
 
 
 def test_a_folder_that_another_process_writes_is_refused(waiting, omh):

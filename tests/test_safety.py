@@ -12,6 +12,7 @@ from harness import eventually, script
 from stand_ins import toy_omnimem
 from stand_ins.loopback import Loopback, Reply
 
+from omh_lib.common.secrets import CREDENTIALS
 from omh_lib.errors import RunError, UsageError
 from omh_lib.systems import ports
 from omh_lib.systems.instance import Instance
@@ -35,7 +36,7 @@ def test_no_secret_or_setting_of_the_shell_reaches_a_program_or_the_run_folder(o
     seen = omh.cwd / "environments"
     binary = script(omh.cwd / "omnimem", f"env >> {seen}\nexec {toy_omnimem.command()}")
     shell = dict.fromkeys((*SECRETS, "OMNIMEM_DB", "BACKUP_DIR", "RECALL_MIN_SCORE"), "from-the-shell")
-    config = ["--config", "RECALL_WEAK_SCORE=0.3", "--config", "RECALL_WEEK_SCORE=0.3"]
+    config = ["--config", "RECALL_WEAK_SCORE=0.3", "--config", "COLOUR=0.3"]
     result = omh("run", "--binary", binary, "--suites", "smoke", *config, env=shell)
     assert result.code == 0, result.output
     assert "from-the-shell" not in seen.read_text()
@@ -47,9 +48,6 @@ def test_no_secret_or_setting_of_the_shell_reaches_a_program_or_the_run_folder(o
     assert int(env["MCP_PORT"]) in ports.PORTS
     assert (env["MCP_HOST"], env["UPDATE_CHECK"], env["HUMAN_APPROVAL"]) == ("127.0.0.1", "false", "agent")
     assert env["RECALL_WEAK_SCORE"] == "0.3"
-    [warning] = [line for line in result.err.splitlines() if line.startswith("Warning")]
-    assert "RECALL_WEEK_SCORE is not a setting" in warning
-    assert "Did you mean 'RECALL_WEAK_SCORE'?" in warning
 
 
 def test_config_cannot_override_anything_that_the_harness_sets():
@@ -57,7 +55,7 @@ def test_config_cannot_override_anything_that_the_harness_sets():
         settings.apply(sandbox, {})
         assert Path(sandbox.env["OMNIMEM_ENV_FILE"]).read_text() == ""
         assert Path(sandbox.env["FEEDS_CONFIG_PATH"]).read_text() == "feeds: []\n"
-        names = [*sandbox.env, *SECRETS, "OMNIMEM_PROJECT", "VALKEY_HOST", "fastmcp_port", "mcp_host", "api_key"]
+        names = [*sandbox.env, *CREDENTIALS, "OMNIMEM_PROJECT", "VALKEY_HOST", "fastmcp_port", "mcp_host"]
     for name in names:
         with pytest.raises(UsageError, match=f"--config {name}: "):
             OmniMem(Request(config={name: "x"}))

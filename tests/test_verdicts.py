@@ -63,7 +63,7 @@ def test_a_missing_capability_is_shown_and_does_not_count(toy):
 def test_a_run_with_nothing_but_na_is_an_error(toy):
     result = toy("--suites", "hooked")
     assert result.code == 4
-    assert "No suite could test this system" in result.out
+    assert "No case could run" in result.out
 
 
 @pytest.mark.parametrize(("options", "code", "label"), [((), 0, "N/A"), (("--strict",), 4, "ERROR")])
@@ -85,3 +85,70 @@ def test_a_case_that_never_ran_is_no_pass(cli, monkeypatch):
     monkeypatch.setattr("omh_lib.api.Suite.batches", lambda suite, cases: [cases[1:]])
     done = cli("run", "--system", "in-memory", "--suites", "fidelity")
     assert (done.code, "1 planned case never ran" in done.out) == (4, True)
+
+
+def test_a_proved_failure_outweighs_what_is_unproven(toy, omh):
+    result = toy(KEEP="note:1", BLIND="note:3")
+    assert (result.code, result.run.statuses) == (1, {"notes": "FAILED"})
+    assert result.run.labels("notes")["note:3"] == "UNPROVEN"
+    assert omh("validate", result.run.path).code == 0
+
+
+def test_a_failed_suite_outweighs_an_invalid_one(toy):
+    result = toy("--suites", "notes,unfetched", KEEP="note:1", BLIND="here")
+    assert (result.code, result.run.statuses) == (1, {"notes": "FAILED", "unfetched": "INVALID"})
+    assert "unfetched: 1 case could prove nothing, such as ` here `" in result.out
+
+
+def test_failed_fixtures_are_the_reason_given_and_keep_their_calls(toy):
+    result = toy("--suites", "unfetched", BLIND="")
+    assert (result.code, result.run.summary("unfetched")["not_applicable"]) == (3, None)
+    assert "fixture never-deleted has to fail" in result.out and "N/A. " not in result.out
+    assert "> recall <never-deleted> secret" in result.run.text("report.md")
+
+
+@pytest.mark.parametrize("case", ["never-deleted", "note:1"])
+def test_a_driver_that_raises_keeps_the_calls_before(toy, omh, case):
+    run = toy(CRASH=f"<{case}>").run
+    for report in ("report.md", "report.html"):
+        assert f"recall twin of [{case}]" in run.text(report)
+    assert omh("validate", run.path).code == 0
+
+
+def test_a_suite_with_no_gate_is_a_score_everywhere(toy, omh):
+    old = toy("--suites", "scored", "--name", "old").run
+    result = toy("--suites", "scored", "--compare", "old", "--no-pdf", KEEP="note")
+    assert (result.code, result.run.json("gates.json")["status"]) == (0, "PASSED")
+    assert "SCORED 0 of 5  results" in result.out
+    assert omh("browse", "--export", "site").code == 0
+    pages = [result.run.path / "report.html", result.run.path / f"compare-{old.json('manifest.json')['name']}.html"]
+    for text in (result.out, result.run.text("report.md"), *(page.read_text() for page in pages)):
+        assert "SCORED" in text and "PASSED" not in text
+    assert not any("</svg>PASSED" in page.read_text() for page in (omh.cwd / "site").rglob("*.html"))
+
+
+def test_a_suite_with_no_tested_gate_is_na_and_shows_its_cases(toy, omh):
+    result = toy("--suites", "promised", KEEP="note:1")
+    assert (result.code, result.run.statuses) == (0, {"promised": "N/A"})
+    assert "The system lacks: hook." in result.out and "N/A, scored 4 of 5  results" in result.out
+    claimed = toy("--suites", "promised", CLAIMS="hook")
+    assert (claimed.code, claimed.run.statuses) == (0, {"promised": "N/A"})
+    assert claimed.run.summary("promised")["gates"][0]["source"] == "what a hook means; page 7, on hooks"
+    assert omh("validate", result.run.path).code == 0
+
+
+def test_what_only_the_driver_lacks_is_not_blamed_on_the_system(toy):
+    result = toy("--suites", "notes,hooked", UNDRIVEN="hook")
+    assert "driver doesn't offer: hook." in result.out and "The system lacks" not in result.out
+
+
+def test_a_refused_baseline_is_invalid(toy):
+    result = toy("--suites", "among", REFUSE=".")
+    assert (result.code, result.run.summary("among")["counts"]) == (3, {})
+    assert "The store holds 0 of the baseline's 875 records" in result.out
+
+
+def test_a_store_that_does_not_survive_copying_is_loaded_afresh(toy):
+    result = toy("--suites", "among,among2", CLAIMS="persistent")
+    assert (result.code, result.run.statuses) == (0, {"among": "PASSED", "among2": "PASSED"})
+    assert all("loaded afresh" in result.run.summary(suite)["notes"][0] for suite in ("among", "among2"))

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from .models import Evidence, Model, Status
 
 Direction = Literal["worse", "better", "same", "changed"]
@@ -18,6 +20,8 @@ class Side(Model):
     """The shortest words that tell it from the other run."""
     status: Status
     enrichment: bool
+    scored: list[str] = Field(default_factory=list)
+    """The suites whose PASSED rests on no gate, and is shown as a score."""
     gates_held: int
     gates_tested: int
     notices: list[str]
@@ -103,10 +107,27 @@ class Comparison(Model):
     families: list[FamilyChange]
     measures: list[Measure]
     slower: list[Measure]
-    """Times that are worse beyond the noise."""
+    """Suites in which the system used more CPU time than the host's speed explains."""
+    slower_by_clock: list[Measure] = Field(default_factory=list)
+    """Suites that only took longer, as they would on a busy host. They don't count as worse."""
+    cases_compared: int | None = None
+    """Cases that have a result in both runs."""
+    cases_in_all: int | None = None
+    """Cases that have a result in either."""
+
+    @property
+    def mostly_compared(self) -> bool:
+        return 2 * (self.cases_compared or 0) > (self.cases_in_all or 0) or not self.cases_in_all
 
     @property
     def headline(self) -> str:
-        return {"worse": "Something got worse", "not worse": "Nothing got worse"}.get(
-            self.verdict, "Nothing to compare"
-        )
+        if self.verdict == "not worse" and not self.mostly_compared:
+            return f"Only {self.cases_compared} of {self.cases_in_all} cases compared"
+        headlines = {"worse": "Something got worse", "not worse": "Nothing got worse"}
+        return headlines.get(self.verdict, "Nothing to compare")
+
+    @property
+    def tone(self) -> Literal["bad", "good", "none"]:
+        if self.verdict == "worse":
+            return "bad"
+        return "good" if self.verdict == "not worse" and self.mostly_compared else "none"

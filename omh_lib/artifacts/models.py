@@ -16,7 +16,9 @@ CheckState = Literal["held", "failed", "gap", "unproven"]
 # Suite names become file names.
 SuiteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
-EXIT_CODES: dict[Status, int] = {"PASSED": 0, "FAILED": 1, "INVALID": 3, "ERROR": 4}
+EXIT_CODES: dict[Status, int] = {"PASSED": 0, "N/A": 0, "FAILED": 1, "INVALID": 3, "ERROR": 4}
+# Raised whenever the same records would give another status, so that a stored run validates by its own rules.
+STATUS_RULES = 2
 # What --agent stands for, besides its model.
 PLAIN_AGENT = {
     "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
@@ -62,6 +64,8 @@ class Subject(Model):
     capabilities: list[str] = []
     details: dict[str, Any] = {}
     """Where it came from, and what its driver set or switched off."""
+    self_contained: bool | None = None
+    """For a binary: whether it is a compiled program. The checksum of a launcher doesn't cover the code behind it."""
 
     @property
     def is_reference(self) -> bool:
@@ -94,6 +98,14 @@ class Harness(Model):
     commit: str
     dirty: bool
     version: str | None = None
+    code_sha256: str | None = None
+    """Of omh's own code, and of the suites' modules."""
+
+
+class Resume(Model):
+    at: Timestamp
+    errors: dict[str, str]
+    """By suite, the error that was tried again. Empty if the run was only cut off."""
 
 
 class Manifest(Model):
@@ -106,6 +118,7 @@ class Manifest(Model):
     suites: list[SuiteName]
     """In running order."""
     config: dict[str, Any]
+    """A value that isn't known to be harmless is a digest, such as digest:0123456789abcdef."""
     enrichment: bool
     harness: Harness
     host: dict[str, str]
@@ -117,12 +130,15 @@ class Manifest(Model):
     invocation: Invocation | None = None
     suite_versions: dict[str, int] = {}
     baseline_sha256: str | None = None
+    inputs: dict[str, dict[str, str]] | None = None
+    """By suite, a checksum or a commit for each piece of data that omh doesn't ship."""
     timing: Timing | None = None
     partial: bool = False
     """Only some cases were asked for."""
     notes: list[str] = []
     error: str | None = None
     """Why no suite could start."""
+    resumes: list[Resume] = []
 
     @property
     def subject(self) -> Subject:
@@ -148,6 +164,13 @@ class Evidence(Model):
     seen: str
 
 
+class CpuTime(Model):
+    ms: float
+    """Used by the system's processes during the case, or by the case itself for a system that runs inside omh."""
+    calibration_ms: float
+    """What a fixed piece of work took at that time. It shows how fast the host was."""
+
+
 class Record(Model):
     """One line of <suite>.jsonl. A suite's own fields sit beside these."""
 
@@ -156,6 +179,7 @@ class Record(Model):
     category: str | None = None
     elapsed_ms: float | None = None
     """Absent for a case that didn't run."""
+    system_cpu: CpuTime | None = None
     checks: dict[str, CheckState] | None = None
     """Every check that the judge made. Absent in the original format."""
     evidence: list[Evidence] = []
@@ -239,8 +263,17 @@ class Summary(Model):
     options: list[str] | None = None
     """Which of the invocation's options this suite took, `upgrade_from` among them."""
     not_applicable: str | None = None
-    """Why the suite as a whole says nothing about this system."""
+    """Why none of the suite's gates could be tested, or no case could run."""
     error: str | None = None
+    stopped_by: list[str] = []
+    """The fixtures, or the set-up, that kept the cases from running. calls/<suite>.jsonl has their calls."""
+    status_rules: int = 1
+    """The version of the rules that gave the status."""
+
+    @property
+    def judged(self) -> int:
+        """How many cases were judged."""
+        return sum(count for label, count in self.counts.items() if label not in UNJUDGED_LABELS)
 
 
 class Gates(Model):

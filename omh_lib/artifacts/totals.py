@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from .models import EXIT_CODES, CheckState, GateResult, Gates, Record, Status, Summary
+from .models import CheckState, GateResult, Gates, Record, Status, Summary
+
+SEVERITY: tuple[Status, ...] = ("N/A", "PASSED", "INVALID", "FAILED", "ERROR")
 
 
 @dataclass
@@ -76,31 +78,32 @@ def passes_by(records: Iterable[Record], *fields: str) -> dict[str, dict[str, in
     return dict(groups)
 
 
-def suite_status(
-    tally: Tally,
-    gates: Sequence[GateResult],
-    fixtures: Mapping[str, bool],
-    error: str | None,
-    lacking: str | None,
-) -> Status:
+def suite_status(tally: Tally, gates: Sequence[GateResult], fixtures: Mapping[str, bool], error: str | None) -> Status:
     if error or tally.counts["ERROR"]:
         return "ERROR"
-    if not all(fixtures.values()) or tally.unproven:
+    if not all(fixtures.values()):
         return "INVALID"
-    if any(gate.held is False for gate in gates):
+    if any(gate.held is False for gate in gates):  # a proved failure stands, whatever else is unproven
         return "FAILED"
-    return "N/A" if lacking else "PASSED"
+    if tally.unproven:
+        return "INVALID"
+    tested = any(gate.held for gate in gates) if gates else tally.counts.total() > tally.counts["N/A"]
+    return "PASSED" if tested else "N/A"
 
 
 def worst(statuses: Iterable[Status]) -> Status:
-    """N/A doesn't count, and with nothing else the result is an ERROR."""
-    judged: list[Status] = [status for status in statuses if status != "N/A"]
-    return max(judged, key=EXIT_CODES.__getitem__) if judged else "ERROR"
+    return max(statuses, key=SEVERITY.index, default="N/A")
+
+
+def overall_status(summaries: Sequence[Summary]) -> Status:
+    """The worst suite's. With no gate tested and no case judged, nothing was learnt, and that is an ERROR."""
+    status = worst(summary.status for summary in summaries)
+    return "ERROR" if status == "N/A" and not any(summary.judged for summary in summaries) else status
 
 
 def verdict(summaries: Sequence[Summary]) -> Gates:
     return Gates(
-        status=worst(summary.status for summary in summaries),
+        status=overall_status(summaries),
         suites={summary.suite: summary.status for summary in summaries},
         gates=[gate for summary in summaries for gate in summary.gates],
     )

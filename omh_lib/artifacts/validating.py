@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import totals
-from .models import Summary
+from .models import EXIT_CODES, STATUS_RULES, Status, Summary
 from .reading import Run
 
 # The original harness totalled unrounded times, and kept one decimal in its records.
@@ -22,6 +22,8 @@ def problems(run: Run) -> list[str]:
         for problem in _suite_problems(run, suite, summary)
     ]
     expected = totals.verdict(list(run.summaries.values()))
+    if all(summary.status_rules < STATUS_RULES for summary in run.summaries.values()):
+        expected.status = _first_rules_run_status(run)
     for name in ("status", "suites", "gates"):
         if getattr(run.verdict, name) != getattr(expected, name):
             found.append(f"gates.json: `{name}` differs from what the summaries give")
@@ -49,8 +51,24 @@ def _suite_problems(run: Run, suite: str, summary: Summary) -> Iterator[str]:
             "latency_ms.count", summary.latency_ms.get("count"), sum(summary.counts.values()), "counts give"
         )
     if summary.status != "ERROR" or run.manifest.format_version:
-        status = totals.suite_status(tally, summary.gates, summary.fixtures, summary.error, summary.not_applicable)
+        status = totals.suite_status(tally, summary.gates, summary.fixtures, summary.error)
+        if summary.status_rules < STATUS_RULES:
+            status = _first_rules_status(status, summary, tally)
         yield from _compare("status", summary.status, status, "its gates, fixtures and records give")
+
+
+def _first_rules_status(status: Status, summary: Summary, tally: totals.Tally) -> Status:
+    """Under the first rules an unproven case outweighed a broken gate, and an untested gate didn't make a suite N/A."""
+    if status == "FAILED" and tally.unproven:
+        return "INVALID"
+    if status in ("PASSED", "N/A"):
+        return "N/A" if summary.not_applicable else "PASSED"
+    return status
+
+
+def _first_rules_run_status(run: Run) -> Status:
+    statuses: list[Status] = [summary.status for summary in run.summaries.values() if summary.status != "N/A"]
+    return max(statuses, key=EXIT_CODES.__getitem__, default="ERROR")
 
 
 def _totals(summary: Summary, tally: totals.Tally) -> Iterator[str]:
@@ -69,7 +87,7 @@ def _our_additions(run: Run, summary: Summary, tally: totals.Tally) -> Iterator[
             yield from _compare(name, _counts(summary.extra[name]), _counts(counted))
         elif name in summary.extra:
             yield from _compare(name, summary.extra[name], totals.passes_by(run.records(summary.suite), *fields))
-    if summary.status in ("PASSED", "FAILED"):
+    if summary.status in ("PASSED", "FAILED", "N/A"):
         yield from _compare("planned", summary.planned, tally.counts.total())
     ids = Counter(record.case_id for record in run.records(summary.suite))
     yield from (f"case {case_id!r} has {count} records" for case_id, count in ids.items() if count > 1)

@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterable
 from datetime import timedelta
@@ -13,18 +14,30 @@ from pathlib import Path
 from typing import Self
 
 from ..common import files
-from ..common.secrets import redact
+from ..common.secrets import redact, redact_data
 from ..errors import RunError, UsageError
 from .locating import PLACE_FORMAT, runs_of
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary, moment
-from .reading import LARGEST_LINE_BYTES, calls_path, read_file, read_lines, records_path, summary_path
+from .reading import LARGEST_LINE_BYTES, Shape, calls_path, read_file, read_lines, records_path, summary_path
+
+_ABANDONED_SECONDS = 10
+# The fields that quote a server or a program. A suite's own fields may too; ids, names and options stay exact.
+_FREE_TEXT = frozenset({"reason", "evidence", "calls", "notes", "error", "extra", "resumes"})
 
 
 def _text(model: Model, indent: int | None = None) -> str:
-    """Validated as a reader will validate it."""
-    text = redact(json.dumps(model.model_dump(mode="json", exclude_unset=True), sort_keys=True, indent=indent))
+    """The model as JSON with no secret in it, validated as a reader will validate it."""
+    data = model.model_dump(mode="json", exclude_unset=True)
+    for name in data.keys() & {*_FREE_TEXT, *(model.model_extra or ())}:
+        data[name] = redact_data(data[name])
+    text = json.dumps(data, sort_keys=True, indent=indent)
     type(model).model_validate_json(text)
     return text + "\n"
+
+
+def as_stored(model: Shape) -> Shape:
+    """The model as it will be read back."""
+    return type(model).model_validate_json(_text(model))
 
 
 def lock(folder: Path) -> int:
@@ -39,12 +52,27 @@ def lock(folder: Path) -> int:
 
 
 def point_latest(home: Path) -> None:
-    link = home / f".{uuid.uuid4().hex}.tmp"
-    link.symlink_to(runs_of(home)[-1].relative_to(home))
     if (home / "latest").is_dir() and not (home / "latest").is_symlink():
-        link.unlink()  # a copy turned the link into a folder, which isn't ours to delete
-    else:
+        return  # a copy turned the link into a folder, which isn't ours to delete
+    link = home / f".{uuid.uuid4().hex}.tmp"
+    try:
+        link.symlink_to(runs_of(home)[-1].relative_to(home))
         link.replace(home / "latest")
+    finally:
+        link.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(home: Path) -> None:
+    """Removes the drafts of run folders that SIGKILL left. One that is being made is locked, or is new."""
+    for draft in home.glob(f".{'[0-9a-f]' * 32}.tmp"):
+        with contextlib.suppress(OSError, UsageError):
+            if time.time() - draft.lstat().st_mtime < _ABANDONED_SECONDS:
+                continue
+            if draft.is_symlink():
+                draft.unlink()
+            else:
+                with RunWriter(draft):
+                    shutil.rmtree(draft)
 
 
 class RunWriter:
@@ -59,15 +87,17 @@ class RunWriter:
         """The folder appears with its manifest already in it."""
         draft = results / manifest.name / f".{uuid.uuid4().hex}.tmp"
         try:
+            _remove_abandoned_drafts(draft.parent)
             draft.mkdir(parents=True)
             writer = cls(draft)
             writer.write_manifest(manifest)
             writer._take_place(manifest)
         except OSError as error:
-            shutil.rmtree(draft, ignore_errors=True)
             raise UsageError(
                 f"Can't write in {results}: {error.strerror}. Name another folder with --results."
             ) from None
+        finally:  # a signal may come at any point
+            shutil.rmtree(draft, ignore_errors=True)
         return writer
 
     def _take_place(self, manifest: Manifest) -> None:
@@ -105,11 +135,14 @@ class RunWriter:
             raise RunError(
                 f"The record of {record.case_id} is over {LARGEST_LINE_BYTES >> 20} MB. Give it fewer fields."
             )
+        self.add_calls(suite, calls)
+        self._append(records_path(self.folder, suite), line)
+
+    def add_calls(self, suite: str, calls: CaseCalls) -> None:
         while len(evidence := _text(calls)) > LARGEST_LINE_BYTES:
             calls = CaseCalls(case_id=calls.case_id, calls=calls.calls[len(calls.calls) // 2 :])
         if calls.calls:
             self._append(calls_path(self.folder, suite), evidence)
-        self._append(records_path(self.folder, suite), line)
 
     def add_log(self, suite: str, text: str) -> None:
         if text:
@@ -132,6 +165,15 @@ class RunWriter:
         summary = read_file(path, Summary) if path.exists() else None
         # A wrong API key fails the enrichment fixture, and may since have been put right.
         return summary if summary and summary.status != "ERROR" and summary.fixtures.get("enrichment", True) else None
+
+    def error_of(self, suite: str) -> str | None:
+        """Why a suite that gets another try had stopped, if it wasn't simply cut off."""
+        path = summary_path(self.folder, suite)
+        if path.exists():
+            summary = read_file(path, Summary)
+            return summary.error or " ".join(summary.notes[:1])
+        records = read_lines(records_path(self.folder, suite), Record, torn_end=True)
+        return next((record.reason for record in records if record.label == "ERROR"), None)
 
     def standing(self, suite: str) -> list[Record]:
         """Not a torn last line, an ERROR or a case that was skipped: those get another try."""

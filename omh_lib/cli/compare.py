@@ -64,9 +64,11 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
     written = write_comparison(found, baseline, candidate, folder, pdf=pdf)
     say(found.title, "bold")
     say(f"{shown(baseline.folder)}, then {shown(candidate.folder)}")
-    say(f"{found.headline}. {found.lede}", {"worse": "red", "not worse": "green"}.get(found.verdict, ""))
+    say(f"{found.headline}. {found.lede}", {"bad": "red", "good": "green"}.get(found.tone, ""))
     for line in filter(None, (found.attribution, *_notices(found), *_worse(found))):
         say(line)
+    for measure in found.slower_by_clock:
+        say(f"Not counted: {measure.suite} {measure.remark}.")
     for path in written:
         say(f"Wrote {shown(path)}")
 

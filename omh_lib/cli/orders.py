@@ -51,7 +51,7 @@ def new_order(arguments: Namespace) -> Order:
     registry.load_system(invocation.system)
     name = _default_name(invocation) if arguments.name is None else arguments.name
     suites = registry.expand("core" if arguments.suites is None else arguments.suites)
-    order = Order(name, suites, invocation, _settings(arguments.config or []), arguments.enrichment)
+    order = Order(name, suites, invocation, settings(arguments), arguments.enrichment)
     check_name(name)
     return order
 
@@ -100,8 +100,6 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
     pairs: dict[str, tuple[object, object]] = {}
     if any(getattr(arguments, flag) is not None for flag in TARGET_FLAGS):
         pairs |= {aim: (getattr(target(arguments), aim), getattr(stored.invocation, aim)) for aim in aims}
-    if arguments.config is not None:
-        pairs["--config"] = _settings(arguments.config), stored.config
     if arguments.suites is not None:
         # A partial run keeps only the suites that had a matching case.
         asked = registry.expand(arguments.suites)
@@ -129,12 +127,15 @@ def require_agreement(arguments: Namespace, stored: Order) -> None:
             )
 
 
-def _settings(pairs: list[str]) -> dict[str, str]:
+def settings(arguments: Namespace) -> dict[str, str]:
+    """Reads --config. A message never quotes a value, which may be a secret."""
     found: dict[str, str] = {}
-    for pair in pairs:
+    for position, pair in enumerate(arguments.config or (), 1):
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not equals or not SETTING_NAME.fullmatch(name):
-            raise UsageError(f"--config {pair!r} is not KEY=VALUE. Write it like --config RECALL_WEAK_SCORE=0.35.")
+            raise UsageError(
+                f"--config number {position} is not KEY=VALUE. Write it like --config RECALL_WEAK_SCORE=0.35."
+            )
         if found.setdefault(name, value) != value:
-            raise UsageError(f"--config gives {name} twice, as {found[name]!r} and {value!r}. Keep one.")
+            raise UsageError(f"--config gives {name} twice, with different values. Keep one.")
     return found

@@ -11,11 +11,11 @@ from ..artifacts.models import Manifest, Summary
 from ..artifacts.reading import Run
 from ..common.text import plural
 from ..reports import wording
-from ..running.planning import LACKS, SuitePlan
+from ..running.planning import SuitePlan
 from ..running.runner import Listener
 from .console import console, say, say_status, shown, table
 
-_URGENT_NOTES = ("N/A", "Known gap", "The known gap", "The positive fixture", "The negative fixture", "Enrichment")
+_URGENT_NOTES = ("N/A", "Known gap", "The known gap")
 
 
 class RunProgress(Listener):
@@ -67,11 +67,11 @@ class RunProgress(Listener):
 
     def ended(self, summary: Summary) -> None:
         done = sum(summary.counts.values())
-        self._bars.update(self._tasks[summary.suite], completed=done, state=summary.status)
+        self._bars.update(self._tasks[summary.suite], completed=done, state=wording.status(summary))
         self._bars.stop_task(self._tasks[summary.suite])
         if not self._live and summary.suite in self._began:
             seconds = time.monotonic() - self._began[summary.suite]
-            say(f"{summary.suite}: {summary.status}, {plural(done, 'case')} in {seconds:.1f} s")
+            say(f"{summary.suite}: {wording.status(summary)}, {plural(done, 'case')} in {seconds:.1f} s")
 
 
 def show_verdict(run: Run) -> None:
@@ -82,9 +82,9 @@ def show_verdict(run: Run) -> None:
         [
             [
                 f"{each.suite} {each.title or ''}",
-                each.status,
+                wording.status(each),
                 "{} of {}".format(*share) if (share := wording.headline(each)) else "",
-                f"{wording.failed_count(each)}{' (not gated)' if each.failing_ids and each.status == 'PASSED' else ''}",
+                _failed(each),
                 wording.other_labels(each),
             ]
             for each in summaries
@@ -102,18 +102,21 @@ def show_verdict(run: Run) -> None:
         say(f"{', '.join(suites)}: {line}")
     for error, suites in errors.items():
         say(f"{', '.join(suites)}: {error}", "red")
-    if all(summary.status == "N/A" for summary in summaries):
-        lacks = any((summary.not_applicable or "").startswith(LACKS) for summary in summaries)
-        hint = "No suite could test this system. `omh suites` and `omh systems` show who needs and has what."
-        say(hint if lacks else "No case could run.", "red")
-    say_status(run.verdict.status, f"{' (partial)' if run.manifest.partial else ''}  {shown(run.folder)}")
+    if run.verdict.status == "ERROR" and all(summary.status == "N/A" for summary in summaries):
+        say("No case could run. `omh suites` and `omh systems` show who needs and has what.", "red")
+    say_status(wording.run_status(run), f"{wording.qualifiers(run)}  {shown(run.folder)}")
+
+
+def _failed(summary: Summary) -> str:
+    ungated = summary.failing_ids and summary.status in ("PASSED", "N/A")
+    return f"{wording.failed_count(summary)}{' (not gated)' if ungated else ''}"
 
 
 def _remarks(summary: Summary) -> list[str]:
     """Only what explains the status, or asks the user to do something."""
-    if summary.not_applicable:
-        return [f"N/A. {summary.not_applicable}"]
+    if summary.status == "N/A":
+        return [f"N/A. {summary.not_applicable}", *(summary.notes if summary.judged else ())]
     lines = [f"gate {gate.name!r} is {gate.detail}" for gate in summary.gates if gate.held is False]
     if summary.status == "INVALID":
-        lines += [f"gate {gate.name!r} is {gate.detail}" for gate in summary.gates if "not proven" in gate.detail]
+        return lines + summary.notes
     return lines + [note for note in summary.notes if note.startswith(_URGENT_NOTES)]

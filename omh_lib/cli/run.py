@@ -9,11 +9,11 @@ from pathlib import Path
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import Run, read_manifest
+from ..reports.repeating import asked_again
 from ..reports.writing import write_reports
-from ..running import registry
-from ..running.enrichment import estimate
-from ..running.planning import Order, estimates, order_of, plan_suites
-from ..running.runner import Runner
+from ..running import enrichment, registry, settings
+from ..running.planning import Order, order_of, plan_suites
+from ..running.runner import Runner, costs
 from . import orders, spending
 from .arguments import jobs, results_folder
 from .compare import named_baseline, show_comparison
@@ -25,7 +25,7 @@ from .resuming import resumable
 def run(arguments: Namespace) -> int:
     results, _ = results_folder(arguments), spending.max_cost(arguments)
     folder = None if arguments.resume is None else find_run(arguments.resume, results)
-    order = order_of(read_manifest(folder)) if folder else orders.new_order(arguments)
+    order = order_of(read_manifest(folder), orders.settings(arguments)) if folder else orders.new_order(arguments)
     if folder:
         orders.require_agreement(arguments, order)
     # Before the run, which may move the `latest` that the name points at.
@@ -46,7 +46,7 @@ def carry_out(order: Order, arguments: Namespace, folder: Path | None = None) ->
     with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
         runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
         with resumable(lambda: _way_on(order, progress.folder)):
-            finished = runner.resume(folder) if folder else runner.start(order, results)
+            finished = runner.resume(folder, order.config) if folder else runner.start(order, results)
     if folder and progress.idle and finished.verdict.status != "ERROR":
         say("Every suite had finished, so nothing was run.")
     show_verdict(finished)
@@ -57,16 +57,19 @@ def _way_on(order: Order, folder: Path | None) -> str:
     if folder is None:
         return "No case had run."
     command = shlex.join(["omh", "run", "--resume", str(shown(folder))])
-    return f"To carry on: {command}{' --enrichment' if order.enrichment else ''}"
+    withheld = settings.withheld(settings.recorded(order.invocation.system, order.config))
+    return " ".join(
+        ["To carry on:", command, *map(asked_again, withheld), *(["--enrichment"] if order.enrichment else [])]
+    )
 
 
 def _show_plan(order: Order) -> int:
     profile = order.system().profile()
     plans = plan_suites(order, profile)
     say(f"Would test {order.invocation.system} {profile.version} as {order.name}. Nothing was written.")
-    for notice in estimate(plans, profile):
+    for notice in (*settings.notices(order.invocation.system, order.config), *enrichment.notices(plans, profile)):
         say(notice)
-    spending.show_estimates(estimates(plans, profile))
+    spending.show_estimates(costs(plans, profile))
     if order.invocation.only is None:
         ready = {plan.name: len(plan.runnable(profile, plan.cases)) for plan in plans}
         rows = [[plan.name, plan.suite.title, ready[plan.name], len(plan.cases) - ready[plan.name]] for plan in plans]

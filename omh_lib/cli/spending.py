@@ -23,6 +23,8 @@ def max_cost(arguments: Namespace) -> float | None:
 
 
 def amount(usd: float) -> str:
+    if math.isinf(usd):
+        return "an unknown amount"
     return "nothing" if not usd else "less than $0.01" if usd < 0.01 else f"about ${usd:.2f}"
 
 
@@ -33,7 +35,17 @@ def show_estimates(estimates: Mapping[str, Estimate]) -> None:
 
 def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:
     show_estimates(estimates)
-    total = sum(estimate.usd for estimate in estimates.values())
+    # --enrichment is itself the consent to the system's own calls. They can't be stopped midway, so they have to fit.
+    unmetered = sum(estimate.usd for estimate in estimates.values() if not estimate.metered)
+    if limit is not None and unmetered > limit:
+        remedy = (
+            "Leave --max-cost out to allow it"
+            if math.isinf(unmetered)
+            else f"Allow it with --max-cost {math.ceil(unmetered * 100) / 100:.2f}, or run fewer suites"
+        )
+        raise UsageError(f"Enrichment may cost more than --max-cost {limit:g}, so nothing was started. {remedy}.")
+    limit = None if limit is None else limit - unmetered
+    total = sum(estimate.usd for estimate in estimates.values() if estimate.metered)
     if limit is not None or not total:
         if total > (limit or 0):
             say(f"--max-cost is below the estimate, so expect a stop at ${limit:.2f}.", "yellow")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from ..common.secrets import redact
 from ..errors import RunError, UsageError
 from .remote import Remote, Settings, without_tokens
 
@@ -115,11 +116,9 @@ class Branch:
         except FileNotFoundError:
             raise UsageError("git is not on the PATH. Install git 2.31 or newer.") from None
         if done.returncode:
-            said = " ".join(done.stderr.decode(errors="replace").split())
-            if self.remote.password:
-                said = said.replace(self.remote.password, "[redacted]")
+            said = " ".join(redact(done.stderr.decode(errors="replace")).split())
             verb = next(word for word in arguments if not word.startswith("-"))
-            raise GitFailed(f"`git {verb}` failed for {self.remote.url}: {said[:1000].rstrip('.')}. {remedy}")
+            raise GitFailed(f"`git {verb}` failed for {self.remote.public}: {said[:1000].rstrip('.')}. {remedy}")
         return os.fsdecode(done.stdout).strip()
 
 

@@ -1,7 +1,5 @@
 """Adds a run folder to the results branch, as results/<name>/<YYYY-MM-DD>/<HHMMSS>/."""
 
-import logging
-import os
 import random
 import re
 import time
@@ -14,19 +12,20 @@ from ..artifacts import validating
 from ..artifacts.locating import PLACE_FORMAT, check_name
 from ..artifacts.models import moment
 from ..artifacts.reading import Damaged, Run, open_run
+from ..common import secrets
 from ..errors import UsageError
+from ..reports import wording
+from ..running import settings
 from .branch import BRANCH, REMOVED, Branch, Entry, GitFailed, results_branch
-from .remote import TOKEN_VARIABLES, Remote
+from .remote import Remote
 
 ROOT = "results"
 _IN_SLOT = re.compile(r"(\d{4}-\d\d-\d\d/\d{6})/")
 # What a run observed. The other files are made from these, and may be made again.
 _EVIDENCE = re.compile(r"(?!compare-)(manifest\.json|gates\.json|[^/]+\.summary\.json|[^/]+\.jsonl)")
+_HIDDEN_LOGIN = f"{secrets.REDACTED}@"
 _MOST_PUSHES = 50
 _MOST_REFUSALS = 3
-_SHORTEST_SECRET = 8
-
-log = logging.getLogger("omh")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Published:
 
 def publish(folder: Path, remote: Remote) -> Published:
     run = _checked_run(folder)
-    paths = _checked_files(folder, remote)
+    paths = _checked_files(folder)
     with results_branch(remote) as branch:
         names = [path.relative_to(folder).as_posix() for path in paths]
         files = dict(zip(names, branch.store_files(paths), strict=True))
@@ -69,15 +68,28 @@ def _checked_run(folder: Path) -> Run:
     except UsageError:
         raise Damaged(folder / "manifest.json", f"{run.manifest.name!r} is not an instance name") from None
     if problems := validating.problems(run):
-        log.warning("%s was changed after the run: %s. `omh validate` lists it all.", folder, problems[0])
+        raise UsageError(
+            f"{folder} was changed after the run, so it isn't published: {problems[0]}. "
+            "`omh validate` lists it all. Restore the files, or make a new run."
+        )
+    for name, value in settings.recorded_in(run.manifest).items():
+        if value != str(run.manifest.config[name]):
+            raise UsageError(
+                f"{folder / 'manifest.json'} holds the value of the setting {name}, which isn't known to be harmless. "
+                "Make the run again: this omh stores a digest in its place."
+            )
+    url = str(run.manifest.subject.details.get("url", ""))
+    if secrets.public_url(url, "the address of the download", path_is_public=True) != url.replace(_HIDDEN_LOGIN, ""):
+        raise UsageError(
+            f"{folder / 'manifest.json'} holds a download's address with a login or a query. "
+            "Make the run again: this omh stores it without them."
+        )
     return run
 
 
-def _checked_files(folder: Path, remote: Remote) -> list[Path]:
+def _checked_files(folder: Path) -> list[Path]:
     """Hidden files are drafts or a file manager's. A branch never forgets, so a doubtful file stops the push."""
-    values = {name: os.environ.get(name, "").strip() for name in (*TOKEN_VARIABLES, "ANTHROPIC_API_KEY")}
-    values.setdefault("the remote's password", remote.password)
-    secrets = {name: os.fsencode(value) for name, value in values.items() if len(value) >= _SHORTEST_SECRET}
+    secrets.conceal_urls_in_environment()
     found = []
     for path in sorted(folder.rglob("*")):
         if any(part.startswith(".") for part in path.relative_to(folder).parts):
@@ -85,10 +97,8 @@ def _checked_files(folder: Path, remote: Remote) -> list[Path]:
         if path.is_symlink() or not (path.is_file() or path.is_dir()):
             raise UsageError(f"{path} is a link or a device, which no run writes. Remove it and publish again.")
         if path.is_file():
-            content = path.read_bytes()
-            for name, secret in secrets.items():
-                if secret in content:
-                    raise UsageError(f"{path} holds the value of {name}. Remove it from the file and publish again.")
+            if name := secrets.found_in(path.read_text(errors="replace")):
+                raise UsageError(f"{path} holds the value of {name}. Remove it from the file and publish again.")
             found.append(path)
     return found
 
@@ -107,12 +117,12 @@ def _add(branch: Branch, run: Run, files: Mapping[str, Entry]) -> Published:
         if pdf in there and pdf not in wanted:  # printed from the page that is being replaced
             changes[pdf] = REMOVED
     if not changes:
-        return Published(home + slot, branch.remote.url, None)
+        return Published(home + slot, branch.remote.public, None)
     verb = "Update" if f"{slot}/manifest.json" in there else "Add"
-    message = f"{verb} {run.manifest.name}/{slot}: {run.verdict.status}\n"
+    message = f"{verb} {run.manifest.name}/{slot}: {wording.result(run)}\n"
     commit = branch.commit({home + path: entry for path, entry in changes.items()}, message)
     branch.push(commit)
-    return Published(home + slot, branch.remote.url, commit)
+    return Published(home + slot, branch.remote.public, commit)
 
 
 def _slot(run: Run, files: Mapping[str, Entry], there: Mapping[str, Entry]) -> str:

@@ -8,22 +8,27 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ..common.files import typed_path
+from ..common.secrets import PUSH_TOKENS, conceal, conceal_url, public_url
 from ..errors import UsageError
 
-TOKEN_VARIABLES = ("HARNESS_PUSH_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
 Settings = list[tuple[str, str]]
 
 _HTTP = re.compile(r"(https?://)(?:([^/]*)@)?([^/]+)(.*)", re.IGNORECASE)
+_LOGIN = "the remote's login"
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$OMH_GIT_USER" "$OMH_GIT_PASSWORD"; }; f'
 _CARRIED_OVER = r"^(credential\..*|http\..*|core\.sshcommand|user\.(name|email))$"
 
 
 @dataclass(frozen=True)
 class Remote:
-    url: str  # never holds a login
+    url: str = field(repr=False)  # never holds a login, but may hold a query
     settings: Settings = field(default_factory=list, repr=False)  # git's configuration
     user: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
+
+    @property
+    def public(self) -> str:
+        return public_url(self.url, _LOGIN, path_is_public=True)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -52,7 +57,7 @@ def job_server() -> str:
 
 
 def without_tokens() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in TOKEN_VARIABLES}
+    return {name: value for name, value in os.environ.items() if name not in PUSH_TOKENS}
 
 
 def _ask_checkout(*arguments: str) -> str:
@@ -63,6 +68,7 @@ def _ask_checkout(*arguments: str) -> str:
 
 
 def _remote(url: str, base: Path, settings: Settings) -> Remote:
+    conceal_url(url, _LOGIN)
     if match := _HTTP.fullmatch(url):
         return _over_http(match, settings)
     if re.match(r"[^/]+:", url):  # ssh://, file:// or host:path
@@ -77,12 +83,13 @@ def _over_http(match: re.Match[str], settings: Settings) -> Remote:
     scheme, login, host, path = match.groups("")
     url, site = scheme + host + path, scheme + host
     user, _, password = map(unquote, login.partition(":"))
-    own, *jobs = (os.environ.get(name, "").strip() for name in TOKEN_VARIABLES)
+    own, *jobs = (os.environ.get(name, "").strip() for name in PUSH_TOKENS)
     # The job's token goes to the job's server alone: a GITHUB_TOKEN in someone's shell isn't meant for this remote.
     from_job = next(filter(None, jobs), "") if job_server() and url.startswith(f"{job_server()}/") else ""
     password = own or password or from_job
     if not password:
         return Remote(url, [*settings, ("credential.username", user)] if user else settings)
+    conceal(password, "the remote's password")
     login_settings = [
         ("credential.helper", ""),  # no other helper gets to store the token
         (f"http.{url}.extraHeader", ""),  # a header that a checkout action saved would override it

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from heapq import nsmallest
 
-from ..artifacts.models import Call, Record
+from ..artifacts.models import Call, CaseCalls, Record, Summary
 from ..artifacts.reading import Run
 from .repeating import repeat_command
 from .scores import cases
 
 # A sample's fields, in the order that they are read in. Any others follow.
 _SAMPLE_FIELDS = ("question", "expected", "answer", "judge_output", "retrieval", "transcript")
+_MOST_STOPS = 3
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ def with_evidence(run: Run, suite: str, records: list[Record]) -> list[Example]:
     calls = {each.case_id: each.calls for each in run.calls(suite) if each.case_id in wanted} if wanted else {}
     command = partial(repeat_command, run.manifest, suite, summary=run.summaries.get(suite))
     return [Example(record, calls.get(record.case_id, []), command(record.case_id)) for record in records]
+
+
+def stops(run: Run, summary: Summary) -> list[CaseCalls]:
+    """The calls of the fixtures, or of the set-up, that kept a suite's cases from running."""
+    wanted = summary.stopped_by[:_MOST_STOPS]
+    return [each for each in run.calls(summary.suite) if each.case_id in wanted] if wanted else []
 
 
 def examples(run: Run, suite: str, most: int) -> list[Example]:

@@ -33,6 +33,8 @@ def _suite(run: Run, summary: Summary) -> str:
         attributes = f'classname={_quoted(summary.suite)} name={_quoted(name)} time="{seconds:.3f}"'
         lines.append(f"<testcase {attributes}>{inner}</testcase>\n")
     facts = [("status", summary.status), ("system", wording.subject(run.manifest))]
+    if wording.status(summary) != summary.status and (share := wording.headline(summary)):
+        facts.append(("score", "{} of {}, with no gate".format(*share)))
     facts += [("notice", notice) for notice in wording.notices(run.manifest)]
     properties = "".join(f'<property name="{name}" value={_quoted(value)}/>' for name, value in facts)
     return (

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..artifacts.models import Summary
+from ..artifacts.models import Call, Summary
 from ..artifacts.reading import Run
 from ..common.text import printable
 from . import wording
 from .breakdowns import figures
-from .examples import Example, examples
+from .examples import Example, examples, stops
 
 # An underscore inside a word is no markup, so names such as recall_index stay readable.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
@@ -57,7 +57,7 @@ def _opening(run: Run) -> Iterator[str]:
     manifest = run.manifest
     yield f"# omh run: {text(manifest.name)}"
     facts = {
-        "Result": run.verdict.status + (" (partial)" if manifest.partial else ""),
+        "Result": wording.result(run),
         "System": f"{wording.subject(manifest)} ({manifest.subject.source or 'not installed'})",
         "Started": manifest.started_at,
         "Finished": manifest.finished_at,
@@ -79,7 +79,7 @@ def _suite_table(run: Run) -> str:
         [
             [
                 suite,
-                summary.status,
+                wording.status(summary) + _score(summary),
                 summary.counts.get("PASS", 0),
                 wording.failed_count(summary),
                 wording.other_labels(summary),
@@ -89,6 +89,11 @@ def _suite_table(run: Run) -> str:
             for suite, summary in sorted(run.summaries.items())
         ],
     )
+
+
+def _score(summary: Summary) -> str:
+    share = wording.headline(summary) if wording.status(summary) in (wording.SCORED, "N/A") else None
+    return " ({} of {})".format(*share) if share else ""
 
 
 def _gate_table(run: Run) -> str:
@@ -107,6 +112,9 @@ def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int
         yield "\n".join(f"- {bullet}" for bullet in bullets)
     if summary.error and summary.error != run.manifest.error:
         yield block(summary.error)
+    for stop in stops(run, summary):
+        yield f"### The calls of the {text(stop.case_id)}"
+        yield _calls(stop.calls, 400)
     yield from (table(header, rows) for header, rows in figures(run, summary))
     for example in examples(run, summary.suite, max_examples):
         yield from _example(example, sampled=summary.sampled)
@@ -132,5 +140,9 @@ def _example(example: Example, *, sampled: bool) -> Iterator[str]:
         yield block(record.reason)
     yield block(example.command, "sh")
     if example.calls:
-        calls = "\n".join(f"> {call.request}\n< {call.reply[: None if sampled else 400]}" for call in example.calls)
-        yield f"<details><summary>{len(example.calls)} calls</summary>\n\n{block(calls)}\n\n</details>"
+        yield _calls(example.calls, None if sampled else 400)
+
+
+def _calls(calls: Sequence[Call], longest: int | None) -> str:
+    lines = "\n".join(f"> {call.request}\n< {call.reply[:longest]}" for call in calls)
+    return f"<details><summary>{len(calls)} calls</summary>\n\n{block(lines)}\n\n</details>"

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from ..artifacts.models import PLAIN_AGENT, Manifest, Summary
 from ..common.text import listed
+from ..running import settings
 
 # For an option: its flag, the key that the flag sets, and the other keys that it implies.
 _MODEL_FLAGS = {"agent": ("--agent", "model_id", PLAIN_AGENT), "evaluator": ("--judge", "judge_model_id", {})}
@@ -13,13 +14,25 @@ _MODEL_FLAGS = {"agent": ("--agent", "model_id", PLAIN_AGENT), "evaluator": ("--
 def repeat_command(manifest: Manifest, suite: str, case_id: str, summary: Summary | None = None) -> str:
     """In a run of several suites, only the summary says which of the options were for this one."""
     target = _target(manifest)
-    settings = [word for name, value in manifest.config.items() for word in ("--config", f"{name}={value}")]
-    settings += ["--enrichment"] if manifest.enrichment else []
+    config = settings.recorded_in(manifest)
+    withheld = settings.withheld(config)
+    given = [word for name, value in config.items() if name not in withheld for word in ("--config", f"{name}={value}")]
+    given += ["--enrichment"] if manifest.enrichment else []
+    rest: list[str] = []
     if path := _regression_file(manifest, case_id):
-        return shlex.join(["omh", "regress", path, *(target or ["--system", "reference"]), *settings])
-    flags, rest = _suite_options(manifest, summary)
-    command = shlex.join(["omh", "run", *target, *settings, "--suites", suite, *flags, "--only", case_id])
+        words = ["omh", "regress", path, *(target or ["--system", "reference"]), *given]
+    else:
+        flags, rest = _suite_options(manifest, summary)
+        words = ["omh", "run", *target, *given, "--suites", suite, *flags, "--only", case_id]
+    command = " ".join([shlex.join(words), *map(asked_again, withheld)])
     return f"{command}  # no flag gives the rest of its options: {' '.join(listed(rest).split())}" if rest else command
+
+
+def asked_again(name: str) -> str:
+    """The flag for a setting whose value isn't stored. The shell takes it from a variable, and stops without one."""
+    if not (name.isascii() and name.isidentifier()):  # a manifest may have been edited
+        return shlex.join(["--config", f"{name}=VALUE"])
+    return f'--config "{name}=${{{name}:?}}"'
 
 
 def _regression_file(manifest: Manifest, case_id: str) -> str | None:

@@ -7,17 +7,19 @@ from ..artifacts.comparison import CaseChange
 from ..artifacts.locating import PLACE
 from ..artifacts.models import (
     EXCUSED_LABELS,
-    UNJUDGED_LABELS,
     GateResult,
     Manifest,
     Record,
+    Resume,
     Summary,
     moment,
 )
 from ..artifacts.reading import Run
 from ..common.text import listed, plural
+from ..running import settings
 
 REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
+SCORED = "SCORED"
 _LONGEST_CAUSE = 500
 # The original harness's summaries have no title.
 _ORIGINAL_TITLES = {
@@ -48,8 +50,33 @@ def title(summary: Summary) -> str | None:
     return summary.title or _ORIGINAL_TITLES.get(summary.suite)
 
 
+def status(*summaries: Summary, stored: str | None = None) -> str:
+    """The status to show for a suite, or for several whose joint status is `stored`. A pass needs a gate that held."""
+    stored = stored or summaries[0].status
+    return SCORED if stored == "PASSED" and not any(gate.held for each in summaries for gate in each.gates) else stored
+
+
+def run_status(run: Run) -> str:
+    return status(*run.summaries.values(), stored=run.verdict.status)
+
+
+def result(run: Run) -> str:
+    """A run's status, with its score if that is all there is, and with what qualifies it."""
+    return run_status(run) + qualifiers(run)
+
+
+def qualifiers(run: Run) -> str:
+    shares = [share for summary in run.summaries.values() if (share := headline(summary))]
+    passed, total = (sum(share[side] for share in shares) for side in (0, 1))
+    score = {SCORED: f" {passed} of {total}", "N/A": f", scored {passed} of {total}"} if shares else {}
+    marks = {"partial": run.manifest.partial, "resumed": run.manifest.resumes}
+    marked = ", ".join(name for name, applies in marks.items() if applies)
+    return score.get(run_status(run), "") + (f" ({marked})" if marked else "")
+
+
 def remarks(summary: Summary) -> list[str]:
-    return ([f"N/A: {summary.not_applicable}"] if summary.not_applicable else []) + summary.notes
+    untested = summary.status == "N/A" and summary.not_applicable
+    return ([f"N/A: {summary.not_applicable}"] if untested else []) + summary.notes
 
 
 def outcome(run: Run) -> str:
@@ -57,8 +84,8 @@ def outcome(run: Run) -> str:
     untested = len(run.verdict.gates) - len(held)
     sentence = f"{sum(held)} of {plural(len(held), 'gate')} held" if held else "No gate was tested"
     sentence += f", and {untested} could not be tested." if held and untested else "."
-    for status, meaning in (("ERROR", "ended in an error"), ("INVALID", "could not show that the checks work")):
-        if suites := [suite for suite, each in run.verdict.suites.items() if each == status]:
+    for word, meaning in (("ERROR", "ended in an error"), ("INVALID", "could not show that the checks work")):
+        if suites := [suite for suite, each in run.verdict.suites.items() if each == word]:
             sentence += f" {listed(suites)} {meaning}."
     return sentence
 
@@ -105,7 +132,16 @@ def notices(manifest: Manifest) -> list[str]:
         found.append(f"Faults switched on: {', '.join(manifest.faults)}.")
     if manifest.partial and manifest.invocation:
         found.append(f"This run is partial: only the cases matching {manifest.invocation.only} were run.")
-    return found + manifest.notes
+    return found + [_resumed(each) for each in manifest.resumes] + manifest.notes
+
+
+def _resumed(resume: Resume) -> str:
+    stopped: dict[str, list[str]] = {}
+    for suite, cause in resume.errors.items():
+        stopped.setdefault(shorten(cause, _LONGEST_CAUSE, placeholder=" …"), []).append(suite)
+    causes = [f"{listed(suites)} had stopped with: {cause}" for cause, suites in stopped.items()]
+    after = f"after an error. {' '.join(causes)}" if causes else "after it was cut off."
+    return f"This run was resumed on {when(resume.at)}, {after}"
 
 
 def errors(run: Run) -> list[str]:
@@ -121,7 +157,7 @@ def errors(run: Run) -> list[str]:
 
 
 def config(manifest: Manifest) -> str:
-    return ", ".join(f"{name}={value}" for name, value in manifest.config.items()) or "defaults"
+    return ", ".join(f"{name}={value}" for name, value in settings.recorded_in(manifest).items()) or "defaults"
 
 
 def timing(manifest: Manifest) -> str:
@@ -157,15 +193,11 @@ def failed_count(summary: Summary) -> int:
     return len(summary.failing_ids) - summary.counts.get("ERROR", 0) - summary.counts.get("UNPROVEN", 0)
 
 
-def judged(summary: Summary) -> int:
-    return sum(count for label, count in summary.counts.items() if label not in UNJUDGED_LABELS)
-
-
 def headline(summary: Summary) -> tuple[int, int] | None:
     """Clean cases, of those judged. A known gap isn't clean, and nor is the original's BY_DESIGN miss."""
-    total = judged(summary)
+    total = summary.judged
     # Without timings, the counts are those of the original's paid suite, and are not labels.
-    if not total or not summary.latency_ms or summary.status in ("N/A", "INVALID"):
+    if not total or not summary.latency_ms or summary.status == "INVALID":
         return None
     unclean = len(summary.failing_ids) - summary.counts.get("ERROR", 0)
     return total - unclean - sum(summary.counts.get(label, 0) for label in EXCUSED_LABELS), total
@@ -176,3 +208,7 @@ def gist(finding: Record | CaseChange) -> str:
     failures = finding.failures if isinstance(finding, Record) else []
     first = min(finding.evidence, key=lambda each: each.check not in failures, default=None)
     return f"Expected {first.expected}" if first else finding.reason or ""
+
+
+def judged(summary: Summary) -> int:
+    return summary.judged

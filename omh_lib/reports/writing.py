@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ..artifacts.reading import Run
 from ..common import files
-from ..common.secrets import redact
 from . import junit, markdown
 from .html import run_page
 
@@ -19,7 +18,7 @@ def write_reports(run: Run, *, detailed: bool = False, max_examples: int = DEFAU
     }
     _keep_original_report(run)
     for name, content in reports.items():
-        files.replace(run.folder / name, redact(content))
+        files.replace(run.folder / name, content)
     return [run.folder / name for name in reports]
 
 

@@ -1,17 +1,15 @@
 """What a cluster's worker is told about a run, and how it makes sure to run the same test."""
 
-import hashlib
 import threading
 import uuid
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Self
 
 from ..artifacts.models import CaseCalls, Manifest, Record
-from ..common.places import shipped
 from ..errors import RunError
 from ..systems.budget import Budget
-from . import provenance
+from . import contents, provenance
 from .baseline import BaselineLoader
 from .driving import explain
 from .gaps import Gap
@@ -25,6 +23,7 @@ _preparing = threading.Lock()
 @dataclass(frozen=True)
 class Assignment:
     manifest_json: str
+    config: tuple[tuple[str, str], ...] = field(repr=False)  # the manifest has only digests of some values
     code_sha256: str
     gaps: tuple[Gap, ...]  # the run's own, since a worker's might excuse more
     with_data: tuple[str, ...]  # the suites that lack no data where the run began
@@ -35,14 +34,8 @@ class Assignment:
         plans = [plan for plan in bench.plans.values() if plan.runnable(bench.profile, plan.cases)]
         gaps = tuple(gap for plan in plans for gap in plan.gaps)
         with_data = tuple(plan.name for plan in plans if not plan.missing_data)
-        return cls(manifest.model_dump_json(), _code_sha256(), gaps, with_data)
-
-
-@cache
-def _code_sha256() -> str:
-    """Many commits share a version number, and an installed wheel knows no commit."""
-    sources = (path for package in ("omh_lib", "omh_suites") for path in sorted(shipped(package).rglob("*.py")))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+        config = tuple(bench.system.request.config.items())
+        return cls(manifest.model_dump_json(), config, contents.code_sha256(), gaps, with_data)
 
 
 def work(assignment: Assignment, batch: Batch, allowance: float) -> BatchOutcome:
@@ -62,10 +55,10 @@ def work(assignment: Assignment, batch: Batch, allowance: float) -> BatchOutcome
 @lru_cache(maxsize=8)  # a campaign's experiments take turns
 def _workbench(assignment: Assignment) -> Workbench:
     """Each worker installs the system for itself, and has to end up with the same one."""
-    if assignment.code_sha256 != _code_sha256():
+    if assignment.code_sha256 != contents.code_sha256():
         raise RunError("Its omh has other code than yours. Install the same on each machine, and restart the workers.")
     manifest = Manifest.model_validate_json(assignment.manifest_json)
-    order = order_of(manifest)
+    order = order_of(manifest, dict(assignment.config))
     for name, suite in order.load_suites().items():
         if name in assignment.with_data:
             suite.fetch()

@@ -4,18 +4,24 @@ import json
 import shutil
 import threading
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..common import files
 from ..common.places import shipped
+from ..common.text import code
 from ..errors import RunError
 from ..systems.instance import Instance
 from ..systems.memory import Capability, Item
 from ..systems.processes import supervisor
 from ..systems.system import Profile, System
+from ..systems.trace import clip
+
+# A duplicate filter may turn some records away.
+_LEAST_SHARE = 0.5
+_LOADED_AFRESH = "A copy of the stopped store didn't open with its memories, so the baseline was loaded afresh."
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,18 @@ def baseline() -> Baseline:
 
 
 @dataclass(frozen=True)
+class Loaded:
+    facts: dict[str, Any]  # for the summary
+    notes: tuple[str, ...]
+    enough: bool  # for the cases to mean anything
+
+
+@dataclass
 class _Template:
     store: Path
     count: int
-    facts: dict[str, Any]
+    loaded: Loaded
+    copyable: bool = True
 
 
 class BaselineLoader:
@@ -52,9 +66,10 @@ class BaselineLoader:
         self._lock = threading.Lock()
         self._template: _Template | RunError | None = None
 
-    def start(self, instance: Instance) -> dict[str, Any]:
-        """Starts the instance with the baseline in it, and returns the facts for the summary."""
+    def start(self, instance: Instance) -> Loaded:
+        """Starts the instance with the baseline in it."""
         if not (self._shared and instance.can(Capability.PERSISTENT)):
+            instance.start()
             return _load(instance)
         with self._lock:
             self._template = template = self._template or _build_template(
@@ -62,30 +77,48 @@ class BaselineLoader:
             )
         if isinstance(template, RunError):
             raise RunError(str(template))
-        instance.start_from(template.store, template.count)
-        return template.facts
+        if template.copyable:
+            try:
+                instance.start_from(template.store, template.count)
+                return template.loaded
+            except RunError:  # whether a store survives a restart is for the durability suite to say
+                template.copyable = False
+        instance.start_afresh()
+        loaded = _load(instance)
+        return replace(loaded, notes=(*loaded.notes, _LOADED_AFRESH))
 
 
-def _load(instance: Instance) -> dict[str, Any]:
-    instance.start()
+def _load(instance: Instance) -> Loaded:
     data = baseline()
-    refused = sum(not outcome.ok for outcome in instance.memory.load(data.items))
-    loaded = len(data.items) - refused
-    return {
+    refusals = [outcome.refusal for outcome in instance.memory.load(data.items) if outcome.refusal is not None]
+    accepted = len(data.items) - len(refusals)
+    held = accepted if instance.profile.keeps_nothing else min(accepted, instance.memory.count())
+    facts = {
         "fixture_sha256": data.sha256,
         "projects": list(data.projects),
-        "records": loaded,
-        "refused": refused,
+        "records": accepted,
+        "refused": len(refusals),
     }
+    notes = []
+    if refusals:
+        first = code(clip(refusals[0], 200))
+        notes.append(f"The system refused {len(refusals)} of the baseline's records, the first with {first}.")
+    if not (enough := held >= _LEAST_SHARE * len(data.items)):
+        notes.append(
+            f"The store holds {held} of the baseline's {len(data.items)} records, so no case ran: "
+            f"with less than {_LEAST_SHARE:.0%} of them, a pass would show too little."
+        )
+    return Loaded(facts, tuple(notes), enough)
 
 
 def _build_template(system: System, profile: Profile) -> _Template | RunError:
     try:
         with Instance(system, profile) as instance:
-            facts = _load(instance)
+            instance.start()
+            loaded = _load(instance)
             count = instance.memory.count()
             instance.sandbox.stop()
-            template = _Template(instance.sandbox.data.rename(supervisor.scratch_folder() / "data"), count, facts)
+            template = _Template(instance.sandbox.data.rename(supervisor.scratch_folder() / "data"), count, loaded)
             weakref.finalize(template, shutil.rmtree, template.store.parent, ignore_errors=True)
             return template
     except RunError as error:

@@ -12,6 +12,7 @@ from ..errors import OmhError
 from ..systems.budget import OverBudget
 from ..systems.instance import Instance
 from ..systems.trace import Trace, ms_since
+from . import cpu
 from .suite import Case, Probe, Verdict
 
 
@@ -24,6 +25,8 @@ class Attempt:
     error: str | None = None
     over_budget: bool = False
     elapsed_ms: float = 0
+    cpu_ms: float = 0  # the system's
+    calibration_ms: float = 0
     trace: Trace = field(default_factory=Trace)
 
 
@@ -51,13 +54,16 @@ def drive(instance: Instance, cases: Sequence[Case[Any]], *, empty_first: bool) 
 def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
     """Runs an action. Its calls go to each of these attempts, and its time is split among them."""
     instance.trace.take()
-    started = time.perf_counter()
+    calibration, cpu_before, started = cpu.calibration_ms(), cpu.used_ms(instance), time.perf_counter()
     try:
         return action(*arguments)
     finally:
         elapsed, trace = ms_since(started), instance.trace.take()
+        used = cpu.used_ms(instance).since(cpu_before)
         for attempt in attempts:
             attempt.elapsed_ms += elapsed / len(attempts)
+            attempt.cpu_ms += used / len(attempts)
+            attempt.calibration_ms = calibration
             attempt.trace.calls += trace.calls
             attempt.trace.settle_ms += trace.settle_ms
             attempt.trace.cost_usd += trace.cost_usd / len(attempts)
@@ -65,12 +71,14 @@ def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[.
 
 def _alone(instance: Instance, case: Case[Any], empty_first: bool) -> Attempt:
     attempt = Attempt(case)
+    instance.trace.take()
     try:
         if empty_first:
             instance.empty()
         attempt.verdict = case.judge(_charged(instance, [attempt], case.drive, instance))
     except Exception as error:
         attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
+        attempt.trace.calls += instance.trace.take().calls  # those of emptying the store, if that is what failed
     return attempt
 
 

@@ -1,7 +1,8 @@
 """What an enriched run says and does first: the model calls to expect, and the proof that facts are extracted."""
 
+import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ..common.text import code, listed, plural
 from ..errors import RunError
@@ -10,18 +11,19 @@ from ..systems.memory import Capability
 from ..systems.system import Profile, System
 from ..systems.trace import clip
 from .planning import SuitePlan
+from .suite import Estimate
 
 _GUESS = 5  # calls for a case whose suite doesn't say
 _STATEMENT = "The Wexcombe observatory has a copper dome. Its telescope was built in Dublin."
 _SCOPE = "enrichment-proof"
 
 
-def estimate(plans: Sequence[SuitePlan], profile: Profile) -> list[str]:
+def notices(plans: Sequence[SuitePlan], profile: Profile) -> list[str]:
     """A notice for an enriched run, and none for another."""
     if Capability.ENRICHMENT not in profile.capabilities:
         return []
-    calls = {plan.name: each for plan in plans if (each := _calls(plan, profile))}
-    totals = {name: sum(_GUESS if count is None else count for count in each) for name, each in calls.items()}
+    calls = {plan.name: each for plan in plans if (each := _calls(plan, profile, ()))}
+    totals = {name: _total(each) for name, each in calls.items()}
     parts = {"the proof": 1, **totals} if totals else {}
     notice = f"Enrichment: on. Expect about {plural(sum(parts.values()), 'model call')} in the whole run"
     shares = ", ".join(f"{count} for {name}" for name, count in parts.items() if count)
@@ -31,9 +33,27 @@ def estimate(plans: Sequence[SuitePlan], profile: Profile) -> list[str]:
     return [notice]
 
 
-def _calls(plan: SuitePlan, profile: Profile) -> list[int | None]:
+def estimate(plans: Sequence[SuitePlan], profile: Profile, done: Callable[[str], Collection[str]]) -> Estimate | None:
+    """What the system's own model calls may cost in the cases that have yet to run. Infinite for an unknown price."""
+    if Capability.ENRICHMENT not in profile.capabilities:
+        return None
+    if not (calls := [count for plan in plans for count in _calls(plan, profile, done(plan.name))]):
+        return None
+    total = 1 + _total(calls)  # with the proof
+    if profile.model_call_usd is None:
+        return Estimate(math.inf, f"{plural(total, 'call')} to a model whose price omh doesn't know.", metered=False)
+    basis = f"{plural(total, 'model call')}, each at its highest price of ${profile.model_call_usd:.4f}."
+    return Estimate(total * profile.model_call_usd, basis, metered=False)
+
+
+def _total(calls: Sequence[int | None]) -> int:
+    return sum(_GUESS if count is None else count for count in calls)
+
+
+def _calls(plan: SuitePlan, profile: Profile, done: Collection[str]) -> list[int | None]:
     if not (cases := plan.runnable(profile, plan.cases)):
         return []
+    cases = [case for case in cases if case.id not in done]
     fixtures = plan.suite.fixtures(profile)
     cases += plan.runnable(profile, [*fixtures.positive, *fixtures.negative])
     return [plan.suite.model_calls(case) for case in cases]

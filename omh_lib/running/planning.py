@@ -1,7 +1,7 @@
 """Works out what a run will do. Every kind of bad input is refused here, before anything is written."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,11 +15,9 @@ from ..common.files import first_problem
 from ..errors import UsageError, suggestion
 from ..systems.memory import Capability
 from ..systems.system import Profile, Request, System
-from . import registry
+from . import registry, settings
 from .gaps import Gap, known_gaps
 from .suite import Case, Estimate, MissingData, Suite
-
-LACKS = "The system lacks: "
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,13 @@ class Order:
     name: str
     suites: Sequence[str]
     invocation: Invocation
-    config: dict[str, str] = field(default_factory=dict)
+    config: dict[str, str] = field(default_factory=dict, repr=False)  # the real values, which may be secret
     enrichment: bool = False
 
     def system(self) -> System:
         asked = self.invocation
+        settings.recorded(asked.system, self.config)  # conceals the values before anything can print them
+        settings.check(asked.system, self.config)
         binary = Path(asked.binary) if asked.binary else None
         request = Request(asked.version, binary, self.config, tuple(asked.faults), enrichment=self.enrichment)
         return registry.load_system(asked.system)(request)
@@ -72,10 +72,12 @@ class Order:
         return registry.load_system(self.invocation.system).stands_for or self.invocation.system
 
 
-def order_of(manifest: Manifest) -> Order:
+def order_of(manifest: Manifest, config: Mapping[str, str] | None = None) -> Order:
+    """What a run was asked to do. `config` gives the values again that the manifest holds as digests."""
     if manifest.invocation is None:
         raise UsageError(f"The run {manifest.name} was written by the original harness. Start a new run.")
-    return Order(manifest.name, manifest.suites, manifest.invocation, manifest.config, manifest.enrichment)
+    values = settings.restored(manifest.invocation.system, manifest.config, config or {})
+    return Order(manifest.name, manifest.suites, manifest.invocation, values, manifest.enrichment)
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,10 @@ class SuitePlan:
     older: System | None = None
 
     def why_not(self, case: Case[Any] | MissingData, profile: Profile) -> str | None:
-        if isinstance(case, MissingData):
-            return lacking(self.suite.needs, profile) or case.reason
-        return lacking(self.suite.needs | case.needs, profile)
+        return lacking(self.needs(case), profile) or (case.reason if isinstance(case, MissingData) else None)
+
+    def needs(self, case: Case[Any] | MissingData) -> frozenset[Capability]:
+        return self.suite.needs if isinstance(case, MissingData) else self.suite.needs | case.needs
 
     @property
     def missing_data(self) -> list[str]:
@@ -101,8 +104,13 @@ class SuitePlan:
 
 
 def lacking(needs: frozenset[Capability], profile: Profile) -> str | None:
-    missing = sorted(needs - profile.capabilities)
-    return f"{LACKS}{', '.join(missing)}." if missing else None
+    """Says what is missing, and whether the system or only its driver lacks it."""
+    missing = needs - profile.capabilities
+    kinds = {
+        "The system lacks": missing - profile.undriven,
+        "The system has, but omh's driver doesn't offer": missing & profile.undriven,
+    }
+    return " ".join(f"{who}: {', '.join(sorted(names))}." for who, names in kinds.items() if names) or None
 
 
 def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..artifacts.models import Manifest, Timing
+from ..common.secrets import conceal_urls_in_environment
 from ..errors import RunError, UsageError
 from ..systems.sandbox import call_timeout
 from ..systems.system import Build, Profile, System
-from . import provenance
+from . import enrichment, provenance, settings
 from .baseline import BaselineLoader
 from .driving import explain
-from .enrichment import estimate
 from .planning import Order, SuitePlan, lacking, plan_suites
 from .suite import Suite
 from .workbench import Workbench
@@ -36,6 +36,7 @@ class Prepared:
 def prepare(order: Order, *, jobs: int) -> Prepared:
     """Raises UsageError. A system that can't be installed gives a manifest with the error, for an ERROR run."""
     call_timeout()  # refuses a bad OMH_TIMEOUT before anything is written
+    conceal_urls_in_environment()
     system = order.system()
     plans = [SuitePlan(name, suite) for name, suite in order.load_suites().items()]
     timing = Timing(method=system.timing, jobs=jobs if any(p.suite.samples for p in plans) else min(jobs, len(plans)))
@@ -59,7 +60,11 @@ def prepare(order: Order, *, jobs: int) -> Prepared:
         manifest.error = explain(error)
         return Prepared(system, None, plans, manifest)
     subject = provenance.subject_of(order, profile, build)
-    notes = [*profile.notes, *estimate(plans, profile)]
+    notes = [
+        *profile.notes,
+        *settings.notices(order.invocation.system, order.config),
+        *enrichment.notices(plans, profile),
+    ]
     return Prepared(system, profile, plans, provenance.new_manifest(order, subject, plans, timing, notes))
 
 

@@ -4,25 +4,33 @@ import platform
 import subprocess
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
 from ..artifacts.writing import RunWriter
 from ..common.places import checkout
+from ..common.secrets import redact_data
 from ..errors import UsageError
 from ..systems.system import Build, Profile
+from . import contents, settings
 from .baseline import baseline
 from .planning import Order, SuitePlan
 
 
 def subject_of(order: Order, profile: Profile | None, build: Build | None) -> Subject:
-    return Subject(
+    subject = Subject(
         name=order.subject_name(),
         version=profile.version if profile else order.invocation.version,
         capabilities=sorted(map(str, profile.capabilities)) if profile else [],
         source=build.source if build else None,
         sha256=build.sha256 if build else None,
-        details=dict(build.details) if build else {},
+        details=redact_data(dict(build.details)) if build else {},
     )
+    if build and order.invocation.binary:
+        subject.self_contained = contents.is_compiled(binary := Path(order.invocation.binary))
+        if not subject.self_contained:
+            subject.details["named_programs"] = contents.named_programs(binary)
+    return subject
 
 
 def new_manifest(
@@ -35,13 +43,14 @@ def new_manifest(
         suites=[plan.name for plan in plans],
         suite_versions={plan.name: plan.suite.version for plan in plans},
         baseline_sha256=baseline().sha256,
-        config=order.config,
+        inputs={plan.name: dict(plan.suite.inputs()) for plan in plans if plan.cases},
+        config=settings.recorded(order.invocation.system, order.config),
         enrichment=order.enrichment,
         invocation=order.invocation,
         partial=order.invocation.only is not None,
         system=subject,
         timing=timing,
-        harness=_harness(),
+        harness=_harness(plans),
         host={"arch": platform.machine(), "os": platform.system(), "python": platform.python_version()},
         notes=list(notes),
     )
@@ -56,7 +65,7 @@ def new_manifest(
     return manifest
 
 
-def _harness() -> Harness:
+def _harness(plans: Sequence[SuitePlan]) -> Harness:
     def git(*arguments: str) -> str:
         if (root := checkout()) is None:
             return ""
@@ -67,7 +76,9 @@ def _harness() -> Harness:
             return ""
 
     commit = git("rev-parse", "HEAD") or "unknown"
-    return Harness(commit=commit, dirty=bool(git("status", "--porcelain", "-uno")), version=version("omh"))
+    code = contents.code_sha256(*(type(plan.suite) for plan in plans))
+    dirty = bool(git("status", "--porcelain", "-uno"))
+    return Harness(commit=commit, dirty=dirty, version=version("omh"), code_sha256=code)
 
 
 def require_same(before: Manifest, after: Manifest) -> None:
@@ -77,13 +88,20 @@ def require_same(before: Manifest, after: Manifest) -> None:
 
 def difference(before: Manifest, after: Manifest) -> str | None:
     """Records from two different tests must not end up in one folder."""
-    facts = {
+    facts: dict[str, tuple[object, object]] = {
         "the system's version": (before.subject.version, after.subject.version),
         "the binary's checksum": (before.subject.sha256, after.subject.sha256),
         "the older version": (before.subject.details.get("upgraded_from"), after.subject.details.get("upgraded_from")),
         "the suites' versions": (before.suite_versions, after.suite_versions),
         "the baseline's checksum": (before.baseline_sha256, after.baseline_sha256),
     }
+    # Data that was missing at first may have been fetched since.
+    for suite, inputs in (before.inputs or {}).items():
+        now = (after.inputs or {}).get(suite, {})
+        facts |= {f"the checksum of {suite}'s {name}": (old, now.get(name, "missing")) for name, old in inputs.items()}
+    named = after.subject.details.get("named_programs", {})
+    for path, old in before.subject.details.get("named_programs", {}).items():
+        facts[f"the checksum of {path}, which the launcher names,"] = old, named.get(path, "missing")
     return next((f"{name} was {old} and is now {new}" for name, (old, new) in facts.items() if old != new), None)
 
 

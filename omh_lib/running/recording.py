@@ -7,20 +7,21 @@ from dataclasses import asdict
 from typing import Any
 
 from ..artifacts import totals
-from ..artifacts.models import Call, CaseCalls, CheckState, Evidence, GateResult, Record, Summary
-from ..common.text import plural
+from ..artifacts.models import STATUS_RULES, Call, CaseCalls, CheckState, CpuTime, Evidence, GateResult, Record, Summary
+from ..common.text import code, plural
+from ..systems.memory import Capability
 from ..systems.system import Profile
-from ..systems.trace import clip
+from ..systems.trace import Trace, clip
 from .driving import Attempt
 from .gaps import Gap
-from .planning import LACKS, SuitePlan, lacking
+from .planning import SuitePlan, lacking
 from .suite import Check, Gate, Verdict
 
 _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
 
 
-def calls_of(attempt: Attempt) -> CaseCalls:
-    return CaseCalls(case_id=attempt.case.id, calls=[Call(**asdict(call)) for call in attempt.trace.calls])
+def calls_of(case_id: str, trace: Trace) -> CaseCalls:
+    return CaseCalls(case_id=case_id, calls=[Call(**asdict(call)) for call in trace.calls])
 
 
 def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
@@ -31,6 +32,8 @@ def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
         states[check.name] = max(state, states.get(check.name, "held"), key=_SEVERITY.index)
     reason = attempt.error or verdict.not_applicable or (None if states else "The judge made no check.")
     optional: dict[str, Any] = {"reason": reason, "cost_usd": attempt.trace.cost_usd}
+    if attempt.cpu_ms and attempt.calibration_ms:
+        optional["system_cpu"] = CpuTime(ms=round(attempt.cpu_ms, 3), calibration_ms=round(attempt.calibration_ms, 4))
     return Record(
         **{name: value for name, value in optional.items() if value},
         **verdict.fields,
@@ -74,22 +77,18 @@ def summarise(
     extra: Mapping[str, Any],
     notes: Sequence[str],
     error: str | None,
+    stopped_by: Sequence[str] = (),
 ) -> Summary:
     suite, tally = plan.suite, totals.Tally(records)
-    missing = {gate: lacking(gate.needs | suite.needs, profile) if profile else None for gate in suite.gates}
-    gates = [_gate_result(plan.name, gate, tally, missing[gate]) for gate in suite.gates]
-    skipped = Counter(record.reason for record in records if record.label == "N/A")
-    not_applicable = None
-    if missing and all(missing.values()):
-        not_applicable = missing[suite.gates[0]]
-    elif records and skipped.total() == len(records):
-        not_applicable = records[0].reason
+    gates = [_gate_result(plan, gate, tally, profile) for gate in suite.gates]
+    status = totals.suite_status(tally, gates, fixtures, error)
     digest = suite.digest(records)
     return Summary(
         suite=plan.name,
         title=suite.title,
         measure=suite.measure,
-        status=totals.suite_status(tally, gates, fixtures, error, not_applicable),
+        status=status,
+        status_rules=STATUS_RULES,
         planned=len(plan.cases),
         sampled=suite.samples and not suite.fixed,
         options=sorted(suite.options.model_fields_set | ({"upgrade_from"} if suite.upgrades else set())),
@@ -100,31 +99,61 @@ def summarise(
         gates=gates,
         notes=[
             *notes,
+            *_unproven_notes(records),
             *digest.notes,
             *_gap_notes(plan, records, whole=len(records) == len(plan.cases) and not plan.partial),
-            *_skip_notes(skipped),
+            *(_skip_notes(plan, profile, records) if profile else ()),
         ],
         latency_ms=totals.distribution(tally.elapsed_ms),
         settle_ms=totals.distribution(tally.settle_ms),
         extra={**extra, **digest.extra},
-        not_applicable=not_applicable,
+        not_applicable=_why_untested(plan, profile, records) if profile and status == "N/A" else None,
+        stopped_by=list(stopped_by),
         error=error or next((record.reason for record in records if record.label == "ERROR"), None),
     )
 
 
-def _skip_notes(skipped: Counter[str | None]) -> list[str]:
-    """One note for all that the system lacks, and one for each other reason."""
-    lacks = [reason for reason in skipped if reason and reason.startswith(LACKS)]
-    names = {name for reason in lacks for name in reason.removeprefix(LACKS).rstrip(".").split(", ")}
-    counts = {f"{LACKS}{', '.join(sorted(names))}.": sum(skipped[each] for each in lacks)} if lacks else {}
-    counts |= {str(reason): count for reason, count in skipped.items() if reason not in lacks}
+def _why_untested(plan: SuitePlan, profile: Profile, records: Sequence[Record]) -> str:
+    if records and not any(record.judged for record in records):
+        return records[0].reason or "No case could run."
+    if plan.suite.gates and all(lacking(gate.needs, profile) for gate in plan.suite.gates):
+        needs = frozenset[Capability]().union(*(gate.needs for gate in plan.suite.gates))
+        return f"No gate applies, so its cases are only reported. {lacking(needs, profile)}"
+    reasons = Counter(record.reason for record in records if record.label == "N/A" and record.reason)
+    commonest = "".join(f" {reason}" for reason, _ in reasons.most_common(1))
+    return f"No case put a gate to the test.{commonest}"
+
+
+def _unproven_notes(records: Sequence[Record]) -> list[str]:
+    unproven = [
+        (record, check) for record in records for check, state in (record.checks or {}).items() if state == "unproven"
+    ]
+    if not unproven:
+        return []
+    (first, check), cases = unproven[0], {record.case_id for record, _ in unproven}
+    detail = next(each for each in first.evidence if each.check == check)
+    return [
+        f"{plural(len(cases), 'case')} could prove nothing, such as {code(first.case_id)}, where {code(check)} "
+        f"expected {code(detail.expected)} and saw {code(clip(detail.seen, 200))}."
+    ]
+
+
+def _skip_notes(plan: SuitePlan, profile: Profile, records: Sequence[Record]) -> list[str]:
+    """One note for all the capabilities that are missing, and one for each other reason."""
+    missing = {case.id: needs for case in plan.cases if (needs := plan.needs(case) - profile.capabilities)}
+    skipped = [record for record in records if record.label == "N/A"]
+    lacks = lacking(frozenset[Capability]().union(*(missing.get(each.case_id, ()) for each in skipped)), profile)
+    counts = Counter(lacks if each.case_id in missing else each.reason for each in skipped)
     return [f"N/A, {plural(count, 'case')}: {reason}" for reason, count in counts.items()]
 
 
-def _gate_result(suite: str, gate: Gate, tally: totals.Tally, missing: str | None) -> GateResult:
+def _gate_result(plan: SuitePlan, gate: Gate, tally: totals.Tally, profile: Profile | None) -> GateResult:
+    needs = gate.needs | plan.suite.needs
+    missing = lacking(needs, profile) if profile else None
+    promises = [profile.promises[each] for each in sorted(needs) if each in profile.promises] if profile else []
     found = tally.gate(gate.checks)
     if found.held is False:
-        checks = f"check{'s' * (len(found.failed_checks) > 1)} {', '.join(found.failed_checks)}"
+        checks = f"{'checks' if len(found.failed_checks) > 1 else 'check'} {', '.join(found.failed_checks)}"
         detail = f"broken in {found.states['failed']} of {plural(found.cases, 'case')}, by the {checks}"
     elif found.held:
         gaps = f", {found.states['gap']} with a known gap" if found.states["gap"] else ""
@@ -134,12 +163,12 @@ def _gate_result(suite: str, gate: Gate, tally: totals.Tally, missing: str | Non
     else:
         detail = f"N/A: {missing or 'No case put it to the test.'}"
     return GateResult(
-        suite=suite,
+        suite=plan.name,
         name=gate.name,
         held=found.held,
         detail=detail,
         checks=list(gate.checks),
-        source=gate.source,
+        source="; ".join(dict.fromkeys([gate.source, *promises])),
     )
 
 

@@ -1,17 +1,18 @@
 """Runs an order from start to finish, or carries on with one that was cut off."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from ..artifacts import totals
-from ..artifacts.models import Manifest, Summary, now
+from ..artifacts.models import Manifest, Resume, Summary, now
 from ..artifacts.reading import Run, read_manifest
-from ..artifacts.writing import RunWriter
+from ..artifacts.writing import RunWriter, as_stored
 from ..errors import RunError
 from ..systems.budget import Budget
-from . import provenance
+from ..systems.system import Profile
+from . import enrichment, provenance
 from .baseline import BaselineLoader
 from .planning import Order, SuitePlan, estimates, order_of
 from .preparing import Prepared, prepare
@@ -19,6 +20,14 @@ from .recording import summarise
 from .suite import Estimate
 from .suite_runner import SuiteRunner
 from .workers import Workers, aborting, run_suites
+
+
+def costs(
+    plans: Sequence[SuitePlan], profile: Profile, done: Callable[[str], Collection[str]] = lambda _: ()
+) -> dict[str, Estimate]:
+    """Everything that the cases still to run will spend: by suite, and on enrichment."""
+    enriched = enrichment.estimate(plans, profile, done)
+    return estimates(plans, profile, done) | ({"Enrichment": enriched} if enriched else {})
 
 
 class Listener:
@@ -46,30 +55,40 @@ class Runner:
 
     def start(self, order: Order, results: Path) -> Run:
         prepared = prepare(order, jobs=self.workers.count)
-        budget = self._budget(prepared, lambda _: ())
+        budget = self._budget(prepared, order.suites, lambda _: ())
         with RunWriter.create(results, prepared.manifest) as writer:
             return self._finish(prepared, prepared.manifest, writer, budget)
 
-    def resume(self, folder: Path) -> Run:
+    def resume(self, folder: Path, config: Mapping[str, str] | None = None) -> Run:
+        """`config` gives the values again that the manifest holds as digests."""
         with RunWriter(folder) as writer:
             manifest = read_manifest(folder)
-            prepared = prepare(order_of(manifest), jobs=self.workers.count)
+            prepared = prepare(order_of(manifest, config), jobs=self.workers.count)
+            unfinished = [suite for suite in manifest.suites if not writer.finished_summary(suite)]
+            errors = {suite: error for suite in unfinished if (error := writer.error_of(suite) or manifest.error)}
             if manifest.error:  # nothing ran, so there is nothing to differ from
-                manifest = prepared.manifest.model_copy(update={"started_at": manifest.started_at})
+                kept = {"started_at": manifest.started_at, "resumes": manifest.resumes}
+                manifest = prepared.manifest.model_copy(update=kept)
             elif prepared.manifest.error:
                 raise RunError(prepared.manifest.error)
             else:
                 provenance.require_same(manifest, prepared.manifest)
                 provenance.require_same_cases(writer, prepared.plans)
-            budget = self._budget(prepared, lambda suite: [record.case_id for record in writer.standing(suite)])
-            if not all(writer.finished_summary(suite) for suite in manifest.suites):
+            budget = self._budget(prepared, unfinished, lambda suite: {each.case_id for each in writer.standing(suite)})
+            if unfinished:
                 manifest.finished_at = None
+                manifest.resumes = [*manifest.resumes, Resume(at=now(), errors=errors)]
+                if manifest.inputs is not None:
+                    fetched = prepared.manifest.inputs or {}
+                    manifest.inputs |= {suite: fetched[suite] for suite in unfinished if suite in fetched}
                 writer.write_manifest(manifest)
             writer.remove_drafts()
             return self._finish(prepared, manifest, writer, budget)
 
-    def _budget(self, prepared: Prepared, done: Callable[[str], Sequence[str]]) -> Budget:
-        return self.consent(estimates(prepared.plans, prepared.profile, done) if prepared.profile else {})
+    def _budget(self, prepared: Prepared, suites: Sequence[str], done: Callable[[str], Collection[str]]) -> Budget:
+        if prepared.profile is None:
+            return self.consent({})
+        return self.consent(costs([plan for plan in prepared.plans if plan.name in suites], prepared.profile, done))
 
     def _finish(self, prepared: Prepared, manifest: Manifest, writer: RunWriter, budget: Budget) -> Run:
         if self.crowded and manifest.timing:
@@ -80,11 +99,11 @@ class Runner:
             for summary in self._summaries(prepared, manifest, writer, budget):
                 self.listener.ended(summary)
                 ended[summary.suite] = summary
-        summaries = {plan.name: ended[plan.name] for plan in prepared.plans}
+        summaries = {plan.name: as_stored(ended[plan.name]) for plan in prepared.plans}
         verdict = totals.verdict(list(summaries.values()))
         writer.write_verdict(verdict)
         manifest.finished_at = manifest.finished_at or now()
-        run = Run(writer.folder, manifest, verdict, summaries)
+        run = Run(writer.folder, as_stored(manifest), verdict, summaries)
         self.write_reports(run)
         writer.write_manifest(manifest)
         return run

@@ -103,6 +103,7 @@ class Digest:
 class Estimate:
     usd: float
     basis: str  # what it pays for, as the end of a sentence
+    metered: bool = True  # spent through `Instance.paying`, so that omh can stop it at a limit
 
 
 class Options(BaseModel):

@@ -58,7 +58,13 @@ class SuiteRunner:
             self.deliver(record, calls)
         self.writer.add_log(self.plan.name, outcome.log)
         total = self._outcome
-        total.fixtures |= outcome.fixtures
+        for calls in outcome.stopped_by:
+            if calls.case_id not in (each.case_id for each in total.stopped_by):
+                with self._lock:
+                    self.writer.add_calls(self.plan.name, calls)
+                total.stopped_by.append(calls)
+        # Each batch loads its own baseline, and one that failed to must not be hidden by the next.
+        total.fixtures |= {name: right and total.fixtures.get(name, True) for name, right in outcome.fixtures.items()}
         total.extra |= outcome.extra
         total.notes += [note for note in outcome.notes if note not in total.notes]
         total.error = total.error or outcome.error
@@ -82,6 +88,7 @@ class SuiteRunner:
             extra=found.extra,
             notes=found.notes,
             error=found.error or self._shortfall(),
+            stopped_by=[calls.case_id for calls in found.stopped_by],
         )
         check_interrupt()
         self.writer.write_summary(summary)

@@ -36,6 +36,7 @@ class BatchOutcome:
     extra: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     error: str | None = None  # what ended it outside any case
+    stopped_by: list[CaseCalls] = field(default_factory=list)  # of the fixtures or the set-up that went wrong
     log: str = ""
     undelivered: list[tuple[Record, CaseCalls]] = field(default_factory=list)  # from another process
 
@@ -61,11 +62,13 @@ class Workbench:
                 try:
                     if self._ready(plan, instance, outcome, batch.fixtures_first):
                         for attempt in _carrying_on(plan, instance, cases):
-                            deliver(record_of(attempt, plan.gaps), calls_of(attempt))
+                            deliver(record_of(attempt, plan.gaps), calls_of(attempt.case.id, attempt.trace))
                 finally:
                     instance.sandbox.stop()
             except Exception as error:
                 outcome.error = explain(error)
+                if instance.trace.calls:
+                    outcome.stopped_by.append(calls_of("set-up", instance.trace))
             outcome.log = instance.sandbox.log_text()
         return outcome
 
@@ -76,9 +79,13 @@ class Workbench:
             if outcome.notes:
                 return False
         if plan.suite.store == "baseline":
-            outcome.extra["baseline"] = facts = self.loader.start(instance)
-            if facts["refused"]:
-                outcome.notes.append(f"The system refused {facts['refused']} of the baseline's records.")
+            loaded = self.loader.start(instance)
+            outcome.extra["baseline"] = loaded.facts
+            outcome.notes += loaded.notes
+            if not loaded.enough:
+                outcome.fixtures["baseline"] = False
+                outcome.stopped_by.append(calls_of("set-up", instance.trace))
+                return False
         elif plan.suite.store != "none":
             instance.start()
         if fixtures_first:
@@ -94,7 +101,9 @@ class Workbench:
         for attempt in _drive(plan, instance, [*positive, *negative]):
             if attempt.trace.cost_usd:
                 outcome.extra["fixtures_cost_usd"] = outcome.extra.get("fixtures_cost_usd", 0) + attempt.trace.cost_usd
+            calls = calls_of(f"fixture {attempt.case.id}", attempt.trace)
             if attempt.error:
+                outcome.stopped_by.append(calls)
                 raise RunError(attempt.error)
             record = record_of(attempt, gaps=())
             states = set((record.checks or {}).values())
@@ -105,6 +114,7 @@ class Workbench:
             outcome.fixtures[kind] = outcome.fixtures.get(kind, True) and right
             if not right:
                 outcome.notes.append(_fixture_note(kind, record))
+                outcome.stopped_by.append(calls)
 
 
 def _drive(plan: SuitePlan, instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:

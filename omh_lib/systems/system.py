@@ -44,6 +44,8 @@ class Profile:
     longest_text: int | None = None
     # The score for an item at a similarity, when it is active (False) or deprioritised (True).
     documented_score: Callable[[Item, float, bool], float] | None = None
+    # With ENRICHMENT, the most that one of the system's own model calls costs, in US dollars, if that is known.
+    model_call_usd: float | None = None
     # A yardstick is there to be compared with, so it is scored without the suites' fixtures.
     yardstick: bool = False
     keeps_nothing: bool = False
@@ -71,6 +73,8 @@ class System(ABC):
     stands_for: ClassVar[str | None] = None
     # Whether the system has a use for --binary, --config, --fault and --enrichment.
     accepts: ClassVar[frozenset[str]] = frozenset()
+    # The names that --config is known to set. Their values are harmless, and are written to the run folder.
+    known_settings: ClassVar[frozenset[str]] = frozenset()
     # How calls reach the system. Times are comparable only between runs with the same method.
     timing: ClassVar[str] = "in process"
 

@@ -9,7 +9,6 @@ from urllib.parse import quote
 
 from ...artifacts.models import Call, moment
 from ...artifacts.reading import Damaged, Run
-from ...common.secrets import redact
 from .. import scoreboard
 from ..examples import Example
 from ..html import pages, run_page
@@ -55,7 +54,7 @@ class Site:
         text = (
             _ASSETS[path]() if path in _ASSETS else self._overview(path) if path in _OVERVIEWS else self._of_run(path)
         )
-        return None if text is None else redact(text).encode()
+        return None if text is None else text.encode()
 
     def missing(self, path: str) -> bytes:
         return self._page("missing", path).encode()

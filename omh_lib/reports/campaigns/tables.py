@@ -67,7 +67,7 @@ def _overview(campaign: Campaign, entries: Sequence[Entry]) -> Table:
         asked = outcome.experiment
         names = {"Experiment": asked.name, "Memory": asked.memory_system, "Agent": agent_model(asked)}
         rows += [
-            {**names, "Benchmark": entry.suite, "Status": entry.scores.summary.status, **entry.scores.cells()}
+            {**names, "Benchmark": entry.suite, "Status": wording.status(entry.scores.summary), **entry.scores.cells()}
             for entry in entries
             if entry.experiment is asked
         ] or [{**names, "Benchmark": asked.benchmark, "Status": "no result"}]
@@ -182,12 +182,12 @@ def remarks(campaign: Campaign) -> list[str]:
         if run := outcome.run:
             lines = [*wording.errors(run), *wording.notices(run.manifest)]
             lines += [
-                f"{name} has no gate, so PASSED says only that it ran, whatever its score."
+                f"{name} has no gate, so it is only scored."
                 for name, each in run.summaries.items()
-                if each.status == "PASSED" and not each.gates
+                if wording.status(each) == wording.SCORED
             ]
             lines += [
-                f"{name} is N/A. {each.not_applicable}" for name, each in run.summaries.items() if each.not_applicable
+                f"{name} is N/A. {each.not_applicable}" for name, each in run.summaries.items() if each.status == "N/A"
             ]
         for line in lines:
             concerned.setdefault(line, []).append(outcome.experiment.name)

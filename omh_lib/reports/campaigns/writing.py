@@ -5,7 +5,6 @@ from urllib.parse import quote
 
 from ...artifacts.campaigns import MARKDOWN, PAGE, SUBMETRICS, Campaign
 from ...common import files
-from ...common.secrets import redact
 from .. import markdown, wording
 from ..html import pages
 from . import submetrics
@@ -28,13 +27,17 @@ def write_campaign_reports(campaign: Campaign, across: Standings, *, detailed: b
     if detailed or (campaign.folder / SUBMETRICS).exists():  # an old one would contradict the rest
         reports[SUBMETRICS] = submetrics.render(campaign)
     for name, content in reports.items():
-        files.replace(campaign.folder / name, redact(content))
+        files.replace(campaign.folder / name, content)
     return [campaign.folder / name for name in reports]
 
 
 def result(campaign: Campaign) -> str:
     missing = len(campaign.outcomes) - len(campaign.runs)
-    return f"No result yet from {missing} of {len(campaign.outcomes)} experiments" if missing else campaign.status
+    return f"No result yet from {missing} of {len(campaign.outcomes)} experiments" if missing else status(campaign)
+
+
+def status(campaign: Campaign) -> str:
+    return wording.status(*(each for run in campaign.runs for each in run.summaries.values()), stored=campaign.status)
 
 
 def _facts(campaign: Campaign) -> dict[str, str]:

@@ -26,6 +26,7 @@ class Result(NamedTuple):
     bad_checks: tuple[str, ...] = ()
     ms: float | None = None
     family: str | None = None
+    cpu: tuple[float, float] | None = None  # ms, and the calibration's
 
 
 @dataclass
@@ -34,7 +35,9 @@ class CaseChanges:
     newly_fixed: list[CaseChange] = field(default_factory=list)
     new_and_failing: list[CaseChange] = field(default_factory=list)
     not_repeated: int = 0
-    paired_ms: list[tuple[float, float]] = field(default_factory=list)
+    compared: int = 0
+    in_all: int = 0
+    alike: list[tuple[Result, Result]] = field(default_factory=list)  # timed cases that ended alike in both runs
 
 
 def _result(record: Record) -> Result:
@@ -45,7 +48,8 @@ def _result(record: Record) -> Result:
         state = {"N/A": State.SKIPPED, "EXPECTED_GAP": State.GAP}.get(record.label, State.CLEAN)
     bad = tuple(name for name, each in (record.checks or {}).items() if each != "held")
     family = f"{record.fields.get('layer')}/{record.fields['family']}" if "family" in record.fields else None
-    return Result(state, record.label, bad, record.elapsed_ms, family)
+    cpu = (record.system_cpu.ms, record.system_cpu.calibration_ms) if record.system_cpu else None
+    return Result(state, record.label, bad, record.elapsed_ms, family, cpu)
 
 
 def _results(run: Run, suite: str) -> dict[str, Result]:
@@ -79,7 +83,8 @@ def case_changes(baseline: Run, candidate: Run, suite: str) -> CaseChanges:
     for run, results, others in ((baseline, before, after), (candidate, after, before)):
         if _has_only_failing_ids(run, suite):
             _infer(run, suite, results, others)
-    changes = CaseChanges()
+    then, now = ({key for key, each in results.items() if each.state != State.SKIPPED} for results in (before, after))
+    changes = CaseChanges(compared=len(then & now), in_all=len(then | now))
     failing_now: dict[str, CaseChange] = {}
     failing_then: dict[str, CaseChange] = {}
     for case_id, new in after.items():
@@ -94,7 +99,7 @@ def case_changes(baseline: Run, candidate: Run, suite: str) -> CaseChanges:
         elif new.state == State.SKIPPED:
             changes.not_repeated += 1
         elif old.label == new.label and old.ms and new.ms:
-            changes.paired_ms.append((old.ms, new.ms))
+            changes.alike.append((old, new))
     changes.not_repeated += sum(case_id not in after and old.state != State.SKIPPED for case_id, old in before.items())
     _add_evidence(candidate, suite, failing_now)
     _add_evidence(baseline, suite, failing_then)

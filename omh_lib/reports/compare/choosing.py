@@ -11,6 +11,7 @@ from ...artifacts.models import moment
 from ...artifacts.reading import Run, Unfinished, open_run
 from ...common import versions
 from ...errors import UsageError
+from ...running import settings
 
 log = logging.getLogger("omh")
 
@@ -40,8 +41,7 @@ def _version(run: Run) -> Version | None:
 
 def _conditions(run: Run) -> tuple[object, ...]:
     manifest = run.manifest
-    config = {name: str(value) for name, value in manifest.config.items()}
-    return manifest.subject.name, manifest.subject.is_reference, manifest.enrichment, config
+    return manifest.subject.name, manifest.subject.is_reference, manifest.enrichment, settings.recorded_in(manifest)
 
 
 def auto_baseline(candidate: Run, results: Path) -> Run | None:

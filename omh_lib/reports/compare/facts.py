@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from ...artifacts.comparison import Comparison, Direction, FamilyChange, GateChange, Measure, Share, Side, SuiteChange
-from ...artifacts.models import EXIT_CODES, Status, Summary
+from ...artifacts.models import Summary
 from ...artifacts.reading import Run
+from ...artifacts.totals import SEVERITY
 from .. import wording
 from ..breakdowns import groups
 from . import causes, phrasing
 from .cases import CaseChanges, case_changes
-from .measures import CASE_TIME, measures, time_verdict
+from .measures import clock_time, cpu_time, measures
 
 
 def compare(baseline: Run, candidate: Run) -> Comparison:
@@ -17,13 +18,26 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
     candidate.require_records()
     suites: list[SuiteChange] = []
     numbers: list[Measure] = []
+    slower: list[Measure] = []
+    slower_by_clock: list[Measure] = []
+    compared = in_all = 0
     for name in {**candidate.summaries, **baseline.summaries}:
         before, after = baseline.summaries.get(name), candidate.summaries.get(name)
-        cases = case_changes(baseline, candidate, name) if before and after else CaseChanges()
+        if before and after:
+            cases = case_changes(baseline, candidate, name)
+        else:
+            cases = CaseChanges(in_all=sum(summary.judged for summary in (before, after) if summary))
+        compared, in_all = compared + cases.compared, in_all + cases.in_all
         suites.append(suite := _suite(baseline, candidate, name, cases))
-        numbers += measures(name, before, after, _time(baseline, candidate, suite, cases))
+        numbers += measures(name, before, after)
+        if cases.alike and not (suite.test_changes or causes.timing_change(baseline, candidate)):
+            clock, cpu = clock_time(name, cases.alike), cpu_time(name, cases.alike)
+            numbers += [clock, cpu]
+            if cpu.direction == "worse":
+                slower.append(cpu)
+            elif clock.direction == "changed" and (clock.candidate or 0) > (clock.baseline or 0):
+                slower_by_clock.append(clock)
     gates = list(_gates(baseline, candidate))
-    slower = [each for each in numbers if each.name == CASE_TIME and each.direction == "worse"]
     # A suite that judged no case in one run, as when a release wouldn't start, gives nothing to hold the other to.
     shared = [suite for suite in suites if _has_results(baseline, suite.suite) and _has_results(candidate, suite.suite)]
     worse = phrasing.worsenings(suites, gates, slower)
@@ -32,11 +46,14 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
         for run, label in zip((baseline, candidate), phrasing.labels(baseline, candidate), strict=True)
     ]
     one_system = baseline.manifest.subject.name == candidate.manifest.subject.name
+    lede = phrasing.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared), one_system=one_system)
+    if shared and compared < in_all:
+        lede = f"{compared} of {in_all} cases have a result in both runs. {lede}"
     return Comparison(
         title=phrasing.title(baseline, candidate),
         verdict="worse" if worse else "not worse" if shared else "nothing shared",
-        lede=phrasing.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared), one_system=one_system),
-        attribution=causes.attribution(baseline, candidate, shared),
+        lede=lede,
+        attribution=causes.attribution(baseline, candidate, shared, took_longer=bool(slower_by_clock)),
         baseline=sides[0],
         candidate=sides[1],
         suites=suites,
@@ -44,11 +61,14 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
         families=[family for suite in suites for family in _families(baseline, candidate, suite.suite)],
         measures=numbers,
         slower=slower,
+        slower_by_clock=slower_by_clock,
+        cases_compared=compared,
+        cases_in_all=in_all,
     )
 
 
 def _has_results(run: Run, suite: str) -> bool:
-    return suite in run.summaries and wording.judged(run.summaries[suite]) > 0
+    return suite in run.summaries and run.summaries[suite].judged > 0
 
 
 def _side(run: Run, label: str) -> Side:
@@ -60,6 +80,7 @@ def _side(run: Run, label: str) -> Side:
         label=label,
         status=run.verdict.status,
         enrichment=run.manifest.enrichment,
+        scored=[suite for suite, each in run.summaries.items() if wording.status(each) == wording.SCORED],
         gates_held=sum(held),
         gates_tested=len(held),
         notices=wording.notices(run.manifest) + wording.errors(run),
@@ -76,7 +97,7 @@ def _suite(baseline: Run, candidate: Run, name: str, cases: CaseChanges) -> Suit
         measure=next((summary.measure for summary in known if summary.measure), "cases that held"),
         baseline=before.status if before else None,
         candidate=after.status if after else None,
-        direction=_direction(before.status, after.status) if before and after else "changed",
+        direction=_direction(before, after, partial=candidate.manifest.partial) if before and after else "changed",
         baseline_headline=_headline(before),
         candidate_headline=_headline(after),
         test_changes=causes.test_changes(baseline, candidate, name) if before and after else [],
@@ -88,26 +109,20 @@ def _suite(baseline: Run, candidate: Run, name: str, cases: CaseChanges) -> Suit
     )
 
 
-def _direction(before: Status, after: Status) -> Direction:
-    if before == after:
+def _direction(before: Summary, after: Summary, *, partial: bool) -> Direction:
+    old, new = before.status, after.status
+    if old == new:
         return "same"
-    if after == "N/A":
-        return "worse" if before == "PASSED" else "changed"
-    if after == "PASSED":
-        return "changed" if before == "N/A" else "better"
-    return "worse" if EXIT_CODES[after] > EXIT_CODES.get(before, 0) else "changed"
+    if new == "N/A":  # a partial run leaves gates untested by choice
+        return "worse" if wording.status(before) == "PASSED" and not partial else "changed"
+    if new == "PASSED":
+        return "changed" if old == "N/A" or partial else "better"
+    return "worse" if SEVERITY.index(new) > SEVERITY.index(old) or (old, new) == ("FAILED", "INVALID") else "changed"
 
 
 def _headline(summary: Summary | None) -> Share | None:
     found = wording.headline(summary) if summary else None
     return Share(passed=found[0], total=found[1]) if found else None
-
-
-def _time(baseline: Run, candidate: Run, suite: SuiteChange, cases: CaseChanges) -> tuple[Direction, str]:
-    if why_not := causes.timing_change(baseline, candidate) or ("the test changed" if suite.test_changes else None):
-        return "same", f"not compared: {why_not}"
-    timing = candidate.manifest.timing
-    return time_verdict(cases.paired_ms, shared_cores=bool(timing and timing.jobs > 1))
 
 
 def _gates(baseline: Run, candidate: Run) -> Iterator[GateChange]:
@@ -118,7 +133,7 @@ def _gates(baseline: Run, candidate: Run) -> Iterator[GateChange]:
         # A partial run leaves gates untested by choice.
         if old == "held" and (new == "broken" or (new == "N/A" and not candidate.manifest.partial)):
             direction = "worse"
-        elif (old, new) == ("broken", "held"):
+        elif (old, new) == ("broken", "held") and not candidate.manifest.partial:
             direction = "better"
         detail = (after.get(key) or before[key]).detail
         yield GateChange(suite=key[0], name=key[1], baseline=old, candidate=new, direction=direction, detail=detail)

@@ -7,11 +7,11 @@ from statistics import median
 from ...artifacts.comparison import Direction, Measure
 from ...artifacts.models import Summary
 from .. import wording
+from .cases import Result
 
-CASE_TIME = "case time p50, ms"
 _FAILING = "failing cases"
 # Two runs can't show how much a host's speed wanders, so only a large and consistent move counts.
-_FACTOR_ALONE, _FACTOR_SHARED = 1.5, 2.0
+_CLOCK_FACTOR, _CPU_FACTOR = 1.5, 2.0
 _LEAST_MS = 5
 _SIGMAS = 2.58  # the sign test, at 1%
 _FEWEST_CASES = 8
@@ -34,9 +34,7 @@ def numbers(summary: Summary | None) -> dict[str, float]:
     return found
 
 
-def measures(
-    suite: str, before: Summary | None, after: Summary | None, time: tuple[Direction, str]
-) -> Iterator[Measure]:
+def measures(suite: str, before: Summary | None, after: Summary | None) -> Iterator[Measure]:
     old, new = numbers(before), numbers(after)
     for name in sorted({**new, **old}, key=lambda name: name.endswith(", ms")):
         # A label that a run doesn't count didn't occur in it.
@@ -45,24 +43,49 @@ def measures(
             for found, summary in ((old, before), (new, after))
         )
         direction: Direction = "same" if baseline == candidate or name.endswith(", ms") else "changed"
-        remark = ""
-        if name == CASE_TIME and before and after:
-            direction, remark = time
-        yield Measure(
-            suite=suite, name=name, baseline=baseline, candidate=candidate, direction=direction, remark=remark
-        )
+        yield Measure(suite=suite, name=name, baseline=baseline, candidate=candidate, direction=direction)
 
 
-def time_verdict(pairs: Sequence[tuple[float, float]], *, shared_cores: bool) -> tuple[Direction, str]:
-    """`pairs` are the times of the cases that ended alike in both runs."""
+def clock_time(suite: str, alike: Sequence[tuple[Result, Result]]) -> Measure:
+    """Whether cases took longer. Load alone can do that, so the direction is never `worse` or `better`."""
+    pairs = [(old.ms, new.ms) for old, new in alike if old.ms and new.ms]
+    measure = _medians(suite, "time on the clock, median ms", pairs)
+    if len(pairs) >= _FEWEST_CASES and (ratio := _move(pairs, _CLOCK_FACTOR)):
+        measure.direction = "changed"
+        measure.remark = (
+            f"took {ratio:.1f} times as long" if ratio > 1 else f"ran {1 / ratio:.1f} times as fast"
+        ) + " by the clock, which the host's load can explain"
+    return measure
+
+
+def cpu_time(suite: str, alike: Sequence[tuple[Result, Result]]) -> Measure:
+    """Whether the system did more work. Its CPU time has to move both as measured and against the calibration."""
+    timed = [(old.cpu, new.cpu) for old, new in alike if old.cpu and new.cpu]
+    pairs = [(old, new) for (old, _), (new, _) in timed]
+    measure = _medians(suite, "the system's CPU time, median ms", pairs)
     if len(pairs) < _FEWEST_CASES:
-        return "same", "too few cases to tell"
+        return measure
+    host = median(new for _, (_, new) in timed) / median(old for (_, old), _ in timed)
+    measured, calibrated = _move(pairs, _CPU_FACTOR), _move([(old, new / host) for old, new in pairs], _CPU_FACTOR)
+    if measured and calibrated and min(measured, calibrated) > 1:
+        measure.direction = "worse"
+        measure.remark = f"used {calibrated:.1f} times the CPU time, allowing for the host's speed"
+    elif measured and calibrated and max(measured, calibrated) < 1:
+        measure.direction = "better"
+        measure.remark = f"used {calibrated:.0%} of the CPU time, allowing for the host's speed"
+    return measure
+
+
+def _medians(suite: str, name: str, pairs: Sequence[tuple[float, float]]) -> Measure:
+    before, after = (round(median(side), 1) for side in zip(*pairs, strict=True)) if pairs else (None, None)
+    remark = "too few cases to tell" if len(pairs) < _FEWEST_CASES else "within the noise"
+    return Measure(suite=suite, name=name, baseline=before, candidate=after, direction="same", remark=remark)
+
+
+def _move(pairs: Sequence[tuple[float, float]], factor: float) -> float | None:
+    """The median ratio of new to old, if it is large and consistent."""
     ratio = median(new / old for old, new in pairs)
     slower = sum(new > old for old, new in pairs)
     consistent = abs(slower - len(pairs) / 2) >= _SIGMAS * math.sqrt(len(pairs)) / 2
-    large = max(ratio, 1 / ratio) >= (_FACTOR_SHARED if shared_cores else _FACTOR_ALONE)
-    if not (consistent and large and abs(median(new - old for old, new in pairs)) >= _LEAST_MS):
-        return "same", "within the noise"
-    if ratio > 1:
-        return "worse", f"{ratio:.1f} times as slow; slower in {slower} of {len(pairs)} cases"
-    return "better", f"{1 / ratio:.1f} times as fast; faster in {len(pairs) - slower} of {len(pairs)} cases"
+    large = max(ratio, 1 / ratio) >= factor and abs(median(new - old for old, new in pairs)) >= _LEAST_MS
+    return ratio if consistent and large else None

@@ -50,7 +50,7 @@ def worsenings(suites: Sequence[SuiteChange], gates: Sequence[GateChange], slowe
         (lost.count("N/A"), "gate", "could no longer be tested", "could no longer be tested"),
         (again.count(False), "case", "newly fails", "newly fail"),
         (again.count(True), "case", "fails a further check", "fail a further check"),
-        (len(slower), "suite", "is slower", "are slower"),
+        (len(slower), "suite", "needs more CPU time", "need more CPU time"),
     )
 
 
@@ -75,7 +75,7 @@ def lede(
         sentences.append("No suite has results in both runs.")
     elif not sentences:
         sentences.append("No shared case began or ceased to fail.")
-    elif worse and candidate.status == "PASSED":
+    elif worse and candidate.status == "PASSED" and candidate.gates_tested:
         sentences.append("No gate broke, so the result is PASSED.")
     if comparable and (alone := [suite.suite for suite in suites if not (suite.baseline and suite.candidate)]):
         sentences.append(f"Only one run has {listed(alone)}.")

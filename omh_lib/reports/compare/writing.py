@@ -8,7 +8,6 @@ from pathlib import Path
 from ...artifacts.comparison import CaseChange, Comparison
 from ...artifacts.reading import Run
 from ...common import files
-from ...common.secrets import redact
 from ...errors import RunError
 from .. import wording
 from ..examples import Example, with_evidence
@@ -27,9 +26,9 @@ def write_comparison(facts: Comparison, baseline: Run, candidate: Run, folder: P
         for suite in facts.suites
     }
     failing = wording.fail_labels(baseline, candidate)
-    page = redact(pages.render("compare.html", facts=facts, examples=examples, fail_labels=failing))
+    page = pages.render("compare.html", facts=facts, examples=examples, fail_labels=failing)
     files.replace(html, page)
-    files.replace(data, redact(json.dumps(facts.model_dump(mode="json"), sort_keys=True, indent=2)) + "\n")
+    files.replace(data, json.dumps(facts.model_dump(mode="json"), sort_keys=True, indent=2) + "\n")
     printed.unlink(missing_ok=True)  # it may be of another run with the same name
     if pdf:
         from ..html.pdf import print_pdf

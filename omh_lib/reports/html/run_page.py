@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ...artifacts.models import Record, Summary
+from ...artifacts.models import CaseCalls, Record, Summary
 from ...artifacts.reading import Run
 from ..breakdowns import figures
-from ..examples import Example, examples
+from ..examples import Example, examples, stops
 from . import pages
 from .matrices import Matrix, matrices
 
@@ -13,6 +13,7 @@ from .matrices import Matrix, matrices
 @dataclass(frozen=True)
 class Section:
     summary: Summary
+    stops: list[CaseCalls]
     matrices: list[Matrix]
     breakdowns: list[tuple[list[str], list[list[object]]]]
     examples: list[Example]
@@ -23,6 +24,7 @@ def sections(run: Run, *, detailed: bool, max_examples: int) -> list[Section]:
     return [
         Section(
             summary,
+            stops(run, summary),
             list(matrices(run.records(suite))),
             list(figures(run, summary)),
             examples(run, suite, max_examples),

@@ -13,8 +13,9 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel
 
 from ...common import files
-from ...common.places import PinnedVersion, data_folder, pin
-from ...common.secrets import redact
+from ...common.files import read_toml
+from ...common.places import PinnedVersion, data_folder, pin, shipped
+from ...common.secrets import public_url
 from ...errors import RunError
 from ..installing.download import NotFound, cache_entry, download, download_text
 
@@ -46,6 +47,19 @@ class Release:
     sha256: str  # of the tarball
 
 
+class _Source:
+    """Where one file of a release is served."""
+
+    def __init__(self, base: str, file: str) -> None:
+        self.file = file
+        self._base, self._mark, self._query = base.partition("?")
+        official = base == read_toml(shipped("omh_data") / "manifest.lock")["omnimem"]["releases"]
+        self.public = public_url(base, "the mirror's address", path_is_public=official).rstrip("/") + file
+
+    def url(self, suffix: str = "") -> str:
+        return f"{self._base.rstrip('/')}{self.file}{suffix}{self._mark}{self._query}"
+
+
 def asset_name(version: str) -> str:
     host = (platform.system(), platform.machine())
     if host not in _PLATFORMS:
@@ -54,27 +68,28 @@ def asset_name(version: str) -> str:
 
 
 def fetch(version: str) -> Release:
-    mirror = os.environ.get("OMH_RELEASE_URL", "").rstrip("/")
     asset = asset_name(version)
-    url = f"{mirror or pin('omnimem', ReleasePin).releases}/v{version}/{asset}"
+    mirror = os.environ.get("OMH_RELEASE_URL", "").strip()
+    source = _Source(mirror or pin("omnimem", ReleasePin).releases, f"/v{version}/{asset}")
     folder = data_folder() / "releases" / asset.removesuffix(".tar.gz")
     binary, receipt = folder / "omnimem", folder / "receipt.json"
     # The first look takes no lock, so that a full cache may be read-only.
     if not (known := _cached(binary, receipt)):
         with cache_entry(folder):
-            known = _cached(binary, receipt) or _fill(url, _published_checksum(url, version), binary, receipt)
-    return Release(binary, asset, known.url, known.sha256)
+            known = _cached(binary, receipt) or _fill(source, _published_checksum(source, version), binary, receipt)
+    # A receipt of an earlier release may hold a mirror's whole address.
+    return Release(binary, asset, _Source(known.url.removesuffix(source.file), source.file).public, known.sha256)
 
 
-def _fill(url: str, sha256: str, binary: Path, receipt: Path) -> _Receipt:
+def _fill(source: _Source, sha256: str, binary: Path, receipt: Path) -> _Receipt:
     binary.parent.mkdir(exist_ok=True)
-    tarball = binary.with_name(url.rpartition("/")[2])
+    tarball = binary.with_name(source.file.rpartition("/")[2])
     try:
-        download(url, tarball, sha256)
+        download(source.url(), tarball, sha256)
         unpack(tarball, binary)
     finally:
         tarball.unlink(missing_ok=True)
-    known = _Receipt(url=redact(url), sha256=sha256, binary=files.sha256(binary))
+    known = _Receipt(url=source.public, sha256=sha256, binary=files.sha256(binary))
     files.replace(receipt, known.model_dump_json())
     return known
 
@@ -96,14 +111,15 @@ def _cached(binary: Path, receipt: Path) -> _Receipt | None:
         return None
 
 
-def _published_checksum(url: str, version: str) -> str:
+def _published_checksum(source: _Source, version: str) -> str:
+    url = source.public
     try:
-        line = download_text(f"{url}.sha256")
+        line = download_text(source.url(".sha256"))
     except NotFound:
-        source = "the mirror in OMH_RELEASE_URL" if os.environ.get("OMH_RELEASE_URL") else "OmniMem's releases page"
+        where = "the mirror in OMH_RELEASE_URL" if os.environ.get("OMH_RELEASE_URL") else "OmniMem's releases page"
         raise RunError(
             f"OmniMem {version} has no release for this platform: {url}.sha256 does not exist. "
-            f"Check the version against {source}."
+            f"Check the version against {where}."
         ) from None
     if not (match := re.match(r"([0-9a-fA-F]{64})\b", line.strip())):
         raise RunError(f"{url}.sha256 holds no checksum, but {line[:80]!r}. Check the mirror or the proxy.")

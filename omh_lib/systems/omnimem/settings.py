@@ -1,13 +1,11 @@
 """OmniMem's settings: those that isolate an instance, and those that --config may change."""
 
-import logging
 import re
 from collections.abc import Mapping
 
-from ...errors import UsageError, suggestion
+from ...common.secrets import CREDENTIALS
+from ...errors import UsageError
 from ..sandbox import Sandbox
-
-log = logging.getLogger("omh")
 
 # A project's fifth briefing runs maintenance, so a suite can look at four without setting it off.
 _FIXED = {
@@ -22,13 +20,12 @@ _FIXED = {
 }
 _ISOLATING = re.compile(
     r"OMNIMEM_(DB|ENV_FILE|PROJECT)|BACKUP_DIR|FEEDS_CONFIG_PATH|SKILL_EXPORT_DIR|HOME|PATH|TMPDIR|.*_PROXY"
-    r"|(MCP|FASTMCP|OAUTH|ANTHROPIC|VALKEY|XDG|HF|LD|DYLD|HUMAN_APPROVAL)_.*|DO_NOT_TRACK|ORT_DISABLE_TELEMETRY"
+    r"|(MCP|FASTMCP|OAUTH|ANTHROPIC|VALKEY|XDG|HF|LD|DYLD|HUMAN_APPROVAL)_.*|DO_NOT_TRACK|NO_COLOR|ORT_DISABLE_TELEMETRY"
     r"|LANG|SSL_CERT_.*|.*_CA_(BUNDLE|CERTS)"
 )
-_SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET)|.*PASSWORD")
 _FRACTION = re.compile(r".*_(SCORE|SPAN|WEIGHT|THRESHOLD|SIMILARITY)")
 _COUNT = re.compile(r".*_(DAYS|SECONDS|COUNT|TOP_K|THREADS|LENGTH|BYTES)")
-_TUNING = """
+TUNING = """
     OMNIMEM_LOG OMNIMEM_USER INGEST_MODE ENRICHMENT_BATCH_MODE RECALL_EXPAND_QUERIES RECALL_EXPAND_COUNT
     FACT_EXTRACTION_MODEL QUERY_EXPANSION_MODEL CONTRADICTION_MODEL RSS_SUMMARY_MODEL MEMORY_RECALL_TOP_K
     RECALL_MIN_SCORE RECALL_WEAK_SCORE RECALL_EXPERIENCE_SPAN RECENCY_DECAY_DAYS DEPRIORITISED_WEIGHT
@@ -44,25 +41,24 @@ _TUNING = """
     DASHBOARD_STATS_TTL TELEMETRY_COLD_DAYS
 """.split()  # noqa: SIM905
 
+_DEFAULT_MODEL = "claude-haiku-5-5"
+_USD_PER_MILLION = {_DEFAULT_MODEL: (0.1, 0.5), "claude-haiku-4-5": (1.0, 5.0)}  # tokens sent, and answered
+# Extraction sends its prompt and the first 12,000 characters of a memory, and asks for at most 2,048 tokens.
+_MOST_TOKENS_SENT, _MOST_TOKENS_ANSWERED = 4000, 2048
+
 
 def check(config: Mapping[str, str]) -> None:
     for name, value in config.items():
         upper = name.upper()  # some libraries read their settings in any letter case
-        if _SECRET.fullmatch(upper):
-            raise UsageError(f"--config {name}: a secret would end up in the run folder. Leave it out.")
+        if upper in CREDENTIALS:
+            raise UsageError(f"--config {name}: only --enrichment gives a server a key. Leave it out.")
         if upper in _FIXED or _ISOLATING.fullmatch(upper):
             raise UsageError(
                 f"--config {name}: the harness sets this to isolate the instance or to run its suites. Leave it out."
             )
-        if name in _TUNING and (kind := _wanted_number(name, value)):
+        if name in TUNING and (kind := _wanted_number(name, value)):
             raise UsageError(
                 f"--config {name}={value} is not {kind}, so OmniMem would use its default instead. Correct the value."
-            )
-        if name not in _TUNING:
-            log.warning(
-                "%s is not a setting of OmniMem 7.0.10, which ignores unknown names silently.%s",
-                name,
-                suggestion(upper, _TUNING),
             )
 
 
@@ -72,6 +68,16 @@ def check_for_enrichment(config: Mapping[str, str]) -> None:
             "With --enrichment, --config RECALL_EXPAND_QUERIES would make every recall a model call, "
             "which the estimate doesn't cover. Leave one of them out."
         )
+
+
+def model_call_usd(config: Mapping[str, str]) -> float | None:
+    """The most that one call costs, or None for a model of unknown price."""
+    names = ("FACT_EXTRACTION_MODEL", "CONTRADICTION_MODEL")
+    models = {config.get(name) or _DEFAULT_MODEL for name in names}
+    if not models <= _USD_PER_MILLION.keys():
+        return None
+    prices = (_USD_PER_MILLION[model] for model in models)
+    return max(sent * _MOST_TOKENS_SENT + answered * _MOST_TOKENS_ANSWERED for sent, answered in prices) / 1e6
 
 
 def _wanted_number(name: str, value: str) -> str | None:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -33,6 +34,7 @@ class OmniMem(System):
     """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
 
     accepts = frozenset({"--binary", "--config", "--enrichment"})
+    known_settings = frozenset(settings.TUNING)
     timing = TIMING
 
     def __init__(self, request: Request) -> None:
@@ -69,7 +71,8 @@ class OmniMem(System):
         return model_access() if self.request.enrichment else None
 
     def profile(self) -> Profile:
-        return contract.profile(self.version, self.request.config, self.request.enrichment)
+        promised = contract.profile(self.version, self.request.config, self.request.enrichment)
+        return replace(promised, model_call_usd=settings.model_call_usd(self.request.config))
 
     def install(self) -> Build:
         self.require_key()

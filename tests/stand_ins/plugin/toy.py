@@ -42,6 +42,8 @@ class ToyMemory(Memory):
     def remember(self, text, scope):
         if self._has("CRASH", text):
             raise RunError(f"The toy broke on {text}")
+        if self._has("REFUSE", text):
+            return Outcome(refusal="full")
         self.written += 1
         self.texts[str(self.written)] = text
         return Outcome(str(self.written))
@@ -61,9 +63,15 @@ class Toy(System):
     """A dictionary."""
 
     accepts = frozenset({"--config", "--binary"})
+    known_settings = frozenset({"KEEP", "CRASH", "BLIND"})
 
     def profile(self):
-        return Profile(version=self.request.version or "1.0", capabilities=frozenset({Capability.DELETE}))
+        return Profile(
+            version=self.request.version or "1.0",
+            capabilities=frozenset({Capability.DELETE, *map(Capability, os.environ.get("TOY_CLAIMS", "").split())}),
+            undriven=frozenset(map(Capability, os.environ.get("TOY_UNDRIVEN", "").split())),
+            promises={Capability.HOOK: "page 7, on hooks"},
+        )
 
     def install(self):
         return Build(source="built-in", sha256=self.request.binary.read_text() if self.request.binary else None)
@@ -115,6 +123,31 @@ class Hooked(Notes):
     """Needs what the toy lacks."""
 
     needs = frozenset({Capability.HOOK})
+
+
+class Scored(Notes):
+    """Has no gate."""
+
+    gates = ()
+
+
+class Promised(Notes):
+    """Its one gate rests on a promise that the toy doesn't make."""
+
+    gates = (Gate("hooks forget", ("hook",), "what a hook means", frozenset({Capability.HOOK})),)
+
+
+class Among(Notes):
+    """Runs among the baseline, on the data file that TOY_DATA names."""
+
+    store = "baseline"
+
+    def inputs(self):
+        return {"notes": Path(os.environ["TOY_DATA"]).read_text()} if "TOY_DATA" in os.environ else {}
+
+
+class Among2(Among):
+    """A second user of the baseline."""
 
 
 class Unfetched(Notes):
