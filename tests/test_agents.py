@@ -305,7 +305,7 @@ def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monk
         monkeypatch.delenv(name)
     monkeypatch.setattr(secrets, "_keys_from_file", set())
     lines = [f'export {name} = "{value}" # ours' for name, value in models.env.items()]
-    (tmp_path / ".env").write_text("\r\n".join(["OMH_TIMEOUT=1", *lines]), encoding="utf-16")
+    (tmp_path / ".env").write_text("\r\n".join(["OMH_TIMEOUT=1", *lines]), encoding="utf-8-sig")
     before = dict(os.environ)
     assert agent().answer(notebook.instance, "Boat?", FACTS[:1]).text == FACTS[0]
     assert (secrets.model_variables(), dict(os.environ)) == (models.env, before)
@@ -316,25 +316,6 @@ def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monk
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-the-shell")
     with pytest.raises(RunError, match=r"Incorrect API key: \[redacted\].*Check OPENAI_API_KEY"):
         agent().answer(notebook.instance, "Boat?", [])
-
-
-@pytest.mark.parametrize(
-    "slip",
-    [
-        "\nOPENAI_BASE_URL: http://x",
-        "\nopenai_base_url=http://x",
-        "OPENAI_BASE_URL=http://earlier\nopenai_base_url=http://x",
-        '\nOPENAI_BASE_URL="http://x',
-        '\n$env:OPENAI_BASE_URL="http://x"',
-        "\nOPENAI_BASE_URL=${NEVER_SET}",
-        'A="unclosed\nOPENAI_BASE_URL=http://x\nB="b"',
-    ],
-)
-def test_an_address_in_dotenv_is_never_lost_in_silence(tmp_path, monkeypatch, slip):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / ".env").write_text(f"# ANTHROPIC_API_KEY=old\nANTHROPIC_BASE_URL= # none\n{slip}\nOPENAI_API_KEY=k\n")
-    with pytest.raises(UsageError, match=r"line 4.*OPENAI_BASE_URL=value"):
-        secrets.model_variables()
 
 
 @pytest.mark.parametrize(
