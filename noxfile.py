@@ -83,12 +83,13 @@ def selftest(session: nox.Session) -> None:
 
 @nox.session(reuse_venv=False, venv_backend="uv")
 def floors(session: nox.Session) -> None:
-    """Run smoke and the agents' tests on the oldest releases that pyproject.toml allows. Needs Python 3.11."""
+    """Run smoke and some tests on the oldest releases that pyproject.toml allows. Needs Python 3.11."""
     session.install("pytest", "hypothesis", "jsonschema")
     # Afterwards, and with --upgrade, so that the test tools leave no newer release in place.
     session.install("--upgrade", "--resolution", "lowest-direct", "--editable", ".[judged,cluster]")
     session.run("omh", "run", "--suites", "smoke", "--results", session.create_tmp())
-    session.run("pytest", "-m", "", "tests/test_agents.py", *session.posargs)
+    tests = [f"tests/test_{name}.py" for name in ("agents", "dotenv_file", "environments")]
+    session.run("pytest", "-m", "", *tests, *session.posargs)
 
 
 @nox.session
