@@ -1,14 +1,18 @@
 """Servers that die, hang, talk nonsense or already hold memories."""
 
+import os
+
 import psutil
 import pytest
-from harness import script
+from harness import eventually, script
 from stand_ins import toy_omnimem
 
 from omh_lib.errors import RunError
 from omh_lib.systems.instance import Instance
 from omh_lib.systems.omnimem.system import OmniMem
 from omh_lib.systems.system import Request
+
+ELSEWHERE = ("refusal", "protocol error", "result", "structured result")
 
 
 def toy(folder, *options):
@@ -78,3 +82,30 @@ def test_a_store_that_is_not_empty_is_not_written_to(tmp_path):
 def test_a_server_that_is_not_the_version_that_its_program_printed(tmp_path):
     binary = serving(tmp_path, f"exec {toy_omnimem.command('--reports', '7.0.8')}")
     assert "reports version 7.0.8, not 7.0.10" in failure(binary)
+
+
+@pytest.mark.parametrize("place", ["tool error", *(pytest.param(name, marks=pytest.mark.slow) for name in ELSEWHERE)])
+def test_a_lone_surrogate_in_a_reply_is_spelt_out_everywhere(omh, place):
+    binary = script(omh.cwd / "omnimem", f"exec {toy_omnimem.command(place, module='garbling')}")
+    result = omh("run", "--binary", binary, "--suites", "smoke")
+    assert (result.code, result.run.statuses) == (4, {"smoke": "ERROR"})
+    assert "crashed" not in result.output
+    for text in (
+        result.output,
+        result.run.summary("smoke")["error"],
+        *map(result.run.text, ("report.md", "junit.xml")),
+    ):
+        assert "half \\ud83d" in text
+
+
+def test_a_version_without_end_is_one_clear_error(omh):
+    result = omh("run", "--binary", script(omh.cwd / "omnimem", "exec yes"), "--suites", "smoke")
+    assert result.code == 4
+    assert result.output.count("printed more than 64 MB") == 1
+
+
+def test_a_huge_log_is_neither_read_whole_nor_left_to_grow(sandbox):
+    os.truncate(sandbox.log, 2**36)  # sparse
+    assert len(sandbox.log_text()) == 1_000_000
+    sandbox.spawn(["sh", "-c", "while echo more; do sleep 0.01; done"])
+    eventually(lambda: sandbox.log_text().startswith("more"))

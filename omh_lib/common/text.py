@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # GitHub and Forgejo obey `::name::` at the start of a line, also after blank or invisible characters.
@@ -28,6 +29,15 @@ def inert_cell(text: str) -> str:
 def encodable(text: str) -> str:
     """Spells out a lone surrogate, which JSON can carry and UTF-8 can't."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def encodable_data(data: Any) -> Any:
+    """JSON data with every text in it made `encodable`."""
+    if isinstance(data, dict):
+        return {encodable_data(key): encodable_data(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [encodable_data(each) for each in data]
+    return encodable(data) if isinstance(data, str) else data
 
 
 def plural(count: int, noun: str) -> str:

@@ -15,6 +15,7 @@ import resource
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 import sys
 import time
@@ -25,6 +26,8 @@ import psutil
 _PR_SET_CHILD_SUBREAPER = 36
 _MARK = "OMH_KEEPER"
 _DYING_SECONDS = 5
+_TICK_SECONDS = 0.2
+_LARGEST_LOG_BYTES = 2**30
 # The shell reports a program that can't be run, and runs a script that has no #! line.
 _SHELL = ("/bin/sh", "-c", 'exec "$@"', "sh")
 
@@ -100,10 +103,11 @@ def _keep(link: Connection, streams: list[int], adopt: bool) -> None:
         link.send(error)
         return
     try:
+        log = os.dup(stderr) if stat.S_ISREG(os.fstat(stderr).st_mode) else None
         for stream in streams:
             os.close(stream)
         link.send((os.getpid(), program.pid))
-        reported = _attend(link, woken, family, program.pid)
+        reported = _attend(link, woken, family, program.pid, log)
     finally:
         family.kill()
     if not reported:
@@ -112,7 +116,7 @@ def _keep(link: Connection, streams: list[int], adopt: bool) -> None:
     link.send(used.ru_utime + used.ru_stime)
 
 
-def _attend(link: Connection, woken: socket.socket, family: _Family, pid: int) -> bool:
+def _attend(link: Connection, woken: socket.socket, family: _Family, pid: int, log: int | None) -> bool:
     """Returns when the family or the link has ended. True if the program's exit code has been sent by then."""
     reported = False
     with contextlib.suppress(EOFError, ConnectionError):
@@ -120,8 +124,9 @@ def _attend(link: Connection, woken: socket.socket, family: _Family, pid: int) -
             if pid in family.codes and not reported:
                 link.send(family.codes[pid])
                 reported = True
-            # No signal tells of the end of an orphan that wasn't adopted.
-            ready = wait([link, woken], 0.1 if reported and not family.adopts else None)
+            if log is not None and os.fstat(log).st_size > _LARGEST_LOG_BYTES:
+                os.ftruncate(log, 0)  # only its end is ever read, and it would fill the disk
+            ready = wait([link, woken], _TICK_SECONDS)  # no signal tells of the end of an orphan that wasn't adopted
             if woken in ready:
                 woken.recv(4096)
             if link in ready:

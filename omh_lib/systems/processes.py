@@ -202,7 +202,7 @@ def run_program(
         if len(out) + len(err) > _LARGEST_OUTPUT_BYTES:
             raise RunError(
                 f"`{command}` printed more than {_LARGEST_OUTPUT_BYTES >> 20} MB, and was stopped. "
-                f"Check that it is the right program. It began: {(out or err)[:100].decode(errors='replace')!r}"
+                f"Check that it is the right program. It began: {(out or err)[:40].decode(errors='replace')!r}"
             )
         if (code := process.wait(deadline.left)) is None:
             raise TimedOut(f"`{command}` did not finish in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow.")
