@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from ..artifacts.locating import SNAPSHOTS
 from ..artifacts.models import Summary, moment
 from ..artifacts.reading import Run
+from ..running.settings import recorded_in
 from . import wording
 
 Pick = Literal["latest", "largest"]
@@ -28,7 +29,7 @@ class Result:
 
     @property
     def size(self) -> int:
-        return wording.judged(self.summary)
+        return self.summary.judged
 
     @property
     def share(self) -> tuple[int, int] | None:
@@ -89,7 +90,7 @@ def candidates(runs: Iterable[Run]) -> dict[Row, dict[str, list[Result]]]:
 def _row(run: Run, *more: str) -> Row:
     manifest = run.manifest
     settings = ["enriched"] if manifest.enrichment else []
-    settings += [f"{name}={value}" for name, value in sorted(manifest.config.items())]
+    settings += [f"{name}={value}" for name, value in sorted(recorded_in(manifest).items())]
     return Row(wording.system_name(manifest), ", ".join([*settings, *more]))
 
 

@@ -1,0 +1,86 @@
+"""The scoreboard page, made from separate runs."""
+
+import runpy
+
+import pytest
+from harness import ROOT
+
+from omh_lib.api import Build, Capability, Outcome, Profile
+from omh_lib.artifacts.models import Invocation
+from omh_lib.running import registry
+from omh_lib.running.planning import Order
+from omh_lib.running.runner import Runner
+from omh_lib.running.workers import Workers
+from omh_lib.yardsticks.in_memory import InMemory, WordStore
+
+page = runpy.run_path(str(ROOT / "benchmarks" / "scoreboard.py"))["page"]
+
+
+class Diary(WordStore):
+    """Every text stays in its file, and none is counted."""
+
+    def __init__(self, file):
+        super().__init__()
+        self.file = file
+
+    def update(self, key, text, scope):
+        with self.file.open("a") as file:
+            file.write(text)
+        return super().update(key, text, scope)
+
+    def forget(self, key, scope):
+        super().forget(key, scope)
+        return Outcome()
+
+    def count(self):
+        return 0
+
+
+class Diarist(InMemory):
+    def profile(self):
+        return Profile(
+            version=self.request.version,
+            capabilities=frozenset(
+                {Capability.QUESTIONS, Capability.PERSISTENT, Capability.DELETE, Capability.ERASURE}
+            ),
+            undriven=frozenset({Capability.SCOPES}),
+            promises={Capability.ERASURE: "its manual says so"},
+        )
+
+    def install(self):
+        return Build(source="package", details={"runtime": {"sqlite": "3.1.4", "secure_delete": 0}})
+
+    def start(self, sandbox):
+        return Diary(sandbox.data / "diary")
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "load_system", lambda name: Diarist)
+
+    def run(version, *suites):
+        order = Order("diary", suites, Invocation(system="diary", version=version))
+        Runner(Workers(1), lambda run: None).start(order, tmp_path)
+
+    return run
+
+
+def test_each_cell_says_what_it_rests_on(run, tmp_path):
+    run("1", "residue", "s8")
+    run("1", "routing", "recall")
+    lines = page(tmp_path).splitlines()
+    cells = {row[1].split()[0]: row[2].strip() for line in lines if len(row := line.split("|")) == 4}
+    assert cells["residue"] == "FAILED 0/4"
+    assert cells["recall"].endswith("/48") and cells["recall"].removesuffix("/48").isdigit()
+    for suite, reason in (("s8", "driver doesn't offer: scopes."), ("routing", "The system lacks: routing.")):
+        number = cells[suite].removeprefix("N/A (").removesuffix(")")
+        assert any(line.startswith(f"{number}. ") and line.endswith(reason) for line in lines)
+    assert any("“erased text is off the disk” is broken" in line and "its manual says so" in line for line in lines)
+    assert "| diary 1 | 3.1.4 | off |" in lines
+
+
+def test_two_versions_are_not_shown_as_one(run, tmp_path):
+    run("1", "smoke")
+    run("2", "routing")
+    with pytest.raises(SystemExit, match="mix diary 1 and diary 2"):
+        page(tmp_path)
