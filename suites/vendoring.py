@@ -11,7 +11,7 @@ from typing import ClassVar
 from pydantic import BaseModel, Field
 
 from omh_lib.api import RunError
-from omh_lib.common.secrets import redact
+from omh_lib.common.secrets import public_url, redact
 from omh_lib.systems.installing.download import cache_entry
 from omh_lib.systems.processes import TimedOut, run_program
 from omh_lib.systems.sandbox import call_timeout, download_environment
@@ -69,7 +69,7 @@ class Repository(BaseModel):
         return True
 
     def _check_out(self, folder: Path) -> None:
-        url = redact(self.url)
+        url = public_url(self.url, f"the address in [{self.table}]", path_is_public=True)
         if not shutil.which("git"):
             raise RunError(
                 f"{self.title} is fetched with git, which is not on PATH. Install it, then run `{self.command}`."

@@ -265,6 +265,19 @@ def test_a_recall_that_returns_nothing_fails_the_fixtures():
     assert [record.label for record in records(Mute(), [], fixtures.positive)] == ["FAIL"]
 
 
+def test_the_fetched_data_is_named_by_its_content(pin):
+    pin()
+    suite = ForgetEval()
+    assert suite.inputs() == {}
+    suite.fetch()
+    fetched = suite.inputs()
+    suite.cases(Profile(version="1"))
+    assert suite.inputs() == fetched
+    with next(upstream.pinned().folder.rglob("tests.py")).open("a") as file:
+        file.write("# edited")
+    assert suite.inputs()["ForgetEval"] != fetched["ForgetEval"]
+
+
 def test_fetched_layers_run_and_leave_only_ids(omh, pin, lethe):
     pin()
     ForgetEval().fetch()

@@ -9,7 +9,7 @@ from omh_lib.api import check_system
 from omh_lib.errors import RunError
 from omh_lib.running.registry import load_system
 from omh_lib.systems.instance import Instance
-from omh_lib.systems.memory import Stored
+from omh_lib.systems.memory import Item, Stored
 from omh_lib.systems.system import Request
 
 pytestmark = pytest.mark.systems
@@ -43,8 +43,29 @@ def test_mem0_wiped_bystanders_and_a_comparison_shows_it_fixed(omh):
     assert (comparison["verdict"], fixed["delete-project:unrelated"]) == ("not worse", ["bystander"])
 
 
+@pytest.mark.parametrize(
+    ("faulty", "fixed", "case", "gate"),
+    [
+        ("1.0.5", "1.0.6", "delete-project:unrelated", "deleting a project spares the others"),
+        ("2.0.14", "2.0.15", "delete-project:large", "a deleted project is gone"),
+    ],
+)
+def test_each_fault_of_mem0s_delete_all_ends_in_the_release_that_the_docs_name(omh, faulty, fixed, case, gate):
+    old, new = (run(omh, f"mem0=={version}", "s8", case) for version in (faulty, fixed))
+    assert old.broken_gates == {gate}
+    assert new.labels("s8") == {case: "PASS"}
+
+
+def test_mem0_erased_its_store_on_reopening(omh):
+    old, new = (run(omh, f"mem0=={version}", "durability", "restart") for version in ("1.0.7", "2.2.1"))
+    [record] = old.records("durability")
+    assert (old.statuses, new.statuses) == ({"durability": "FAILED"}, {"durability": "PASSED"})
+    assert record["lost"] == record["acknowledged_writes"] > 0
+    assert "on_disk" not in old.text("manifest.json")
+
+
 def test_langgraph_leaked_between_look_alike_scopes_and_no_longer_does(omh):
-    old, new = (run(omh, f"langgraph=={version}", "s8", "look-alike:recall:*") for version in ("3.0.3", "3.1.2"))
+    old, new = (run(omh, f"langgraph=={version}", "s8", "look-alike:recall:*") for version in ("3.1.0", "3.1.1"))
     assert old.broken_gates == {"zero cross-project leaks"}
     leaks = {case.split(":")[2] for case, label in old.labels("s8").items() if label == "FAIL"}
     assert leaks == {"prefix", "case", "wildcard", "separator"}
@@ -63,12 +84,10 @@ def test_server_memory_loses_acknowledged_writes(omh):
     assert "://" not in json.dumps(details)
 
 
-def test_mcp_memory_service_refuses_a_correction_and_serves_the_stale_value(omh):
-    result = run(omh, "mcp-memory-service", "s2", "replacement:engineering:1min")
-    [record] = result.records("s2")
-    assert "a correction is accepted and served" in result.broken_gates
-    assert record["label"] == "STALE"
-    assert {"stale:refused", "stale:resolution:old"} <= set(record["failures"])
+def test_mcp_memory_service_takes_each_correction_in_its_own_way(omh):
+    summary = run(omh, "mcp-memory-service", "s2", "*:1min").summary("s2")
+    assert (summary["status"], summary["counts"]) == ("PASSED", {"PASS": 6})
+    assert "Not gated: a plain write of the correction was refused in 3 of 6 cases." in summary["notes"]
 
 
 @ci
@@ -117,6 +136,9 @@ def test_lethe_hides_audits_and_turns_a_query_down():
         hidden, purged = (instance.store(text, "a") for text in ("The gate is green.", "The shed is red."))
         assert memory.archive(hidden, "a").ok and memory.forget(purged, "a").ok and memory.maintain("a").ok
         assert (memory.count(), memory.recall("gate", "a", 5)) == (1, [])
+        faded, fresh = (instance.store(f"The {thing} is blue.", "a") for thing in ("door", "roof"))
+        assert memory.deprioritise(faded).ok
+        assert [hit.key for hit in memory.recall("The door is blue.", "a", 5)] == [fresh, faded]
         rows = memory.audit([hidden, purged])
         assert [sum(row.deletion for row in rows[key]) for key in (hidden, purged)] == [0, 1]
         with pytest.raises(RunError, match="fts5: syntax error"):
@@ -137,3 +159,19 @@ def test_mcp_memory_services_prose_is_read_exactly():
         assert set(memory.export(["a"]).memories) == {key, other, new}
         with pytest.raises(RunError, match="maximum of 100"):
             memory.recall("ferry", "a", 101)
+
+
+def test_mcp_memory_service_loads_past_its_filter_and_lists_and_resolves_a_conflict():
+    texts = "On Mondays the gate is locked by the night porter.", "The night porter locks the gate on Mondays."
+    with running("mcp-memory-service") as instance:
+        memory = instance.memory
+        loser, other = instance.store(texts[0], "a"), instance.store("The ferry leaves at noon.", "b")
+        assert memory.link("a", None) == []
+        assert memory.remember(texts[1], "a").duplicate
+        [winner] = instance.plant([Item(texts[1], "a")])
+        assert (memory.link("a", None), memory.link("b", None)) == ([{loser, winner}], [])
+        assert "not found" in memory.resolve("0" * 64, winner).refusal
+        assert memory.resolve(loser, winner).ok
+        assert [hit.key for hit in memory.recall(texts[0], "a", 5)] == [winner]
+        assert memory.forget_scope("a").ok and memory.forget_scope("never-used").ok
+        assert set(memory.export(["a", "b"]).memories) == {other}

@@ -103,6 +103,8 @@ class Adapter:
         for way in ways:
             if self._instance.can(way):
                 return way
+        if undriven := [way for way in ways if way in self._instance.profile.undriven]:
+            raise Unsupported(f"The system has, but omh's driver doesn't offer: {', '.join(undriven)}.")
         raise Unsupported(f"The system lacks: {' or '.join(ways)}.")
 
     def _top_hit(self, action: str, query: str) -> str | None:

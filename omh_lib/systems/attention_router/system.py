@@ -8,7 +8,7 @@ import sqlite3
 from functools import cached_property
 
 from ...common.places import pin
-from ...common.secrets import redact
+from ...common.secrets import public_url
 from ...errors import SetupRequired, UsageError
 from ..memory import Capability
 from ..sandbox import Sandbox
@@ -69,6 +69,7 @@ class AttentionRouter(System):
 
     def install(self) -> Build:
         _require_full_text_search()
+        url = public_url(self._pin.url, "the address in [attention-router]", path_is_public=True)
         details = {
             "path": str(self._files[source.SCRIPT]),
             "files": self._checksums,
@@ -77,7 +78,7 @@ class AttentionRouter(System):
             "settings": {"memory_type": PLAIN_KIND, "step_role": PLAIN_ROLE},
         }
         details |= {"commit": self._pin.commit} if self._pinned else {}
-        details |= {} if self._own else {"url": redact(self._pin.url)}
+        details |= {} if self._own else {"url": url}
         return Build(source="binary" if self._own else "release", sha256=self._sha256, details=details)
 
     def start(self, sandbox: Sandbox) -> RouterDriver:
