@@ -53,7 +53,7 @@ def test_the_original_harness_s_run_opens_as_it_is(original_run, omh):
     check_schemas(original_run.path)
     assert omh("validate", original_run.path).code == 0
     assert omh("report", original_run.path).code == 0
-    assert "| s4 | PASSED | 221 | 124 | BY_DESIGN 55 |" in original_run.text("report.md")
+    assert "| s4 | SCORED (221 of 400) | 221 | 124 | BY_DESIGN 55 |" in original_run.text("report.md")
     assert original_run.text("report.original.md") == their_report
     assert {path: path.read_bytes() for path in before} == before
 

@@ -118,7 +118,8 @@ def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
         raise UsageError(
             f"omh can't test enrichment on {order.subject_name()} {profile.version}. Leave --enrichment out."
         )
-    gaps, only = known_gaps(order.subject_name(), profile.version), order.invocation.only
+    gaps = known_gaps(order.subject_name(), profile.version) if profile.has_known_gaps else []
+    only = order.invocation.only
     older = _older(order, profile)
     plans: list[SuitePlan] = []
     ids: list[str] = []

@@ -49,6 +49,7 @@ class Profile:
     # A yardstick is there to be compared with, so it is scored without the suites' fixtures.
     yardstick: bool = False
     keeps_nothing: bool = False
+    has_known_gaps: bool = True  # False for a stand-in that has none of its original's bugs
     # Remarks for every report, such as a feature that is switched off.
     notes: tuple[str, ...] = ()
 
