@@ -16,6 +16,8 @@ import yaml
 from campaign_fixtures import START, contents, here, listing, run_of, write  # noqa: F401
 from harness import ROOT, Omh
 
+from omh_lib.artifacts.campaigns import open_campaign
+
 # ruff: noqa: F811
 RESUME = ("campaign", "--output-dir", "out")
 RESULTS = {"good": {"note:0": "PASS", "note:1": "PASS"}, "bad": {"note:0": "PASS", "note:1": "FAIL"}}
@@ -190,6 +192,96 @@ def test_overwriting_waits_for_a_valid_config_and_removes_only_the_campaign(here
     assert not old.exists() and any(elsewhere.iterdir())
 
 
+def test_only_its_own_run_file_resumes_a_campaign(here, tmp_path, monkeypatch):
+    def resume(config, folder="out"):
+        done = here("campaign", "--config", config, "--output-dir", folder)
+        assert done.code == 0 or ("Leave --config out" in done.err and "PASSED" not in done.out), done.err
+        return done.code
+
+    listing(good="toy notes")
+    trial, link, home = Path("configs/runs/trial.yaml"), Path("configs/runs/link.yaml"), Path.cwd()
+    link.symlink_to(trial.name)
+    assert resume(link) == 0
+    shutil.copytree(home, tmp_path / "copy")
+    assert resume(tmp_path / "copy" / trial, tmp_path / "copy/out") == 0
+    listing(bad="keeps notes")
+    other = shutil.copy(trial, "configs/runs/other.yaml")
+    shutil.copytree(home, tmp_path / "another")
+    assert resume(tmp_path / "another" / trial, tmp_path / "another/out") == 2
+    link.unlink()
+    link.symlink_to("other.yaml")
+    before = contents("out")
+    assert [resume(each) for each in (trial, other, link, "configs/runs/absent.yaml", "configs")] == [0, 2, 2, 2, 2]
+    assert contents("out") == before
+
+    monkeypatch.chdir(tmp_path)
+    assert resume("home" / trial, "home/out") == 0
+    home.rename("moved")
+    assert [resume(Path("moved", each), "moved/out") for each in (trial, other)] == [0, 2]
+    Path("moved/out").rename("apart")
+    assert [resume(Path("moved", each), "apart") for each in (trial, other)] == [0, 2]
+
+
+def as_the_first_release_wrote_it():
+    """Takes the campaign's mark off its runs."""
+    snapshot = yaml.safe_load(snapshot_path().read_text())
+    for experiment in snapshot["experiments"]:
+        del experiment["invocation"]["campaign"]
+        manifest = (run := run_of(experiment["name"])).json("manifest.json")
+        del manifest["invocation"]["campaign"]
+        (run.path / "manifest.json").write_text(json.dumps(manifest))
+    snapshot_path().write_text(yaml.safe_dump(snapshot))
+
+
+@pytest.mark.parametrize("marked", [True, pytest.param(False, marks=pytest.mark.slow)])
+@points("os.remove out/good/*/manifest.json", "os.remove out/run_config.*")
+def test_overwriting_spares_notes_and_other_runs_wherever_it_is_killed(here, points, marked):
+    listing(good="toy notes")
+    here(*START)
+    if not marked:
+        as_the_first_release_wrote_it()
+    [old] = Path("out/good").glob("????-??-??/*")
+    here("run", "--system", "toy", "--suites", "notes", "--only", "note:[01]", "--results", "out", "--name", "good")
+    [repeat] = set(Path("out/good").glob("????-??-??/*")) - {old}
+    notes = [Path("out/good/notes.md"), Path("out/good/.mine.tmp"), *([old / "calls/mine.txt"] if marked else [])]
+    for path in notes:
+        path.write_text("mine")
+    before = contents(repeat)
+    for folder in killed_copies(points, *START, "--overwrite"):
+        os.chdir(folder)
+        assert here(*RESUME).code == 0
+        assert contents(repeat) == before and {path.read_text() for path in notes} == {"mine"}
+        [outcome] = open_campaign(Path("out")).outcomes
+        assert {path.parent for path in Path("out/good").glob("????-??-??/*/*.json")} == {repeat, outcome.run.folder}
+        assert outcome.run.folder != repeat
+    assert here(*START, "--overwrite").code == 0 and contents(repeat) == before
+
+
+def test_a_secret_setting_is_a_digest_and_is_read_again_only_to_resume(here):
+    memory = "backend_config:\n  type: toy\n  settings:\n    KEEP: <note:1>\n    DB_PASS: {}\n"
+    write("memory_systems/keeps.yaml", memory.format("correct-horse"))
+    said = [here(*START, "--dry-run"), here(*START)]
+    digests = run_of("bad").json("manifest.json")["config"]
+    for cut in ("manifest.json", None):
+        if cut:
+            manifest = run_of("bad").json(cut)
+            (run_of("bad").path / cut).write_text(json.dumps(manifest | {"finished_at": None}))
+        else:
+            shutil.rmtree("out/bad")
+        write("memory_systems/keeps.yaml", memory.format("another-horse"))
+        said += [refused := here(*RESUME)]
+        assert (refused.code, "DB_PASS has since been changed" in refused.err) == (2, True)
+        write("memory_systems/keeps.yaml", memory.format("correct-horse"))
+        Path("configs").rename("moved")
+        assert "Give --config the campaign's run file" in here(*RESUME).err
+        said += [here(*RESUME, "--config", "moved/runs/trial.yaml")]
+        assert (said[-1].code, results(), run_of("bad").json("manifest.json")["config"]) == (1, RESULTS, digests)
+        assert here(*RESUME).code == 1
+        Path("moved").rename("configs")
+    assert not [path for path, content in contents("out").items() if b"horse" in (content or b"")]
+    assert not [each for each in said if "horse" in each.out + each.err]
+
+
 def test_one_experiment_s_failure_does_not_stop_the_rest(here, monkeypatch):
     import toy
 
@@ -270,3 +362,7 @@ experiments:
     KEEP: <note:1>
 """)
     assert (here(*RESUME).code, results()) == (1, {"bad": RESULTS["bad"]})
+
+    shutil.rmtree("out/bad")
+    snapshot_path().write_text(snapshot_path().read_text() + "    IN_CLEAR: once-written-so\n")
+    assert (here(*RESUME).code, here("validate", "out").code) == (1, 0)

@@ -10,6 +10,7 @@ from campaign_fixtures import FILES, START, here, listing, write  # noqa: F401
 from harness import ROOT
 
 from omh_lib.common import yaml_files
+from omh_lib.common.secrets import digest
 from omh_lib.running import registry
 from omh_lib.running.campaigns.configuring import configure
 
@@ -48,8 +49,9 @@ MISTAKES = [
     (MEMORY, TOY + "  faults: [x]", "line 3: backend_config.faults: `faults` has no meaning for Toy"),
     (MEMORY, "backend_config:\n  type: reference\n  faults:\n  - reason-dropped\n  - nope", "line 5: backend_config.faults[1]: unknown fault"),
     (MEMORY, TOY + "  settings:\n    A:", "line 4: backend_config.settings.A: Expected text, not nothing"),
-    (MEMORY, TOY + "  settings:\n    MY_API_KEY: abc", "line 4: backend_config.settings.MY_API_KEY: A secret"),
-    (MEMORY, TOY + "  settings:\n    URL: http://a:b@c/", "line 4: backend_config.settings.URL: A secret"),
+    (MEMORY, TOY + "  settings: DB_PASS=abc", "line 3: backend_config.settings: Expected keys with values. Write"),
+    (MEMORY, TOY + "  settings: {DB_PASS=abc}", "line 3: backend_config.settings: That can't name a setting"),
+    (AGENT, "model_id: openai:a\ninstructions: See http://a:b@c/", "line 2: instructions: A secret"),
     (MEMORY, "backend_config:\n  type: omnimem\n  settings:\n    MCP_PORT: 1", "line 4: backend_config.settings.MCP_PORT: `settings` MCP_PORT: the harness"),
     (MEMORY, TOY + "  consolidation: {enabled: yes}", "line 3: backend_config.consolidation.enabled: omh can't honour"),
     (MEMORY, TOY + "  max_approx_recall_tokens: 9", "line 3: backend_config.max_approx_recall_tokens: omh can't honour"),
@@ -124,7 +126,13 @@ def test_the_original_format_s_files_become_an_order(here):
     [found] = experiments()
     assert (found.memory_system, found.suites) == ("2026", ["longmemeval"])
     assert (found.invocation.system, found.invocation.version) == ("in-context", "7.10")
-    assert found.config == {"A": "no", "B": "010", "C": "0.50", "D": "2026-01-01", "E": "1:30"}
+    assert found.config == {
+        "A": "no",
+        "B": "010",
+        "C": "0.50",
+        "D": digest("D", "2026-01-01"),
+        "E": digest("E", "1:30"),
+    }
     agent = yaml.safe_load(FILES[AGENT]) | {"model_args": {"temperature": 0.1, "stop_sequences": ["1"]}}
     evaluator = {"judge_model_id": "openai:judge"}
     assert found.invocation.options == {"limit": 10, "top_k": 3, "agent": agent, "evaluator": evaluator}

@@ -1,18 +1,18 @@
 """Claims a campaign's folder, and starts one in it so that SIGKILL leaves the old campaign or the new, never both."""
 
 import os
-import shutil
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from ..common import files, yaml_files
 from ..errors import UsageError
-from .campaigns import NEXT_SNAPSHOT, REPORTS, SNAPSHOT_LIMITS, Snapshot, read_snapshot, standing_snapshot
+from .campaign_clearing import DRAFTS, remove, remove_run, tidy
+from .campaigns import NEXT_SNAPSHOT, REPORTS, SNAPSHOT_LIMITS, Snapshot, read_snapshot, run_folder, standing_snapshot
 from .locating import runs_of
 from .writing import RunWriter, lock, point_latest
 
-_HEADING = "# Written by omh, which resumes the campaign from this file alone. Don't edit it.\n"
+_HEADING = "# Written by omh, which resumes the campaign from this file. Don't edit it.\n"
 
 
 class CampaignWriter:
@@ -65,11 +65,14 @@ class CampaignWriter:
 
     def require_room(self, snapshot: Snapshot) -> None:
         """What the user has put beside a campaign stays, so no new experiment may take its name."""
-        old = _experiments(standing_snapshot(self.folder) if self._found else None)
+        standing = standing_snapshot(self.folder) if self._found else None
+        old = _experiments(standing)
         for name in _experiments(snapshot):
-            if name not in old and os.path.lexists(place := self.folder / name) and not self._among(place, old):
+            place = self.folder / name
+            of_runs = runs_of(place) and not place.is_symlink()  # such as those that an overwrite has spared
+            if name not in old and os.path.lexists(place) and not (of_runs or self._among(place, old)):
                 raise UsageError(f"{place} is not part of the old campaign. Move it, or rename the experiment {name}.")
-        for run in (run for name in old for run in runs_of(self.folder / name)):
+        for run in filter(None, (run_folder(self.folder, each) for each in standing.experiments) if standing else ()):
             with RunWriter(run):  # refuses a run that `omh run --resume` is writing
                 pass
 
@@ -103,13 +106,15 @@ class CampaignWriter:
             if old := standing_snapshot(self.folder):
                 for name in REPORTS:
                     (self.folder / name).unlink(missing_ok=True)
-                for name in _experiments(old):
-                    _remove(self.folder / name)
+                for experiment in old.experiments:
+                    remove_run(self.folder, experiment)
                 (self.folder / old.file_name).unlink()
+                for name in _experiments(old):
+                    tidy(self.folder / name)
             (self.folder / NEXT_SNAPSHOT).rename(self.folder / snapshot.file_name)
         homes = [self.folder / name for name in _experiments(snapshot)]
-        for draft in [*self._drafts(), *(draft for home in homes for draft in home.glob(".*.tmp"))]:
-            _remove(draft)
+        for draft in [*self._drafts(), *(draft for home in homes for draft in home.glob(DRAFTS))]:
+            remove(draft)
         for home in filter(runs_of, homes):
             point_latest(home)
 
@@ -123,10 +128,3 @@ class CampaignWriter:
 
 def _experiments(snapshot: Snapshot | None) -> list[str]:
     return [each.name for each in snapshot.experiments] if snapshot else []
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

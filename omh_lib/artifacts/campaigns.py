@@ -3,16 +3,18 @@
 import os
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from ..common import yaml_files, yaml_shapes
+from ..common import secrets, yaml_files, yaml_shapes
 from ..errors import UsageError
 from . import totals
-from .locating import NAME_RULE, SNAPSHOTS, is_name, runs_of
+from .locating import NAME_RULE, PLACE_FORMAT, SNAPSHOTS, is_name, runs_of
 from .models import Invocation, Manifest, Model, Status, SuiteName, Timestamp
 from .reading import Damaged, Run, Unfinished, open_run, read_manifest
 
@@ -46,11 +48,27 @@ class Experiment(Model):
     suites: list[SuiteName]
     invocation: Invocation
     config: dict[str, str] = Field(default_factory=dict)
-    """The system's settings."""
+    """The system's settings. A value that isn't known to be harmless is a digest."""
+
+    @property
+    def campaign(self) -> str | None:
+        """The campaign's run_id, which marks its runs' manifests too. The first release wrote none."""
+        return self.invocation.model_dump().get("campaign")
 
     def made(self, manifest: Manifest) -> bool:
         asked = manifest.invocation.model_dump() if manifest.invocation else None
-        return (asked, manifest.config) == (self.invocation.model_dump(), self.config)
+        return asked == self.invocation.model_dump() and _same_settings(self.config, manifest.config)
+
+
+def _same_settings(ours: Mapping[str, str], theirs: Mapping[str, object]) -> bool:
+    """Either side may have a value where the other has its digest."""
+
+    def digest(name: str, value: object) -> str:
+        return text if secrets.is_digest(text := str(value)) else secrets.digest(name, text)
+
+    return ours.keys() == theirs.keys() and all(
+        value == theirs[name] or digest(name, value) == digest(name, theirs[name]) for name, value in ours.items()
+    )
 
 
 class Snapshot(Model):
@@ -69,6 +87,11 @@ class Snapshot(Model):
     def file_name(self) -> str:
         return f"run_config.{self.run_id}.yaml"
 
+    def mark_runs(self) -> None:
+        """Has every experiment's manifest name this campaign, so that no other run can pass for it."""
+        for each in self.experiments:
+            each.invocation = each.invocation.model_copy(update={"campaign": self.run_id})
+
 
 def is_campaign(folder: Path) -> bool:
     return os.path.isdir(folder) and (any(folder.glob(SNAPSHOTS)) or (folder / NEXT_SNAPSHOT).exists())
@@ -86,6 +109,8 @@ def read_snapshot(path: Path) -> Snapshot:
     [(name, count)] = Counter(each.name.casefold() for each in snapshot.experiments).most_common(1)
     if count > 1:
         raise Damaged(path, f"{count} experiments are named {name}")
+    if any(each.campaign not in (None, snapshot.run_id) for each in snapshot.experiments):
+        raise Damaged(path, "an experiment in it is marked as another campaign's")
     return snapshot
 
 
@@ -98,12 +123,22 @@ def standing_snapshot(folder: Path) -> Snapshot | None:
 
 
 def run_folder(folder: Path, experiment: Experiment) -> Path | None:
-    """None before it has begun. Later runs under its name are somebody's repeats."""
-    for run in runs_of(folder / experiment.name)[:1]:
-        if not experiment.made(read_manifest(run)):
-            raise Damaged(run / "manifest.json", "it is not the run that the campaign's snapshot describes")
-        return run
-    return None
+    """The run that the campaign made, which may be damaged. None before it has begun.
+
+    Other runs under the experiment's name are somebody's own.
+    """
+    damaged = []
+    for run in runs_of(folder / experiment.name):
+        try:
+            if experiment.made(read_manifest(run)):
+                return run
+        except UsageError:
+            if experiment.campaign is None:
+                return run  # with no mark to go by, it is the first
+            began = datetime.strptime(experiment.campaign[:15], "%Y%m%d-%H%M%S").strftime(PLACE_FORMAT)
+            if (run / "manifest.json").exists() and f"{run.parent.name}/{run.name}" >= began:
+                damaged.append(run)
+    return next(iter(damaged), None)
 
 
 @dataclass(frozen=True)
@@ -132,7 +167,10 @@ class Campaign:
 
     @property
     def status(self) -> Status:
-        return totals.worst(each.status for each in self.outcomes)
+        """The worst experiment's. A campaign that judged no case is an ERROR."""
+        status = totals.worst(each.status for each in self.outcomes)
+        judged = any(summary.judged for run in self.runs for summary in run.summaries.values())
+        return "ERROR" if status == "N/A" and not judged else status
 
 
 def resume_command(folder: Path) -> str:

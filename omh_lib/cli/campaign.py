@@ -13,11 +13,12 @@ from ..common.files import typed_path
 from ..common.text import plural
 from ..errors import UsageError
 from ..reports.campaigns.tables import agent_model, remarks, standings
-from ..reports.campaigns.writing import write_campaign_reports
+from ..reports.campaigns.writing import status, write_campaign_reports
 from ..reports.writing import write_reports
 from ..running.campaigns.conducting import Conductor
 from ..running.campaigns.configuring import Sources, configure
 from ..running.campaigns.planning import Step, plan
+from ..running.campaigns.resuming import require_own_file
 from ..running.suite import Estimate
 from . import orders, spending
 from .arguments import jobs
@@ -35,11 +36,11 @@ def campaign(arguments: Namespace) -> int:
         if not (arguments.dry_run and config):
             raise UsageError("--output-dir is missing. Name a folder for the campaign, such as results/smoke.")
         snapshot, sources = configure(config, Path())
-        return _show_plan(snapshot, plan(snapshot, None, sources, dry=True))
+        return _show_plan(snapshot, plan(snapshot, None, sources, config, dry=True))
     with ExitStack() as stack:
         writer = stack.enter_context(CampaignWriter(folder))
         snapshot, sources = _choose(writer, config, overwrite=arguments.overwrite)
-        steps = plan(snapshot, None if sources or writer.replacing else folder, sources, dry=arguments.dry_run)
+        steps = plan(snapshot, None if sources or writer.replacing else folder, sources, config, dry=arguments.dry_run)
         if arguments.dry_run:
             return _show_plan(snapshot, steps)
         workers = stack.enter_context(closing(orders.workers(arguments)))
@@ -65,13 +66,16 @@ def _path(text: str | None, flag: str) -> Path | None:
 def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> tuple[Snapshot, dict[str, Sources]]:
     """The campaign to run, with its files if it is a new one."""
     if (found := writer.snapshot()) and not overwrite:
-        unread = f" {config} is not read: --overwrite would start again from it." if config else ""
+        if config:
+            require_own_file(found, config, writer.folder)
+        unread = f" {config} is not read for changes: --overwrite would start again from it." if config else ""
         say(f"{writer.folder} holds the campaign {found.run_id}, which goes by its snapshot.{unread}")
         return found, {}
     if config is None:
         cause = "--config is missing" if overwrite else f"{writer.folder} holds no campaign to resume"
         raise UsageError(f"{cause}. To start one, give --config its file, such as configs/runs/smoke.yaml.")
     snapshot, sources = configure(config, writer.folder)
+    snapshot.mark_runs()
     writer.require_room(snapshot)
     return snapshot, sources
 
@@ -123,5 +127,5 @@ def _conclude(found: Campaign, problems: Mapping[str, str]) -> int:
         say(remark)
     if any(each.status == "ERROR" for each in outcomes):
         say(f"To try those that ended in an error again: {resume_command(found.folder)}")
-    say_status(found.status, f"  {shown(found.folder / 'report.html')}")
+    say_status(status(found), f"  {shown(found.folder / 'report.html')}")
     return EXIT_CODES[found.status]

@@ -8,6 +8,7 @@ from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from ..artifacts.campaigns import Outcome
 from ..artifacts.models import Manifest
+from ..reports import wording
 from ..running.planning import SuitePlan
 from ..running.runner import Listener
 from .console import console, say
@@ -57,4 +58,5 @@ class CampaignProgress:
         self._bars.update(self._running[name].task, visible=False)
         if outcome.problem:
             self.problems[name] = outcome.problem
-        say(f"{name}: {outcome.status}")
+        run = outcome.run if outcome.status != "N/A" else None
+        say(f"{name}: {wording.result(run) if run else outcome.status}")

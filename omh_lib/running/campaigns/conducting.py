@@ -60,7 +60,7 @@ class Conductor:
         runner = Runner(self.workers, self.write_reports, listener, consent=lambda _: self.budget, crowded=crowded)
         try:
             begun = run_folder(self.folder, experiment)
-            run = runner.resume(begun) if begun else runner.start(step.order, self.folder)
+            run = runner.resume(begun, step.config) if begun else runner.start(step.order, self.folder)
         except Interrupted:
             return None
         except Exception as error:

@@ -1,6 +1,7 @@
 """Joins a campaign's files into its snapshot."""
 
 import logging
+import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping
@@ -13,11 +14,12 @@ from ...artifacts.campaigns import CAMPAIGN_FORMAT, Experiment, Snapshot
 from ...artifacts.models import Invocation, moment, now
 from ...common import versions
 from ...common.files import typed_path
+from ...common.secrets import redact
 from ...common.yaml_files import Node
 from ...common.yaml_shapes import parse, unknown_key
 from ...errors import UsageError
 from ...systems.system import SETTING_NAME
-from .. import registry
+from .. import registry, settings
 from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile
 from .tree import Tree
 
@@ -54,6 +56,12 @@ class Sources:
     benchmark: Node
     agent: Node | None
 
+    def refuse_secrets(self) -> None:
+        """Everything but the system's settings is stored as it is given."""
+        memory = [node for node in self.memory.walk() if not node.key.startswith("backend_config.settings.")]
+        for node in (*memory, *self.benchmark.walk(), *(self.agent.walk() if self.agent else ())):
+            _refuse_secret(node)
+
     def refusal(self, error: UsageError) -> UsageError:
         """Systems and suites speak of the flags of `omh run`. This finds the key that stands for one."""
         message = _FLAG_OR_COMMAND.sub(lambda found: found[1] or f"`{_FLAG_KEYS[found[0]]}`", str(error))
@@ -66,6 +74,11 @@ class Sources:
         # The first that it names, since a remedy may name others.
         first = re.search(rf"(?<![\w-])({'|'.join(map(re.escape, places))})(?![\w-])", message)
         return (places[first[0]] if first else self.entry).refusal(message)
+
+
+def _refuse_secret(node: Node) -> None:
+    if isinstance(node.value, str) and redact(node.value) != node.value:
+        raise node.refusal("A secret would end up in the campaign's folder. Keep it in the environment or in .env.")
 
 
 def _names(node: Node) -> list[str]:
@@ -83,6 +96,8 @@ def _blaming(node: Node) -> Iterator[None]:
 def configure(run_file: Path, folder: Path) -> tuple[Snapshot, dict[str, Sources]]:
     """Raises UsageError, with the file, the line and the key."""
     tree = Tree(run_file)
+    for node in tree.run.walk():
+        _refuse_secret(node)
     listed = parse(tree.run, RunFile)
     experiments: list[Experiment] = []
     sources: dict[str, Sources] = {}
@@ -96,7 +111,10 @@ def configure(run_file: Path, folder: Path) -> tuple[Snapshot, dict[str, Sources
             tree.follow(node.at("benchmark_config_file"), "benchmarks"),
             tree.follow(node.at("agent_config_file"), "agents") if entry.agent_config_file else None,
         )
+        sources[entry.name].refuse_secrets()
         experiments.append(_experiment(entry, sources[entry.name]))
+    for each in experiments:  # last, since this conceals values that another file may hold innocently
+        each.config = settings.recorded(each.invocation.system, each.config)
     snapshot = Snapshot(
         format_version=CAMPAIGN_FORMAT,
         run_id=f"{moment(started := now()):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}",
@@ -110,13 +128,11 @@ def configure(run_file: Path, folder: Path) -> tuple[Snapshot, dict[str, Sources
 
 
 def _recorded(path: Path) -> str:
-    return str(path.absolute()).encode(errors="backslashreplace").decode()
+    return os.path.realpath(path).encode(errors="backslashreplace").decode()
 
 
 def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
-    if misplaced := next((node for key, node in sources.memory.entries.items() if key in Backend.model_fields), None):
-        raise misplaced.refusal("It belongs under backend_config. Indent it there.")
-    memory = parse(sources.memory, MemoryFile)
+    memory = _memory_file(sources.memory)
     head = parse(_part(sources.benchmark, set(BenchmarkHead.model_fields)), BenchmarkHead)
     with _blaming(sources.benchmark.at("type")):
         suites = registry.expand(_SUITES.get(head.type.strip().lower(), head.type))
@@ -133,7 +149,7 @@ def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
         benchmark=suites[0] if len(suites) == 1 else head.type,
         suites=suites,
         invocation=invocation,
-        config=_settings(memory.backend_config, backend),
+        config=settings_of(sources.memory),
     )
 
 
@@ -169,11 +185,21 @@ def _target(backend: Backend, node: Node, *, upgrading: bool) -> Invocation:
     )
 
 
-def _settings(backend: Backend, node: Node) -> dict[str, str]:
-    for name in backend.settings or {}:
-        if not SETTING_NAME.fullmatch(name):
-            raise node.at("settings", name).refusal("That can't name a setting. Use letters, digits and '_'.")
-    return backend.settings or {}
+def _memory_file(root: Node) -> MemoryFile:
+    if misplaced := next((node for key, node in root.entries.items() if key in Backend.model_fields), None):
+        raise misplaced.refusal("It belongs under backend_config. Indent it there.")
+    given = root.at("backend_config", "settings")
+    if given.key == "backend_config.settings" and given.value is not None:
+        for name, node in given.entries.items():  # unlike `parse`, this quotes no value
+            if not SETTING_NAME.fullmatch(name):
+                place = replace(node, key=given.key)
+                raise place.refusal("That can't name a setting. Write NAME: value, with letters, digits and '_'.")
+    return parse(root, MemoryFile)
+
+
+def settings_of(memory: Node) -> dict[str, str]:
+    """The real values in a memory system's file."""
+    return _memory_file(memory).backend_config.settings or {}
 
 
 def _options(sources: Sources, suites: list[str], head: BenchmarkHead) -> dict[str, Any]:

@@ -15,12 +15,14 @@ from ..driving import explain
 from ..planning import Order, estimates, plan_suites
 from ..preparing import try_to_fetch
 from ..suite import Estimate
-from .configuring import Sources
+from .configuring import Sources, settings_of
+from .resuming import real_settings
 
 
 @dataclass
 class Step:
     experiment: Experiment
+    config: dict[str, str] = field(default_factory=dict, repr=False)  # the real values, which may be secret
     finished: bool = False
     cases: int = 0  # that are still to run
     inapplicable: int = 0
@@ -33,19 +35,28 @@ class Step:
     @property
     def order(self) -> Order:
         asked = self.experiment
-        return Order(asked.name, asked.suites, asked.invocation, asked.config)
+        return Order(asked.name, asked.suites, asked.invocation, self.config)
 
 
-def plan(snapshot: Snapshot, folder: Path | None, sources: Mapping[str, Sources], *, dry: bool) -> list[Step]:
+def plan(
+    snapshot: Snapshot, folder: Path | None, sources: Mapping[str, Sources], run_file: Path | None, *, dry: bool
+) -> list[Step]:
     """`folder` holds what has run so far. A mistake in `sources` is refused; without them it stops one experiment."""
     call_timeout()  # refuses a bad OMH_TIMEOUT
     steps = [Step(each) for each in snapshot.experiments]
     ready = []
     for step in steps:
+        done: dict[str, set[str]] = {}
         with _apart(step, sources):
             done = _progress(step, folder)
-            if not step.finished:
-                ready.append((step, _profile(step.order, dry=dry), done))
+        if step.finished or step.refusal:
+            continue
+        if sources:
+            step.config = settings_of(sources[step.experiment.name].memory)
+        else:
+            step.config = real_settings(step.experiment, run_file or Path(snapshot.source_config_path))
+        with _apart(step, sources):
+            ready.append((step, _profile(step.order, dry=dry), done))
     # Downloads come second, so that no mistake waits for one.
     for step, profile, done in ready:
         with _apart(step, sources):

@@ -5,17 +5,15 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from ...common import yaml_files
-from ...common.secrets import redact
 from ...common.yaml_files import Node
 from ...errors import UsageError, suggestion
 
 _SUFFIXES = (".yaml", ".yml")
-_SECRET_KEY = re.compile(r"api[_-]?key|password|secret|authorization|(access|auth|hf)[_-]?token$", re.IGNORECASE)
 
 
 class Tree:
     def __init__(self, run_file: Path) -> None:
-        self.run = _read(run_file)
+        self.run = yaml_files.read(run_file)
         # As it was typed first, so that messages name the other files as shortly.
         spellings = (Path(os.path.normpath(run_file)), run_file.resolve())
         homes = [folder.parent for path in spellings for folder in path.parents if folder.name == "runs"]
@@ -38,14 +36,5 @@ class Tree:
         if path.suffix.lower() not in _SUFFIXES:
             raise reference.refusal(f"{name!r} doesn't end in .yaml or .yml. Name a YAML file.")
         if path not in self._files:
-            self._files[path] = _read(path)
+            self._files[path] = yaml_files.read(path)
         return self._files[path]
-
-
-def _read(path: Path) -> Node:
-    root = yaml_files.read(path)
-    for node in root.walk():
-        named_secret = node.value and not node.children and _SECRET_KEY.search(node.key.rpartition(".")[2])
-        if named_secret or (isinstance(node.value, str) and redact(node.value) != node.value):
-            raise node.refusal("A secret would end up in the campaign's folder. Keep it in the environment or in .env.")
-    return root
