@@ -1,7 +1,7 @@
 """regressions: the variants of Engram's regression files, put to a system. `omh regress` fills it."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,7 @@ from omh_lib.regressions.javascript import stringify
 from omh_lib.regressions.reading import Artifact, artifact_of
 from omh_lib.regressions.reporting import judge, variant_ids
 from omh_lib.regressions.scenario import Scenario, scenario_of
+from omh_lib.regressions.stored import StoredFile, checksum, restore
 from omh_lib.regressions.system_findings import ABSENCES, NO_AGENT, assertions_of, case_id
 
 _BATCH = 40  # fewer variants than this aren't worth an instance of their own
@@ -38,15 +39,10 @@ _SOURCE = "the regression files"
 _STORED = "The boathouse key hangs behind the barometer."
 
 
-class File(Options):
-    path: str
-    artifact: dict[str, Any]
-
-
 class Files(Options):
-    """The files' content is kept in the manifest, so that the run needs none of them again."""
+    """What the manifest keeps, so that the run can be resumed."""
 
-    regressions: dict[str, File] = {}  # noqa: RUF012 (by the name that starts its cases' ids)
+    regressions: dict[str, StoredFile] = {}  # noqa: RUF012 (by the name that starts its cases' ids)
     agent: AgentSettings | None = None
 
 
@@ -106,6 +102,13 @@ class Regressions(Suite):
     def _agent(self) -> Agent | None:
         return Agent(self.options.agent) if self.options.agent else None
 
+    @cached_property
+    def _contents(self) -> dict[str, object]:
+        return {name: restore(file) for name, file in self.options.regressions.items()}
+
+    def inputs(self) -> Mapping[str, str]:
+        return {name: file.sha256 or checksum(file.artifact) for name, file in self.options.regressions.items()}
+
     def require(self, profile: Profile) -> None:
         if self._agent:
             self._agent.require()
@@ -119,7 +122,7 @@ class Regressions(Suite):
         cases: list[Case[Any] | MissingData] = []
         for name, file in self.options.regressions.items():
             with blaming(file.path):
-                artifact = artifact_of(file.artifact)
+                artifact = artifact_of(self._contents[name])
                 for number in range(len(variant_ids(artifact))):
                     cases += self._variant(name, file.path, artifact, number, profile)
         return cases
@@ -174,7 +177,7 @@ class Regressions(Suite):
         notes = []
         if refused := sum("refusals" in each.fields for each in records):
             notes.append(f"The system refused a write or a change in {plural(refused, 'variant')}; see `refusals`.")
-        if any('"type":"score_margin"' in stringify(each.artifact) for each in self.options.regressions.values()):
+        if any('"type":"score_margin"' in stringify(each) for each in self._contents.values()):
             notes.append("A system scores for itself, so a `score_margin` perturbation changes nothing here.")
         return Digest(notes=notes)
 

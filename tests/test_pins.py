@@ -46,7 +46,7 @@ def test_a_slip_never_leaves_the_shipped_version_in_force(version, lock, problem
         ("[mem0]\nversion = 0x" + "f" * 5_000, "thousands of digits"),
         (f'[mem0]\nversion = "1.0.{"9" * 5_000}"', r"table \[mem0\]: version"),
         ("a = " + "[" * 30_000, "nested too deeply"),
-        ("#" * 2**21, "larger than 1,024 KB"),
+        ("#" * 2**21, "larger than 1 MiB"),
         ("[mem0]\n" + "\0".join('version = "1.0.1"'), "Save it as UTF-8"),
     ],
     ids=lambda text: text[:20],

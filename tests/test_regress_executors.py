@@ -79,7 +79,7 @@ def test_a_module_s_noise_and_faults_leave_the_other_results_whole(cli, tmp_path
     assert (done.code, [each["pass"] for each in suite["reports"]]) == (4, [True])
     for error, message in zip(suite["errors"], [*faults.values(), "nothing to call for version 1"], strict=True):
         assert (error["exitCode"], message in error["message"]) == (4, True), error
-    assert "\nexecutor: ::error::from-my-shell 0\n" in done.err
+    assert "\nexecutor: :\\:error::from-my-shell 0\n" in done.err
 
 
 def test_a_replay_executor_gets_each_variant_s_request(cli, tmp_path):

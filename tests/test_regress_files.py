@@ -141,6 +141,7 @@ def test_version_1_is_as_lenient_as_engram(cli, tmp_path):
     lenient = {
         "fixture": GONE,
         "new": 1,
+        "assertions.$comment": "From the outage.",
         "assertions.answer.contains": ["day", "day"],
         "assertions.retrieval.maxLoaded": 1.0,
     }
@@ -201,7 +202,9 @@ def test_a_file_s_text_stays_text_in_a_ci_log(cli, tmp_path):
     title, annotation, *rest = cli("regress", artifact, "--observation", seen, "--format", "github").out.splitlines()
     assert title == r"FAIL  a\n::error::b\r\x1b[2J ##\[error]c 5% \ud83d"
     assert annotation.startswith('::error title=Engram answer.contains::answer contains "a%0A::error::b%0D\\x1b')
-    assert ("5%25" in annotation, len(rest)) == (True, 2)
+    assert ("5%25" in annotation, "##[" in annotation, len(rest)) == (True, False, 2)
+    printed = cli("regress", artifact, "--observation", seen, "--format", "json").out
+    assert ("##[" in printed, json.loads(printed)["artifact"]["title"]) == (False, text)
 
 
 def test_bad_usage_is_refused_before_anything_is_written(cli, tmp_path):
@@ -250,27 +253,75 @@ def test_the_committed_schemas_are_the_shapes_and_fit_the_examples():
         assert not validator.is_valid(changed(data, spoilt))
 
 
-@pytest.mark.parametrize(
-    ("right", "slip", "warning"),
-    [
-        ('"maxLoaded"', '"maxLoadd"', "maxLoadd is no assertion, and is ignored. Did you mean 'maxLoaded'?"),
-        ('"mustNotRetrieve": ["friday"]', '"mustNotRetrieve": ["Friday"]', "names 'Friday', which no memory"),
-        ('"maxLoaded"', '"mustNotRetrieve": [], "maxLoaded"', "has the key 'mustNotRetrieve' twice"),
-    ],
-)
-def test_a_slip_that_engram_accepts_keeps_its_verdict_and_gets_a_warning(cli, tmp_path, right, slip, warning):
-    seen = RELEASE.with_name("release-day.observation.json")
-    assert cli("regress", RELEASE, "--observation", seen).err == ""
-    (tmp_path / "a.json").write_text(json.dumps(changed(RELEASE, {})).replace(right, slip))
-    done = cli("regress", "a.json", "--observation", seen, "--format", "json")
-    assert (json.loads(done.out)["pass"], warning in " ".join(done.err.split())) == (True, True)
-
-
-def test_a_file_that_asserts_nothing_gets_a_warning(cli, tmp_path):
+def test_a_slip_that_would_drop_a_check_is_refused(cli, tmp_path):
+    seen, text = RELEASE.with_name("release-day.observation.json"), json.dumps(changed(RELEASE, {}))
     nothing = {"retrieval": {"mustRetrieve": [], "mustNotRetrieve": []}, "answer": {"contains": [], "notContains": []}}
-    file = write(tmp_path / "a.json", changed(RELEASE, {"assertions": nothing}))
-    done = cli("regress", file.name, "--observation", write(tmp_path / "seen.json", BAD))
-    assert (done.code, "asserts nothing" in done.err) == (0, True)
+    for right, slip, message in (
+        ('"maxLoaded"', '"mustRetreive": ["x"], "maxLoaded"', "retrieval.mustRetreive: is no assertion"),
+        ('"maxLoaded"', '"maxLoadd"', "Did you mean 'maxLoaded'?"),
+        ('"retrieval"', '"lifecycle": {}, "retrieval"', "assertions.lifecycle: is no assertion"),
+        ('"assertions"', '"maxLoaded": 0, "assertions"', "maxLoaded: would not be checked here"),
+        ('"assertions"', '"Assertion": {}, "assertions"', "a slip for 'assertions'"),
+        ('"case-insensitive-substring"', '"exact"', "answer.match: must be"),
+        ('"mustNotRetrieve": ["friday"]', '"mustNotRetrieve": ["Friday"]', "the fixture spells it 'friday'"),
+        ('"maxLoaded"', '"mustNotRetrieve": [], "maxLoaded"', "mustNotRetrieve: is twice in one object"),
+        (text, json.dumps(changed(RELEASE, {"assertions": nothing})), "needs an assertion"),
+    ):
+        (tmp_path / "a.json").write_text(text.replace(right, slip))
+        done = cli("regress", "a.json", "--observation", seen)
+        assert (done.code, done.out, message in done.err) == (2, "", True), done.err
+
+
+def test_an_id_beyond_the_fixture_is_checked_only_where_it_could_be_retrieved(cli, tmp_path):
+    file = write(tmp_path / "a.json", changed(RELEASE, {"assertions.retrieval.mustNotRetrieve": ["ghost"]}))
+    seen = write(tmp_path / "seen.json", GOOD | {"retrievedMemoryIds": ["wednesday", "ghost"]})
+    assert cli("regress", file, "--observation", seen).code == 1
+    done = cli("regress", file, "--system", "in-memory")
+    assert (done.code, "no system could fail it" in done.err) == (2, True)
+
+
+def test_no_file_of_a_project_is_skipped_in_silence(cli, tmp_path):
+    def check(**config):
+        write(tmp_path / "engram.config.json", {"version": 1, "framework": "custom", "regressions": ["all"]} | config)
+        done = cli("regress", "--observation", "seen")
+        return done.code, done.err
+
+    for name, data in (("a.engram-test.json", changed(RELEASE, {})), ("b.engram-test.json.bak", {}), ("c.json", GOOD)):
+        write(tmp_path / "all" / name, data)
+    write(tmp_path / "seen" / "a.observation.json", GOOD)
+    write(tmp_path / "seen" / "Bad.observation.json", BAD)
+    assert check(theirs=1) == (0, "")
+    for config, message in (
+        ({"regressions": ["all", "incident"]}, "names incident, which doesn't exist"),
+        ({"regresions": ["more"]}, "a slip for 'regressions'"),
+    ):
+        code, said = check(**config)
+        assert (code, message in said) == (2, True), said
+    bad = write(tmp_path / "all" / "Bad.Engram-Test.json", changed(RELEASE, {}))
+    assert check()[0] == 1
+    for name in ("Bad.engram_test.json", "Bad.engram-test.json.txt", "Bad.json"):
+        bad = bad.rename(bad.with_name(name))
+        code, said = check()
+        assert (code, f"{name} is a regression that would be skipped" in said) == (2, True), said
+    assert check(regressions=["all", "all/Bad.json"])[0] == 1
+
+
+def test_no_earlier_pass_outlasts_a_command_that_ends_early(cli, tmp_path):
+    seen, report = write(tmp_path / "seen.json", GOOD | {"pass": True}), tmp_path / "report.json"
+    for arguments in (
+        ["absent.json", "--observation", seen],
+        [RELEASE, "--observation", ""],
+        [RELEASE, "--format", "jsn"],
+        [RELEASE, "--executor", "none.mjs"],
+        [RELEASE, "--system", "nothing"],
+        [RELEASE, "--no-such-flag"],
+        [RELEASE, "--executor"],
+        [],
+    ):
+        assert cli("regress", RELEASE, "--observation", seen, "--output", report).code == 0
+        assert json.loads(report.read_text())["pass"] is True
+        assert (cli("regress", *arguments, "--output", report).code, report.exists()) == (2, False), arguments
+        assert (cli("regress", *arguments, "--output", seen).code, seen.exists()) == (2, True), arguments
 
 
 def test_a_linked_folder_is_searched_once(cli, tmp_path):

@@ -9,6 +9,9 @@ from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, write
 from stand_ins.models import Models
 
 from omh_lib.api import Capability, Hit, Outcome, Request, RunError
+from omh_lib.common.secrets import redact_data
+from omh_lib.regressions.reading import read_artifact
+from omh_lib.systems.processes import supervisor
 from omh_lib.yardsticks.in_memory import InMemory, WordStore
 
 ON_YARDSTICK = ("--system", "in-memory", "--format", "json")
@@ -53,6 +56,45 @@ def test_a_run_on_a_system_resumes_and_compares_without_its_files(cli, tmp_path,
     assert cli("run", "--resume", "stale").code == 1
     assert cli("validate", "stale").code == 0
     assert "each recall returns what its file demands" in cli("compare", "good", "stale", "--no-pdf").out
+
+
+@pytest.mark.parametrize("written_as", ["a checksum", "a redacted copy"])
+def test_a_login_in_a_file_is_not_stored_and_flips_no_verdict(cli, tmp_path, monkeypatch, written_as):
+    logins = {
+        "fixture.memories.0": {"id": "friday", "text": "Clone from ssh://olduser:hunter22@git.example.test/app."},
+        "fixture.memories.2": {"id": "wednesday", "text": "Clone from ssh://newuser:hunter22@git.example.test/app."},
+        "fixture.input.userMessage": "Clone from where, as newuser?",
+    }
+    file = write(tmp_path / "a.json", changed(RELEASE, logins))
+    assert cli("regress", file.name, *ON_YARDSTICK, "--name", "whole").code == 0
+
+    def cut_off(self, query, scope, k):
+        if "newuser" in query:
+            raise KeyboardInterrupt
+        return recall(self, query, scope, k)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(WordStore, "recall", cut_off)
+        assert cli("regress", file.name, *ON_YARDSTICK, "--name", "cut", "--jobs", "1").code == 130
+    supervisor.aborted.clear()  # as in a new process
+    if written_as == "a redacted copy":
+        path = tmp_path / "results" / "cut" / "latest" / "manifest.json"
+        old = {"path": file.name, "artifact": redact_data(read_artifact(file))}
+        write(path, changed(path, {"invocation.options.regressions.release-day": old, "inputs": GONE}))
+    write(file, changed(RELEASE, {}))
+    refused = cli("run", "--resume", "cut")
+    assert (refused.code, "a.json is missing or has changed" in refused.err) == (2, True)
+    write(file, changed(RELEASE, logins))
+    assert cli("run", "--resume", "cut").code == 0
+    assert not [each for each in (tmp_path / "results").rglob("*.*") if b"hunter22" in each.read_bytes()]
+
+
+def test_a_finding_keeps_its_verdict_though_the_record_is_redacted(cli, tmp_path):
+    text = DENTIST.read_text().replace('"value": "Okafor"', '"value": "ssh://Okafor@example.test"')
+    assert "ssh://" in text
+    (tmp_path / "a.json").write_text(text)
+    done = cli("regress", "a.json", *ON_YARDSTICK)
+    assert (done.code, json.loads(done.out)["pass"]) == (0, True)
 
 
 def test_what_a_system_cannot_show_is_never_a_pass(cli, tmp_path, monkeypatch):

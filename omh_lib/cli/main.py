@@ -42,6 +42,23 @@ def _parser() -> _Parser:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
+    try:
+        parsed = _parse(argv)
+    except UsageError:
+        if argv[0] == "regress":
+            importlib.import_module(f"{__package__}.regress_output").discard_report_of_refused(argv[1:])
+        raise
+    if parsed is None:
+        return 0
+    command, arguments = parsed
+    module, function = command.handler.split(":")
+    importlib.import_module(f"{__package__}.console").show_log()
+    code: int = getattr(importlib.import_module(f"{__package__}.{module}"), function)(arguments)
+    return code
+
+
+def _parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace] | None:
+    """None if there is no command, and the help or the version has been printed."""
     parser, commands = _parser(), {command.name: command for command in COMMANDS}
     if argv and not argv[0].startswith("-") and argv[0] not in commands:
         raise unknown("command", argv[0], commands)
@@ -50,7 +67,7 @@ def _dispatch(argv: Sequence[str]) -> int:
         if extra:
             parser.error(f"{extra[0]} needs a command before it")
         print(f"omh {_version()}" if arguments.version else parser.format_help().rstrip())
-        return 0
+        return None
     if vars(arguments).pop("version"):
         parser.error("--version takes no command")
     command = commands[arguments.command]
@@ -59,10 +76,7 @@ def _dispatch(argv: Sequence[str]) -> int:
             getattr(arguments, option.name).append(extra.pop(0))
     if extra:
         raise _unexpected(command, extra[0])
-    module, function = command.handler.split(":")
-    importlib.import_module(f"{__package__}.console").show_log()
-    code: int = getattr(importlib.import_module(f"{__package__}.{module}"), function)(arguments)
-    return code
+    return command, arguments
 
 
 def _suites_joined(argv: Sequence[str]) -> list[str]:

@@ -13,13 +13,16 @@ from ..regressions.project import Found
 from ..regressions.reading import Artifact, Observed, read_artifact, read_observed
 from ..regressions.reporting import check
 from .commands import TARGET_FLAGS
-from .regress_output import STYLES, Results, writable
+from .regress_output import STYLES, Results, discard_report, writable
 
 _RUN_FLAGS = ("config", "name", "agent", "max_cost", "jobs", "scheduler")
 
 
 def regress(arguments: Namespace) -> int:
     given = {name: value for name, value in vars(arguments).items() if value not in (None, []) and name != "command"}
+    if arguments.output and not given.keys() & {"from", "case"}:
+        named = [*arguments.paths, *(arguments.path or ()), arguments.observation, arguments.executor]
+        discard_report(arguments.output, filter(None, named))
     for name, value in given.items():
         if not all(each.strip() for each in (value if isinstance(value, list) else [value])):
             raise UsageError(f"{_flag(name)} is empty. Give it a value, or leave it out.")
@@ -88,7 +91,7 @@ def _report_file(text: str | None, inputs: Sequence[Path]) -> Path | None:
     if text is None:
         return None
     path = writable(text)
-    if path.name.endswith(project.ENDING) or str(path) in map(os.path.realpath, inputs):
+    if project.has_ending(path) or str(path) in map(os.path.realpath, inputs):
         raise UsageError(f"--output {text} would put the report in place of an input. Choose another name.")
     return path
 
@@ -107,7 +110,7 @@ def _extract(arguments: Namespace, given: Sequence[str]) -> int:
     needed = ("from", "case", "output")
     if missing := [name for name in needed if name not in given]:
         raise UsageError(f"{_flag(missing[0])} is missing. Write: omh regress --from RUN --case ID --output FILE.")
-    if extra := [name for name in given if name not in (*needed, "results")]:
+    if extra := [name for name in given if name not in (*needed, "results", "config")]:
         raise UsageError(
             f"{_flag(extra[0])} has no meaning with --from, which takes it all from the run. Leave it out."
         )

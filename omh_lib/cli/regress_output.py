@@ -3,17 +3,22 @@
 import json
 import os
 import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..common import files
 from ..common.files import typed_path
-from ..common.secrets import redact
+from ..common.secrets import redact_data
 from ..errors import OmhError, UsageError
 from ..regressions import printing
 from ..regressions.reporting import Json, suite_report
 
 STYLES = ("pretty", "json", "github")
+# Every artifact, observation and config has one of these keys, and no report has.
+_INPUT_KEYS = ("assertions", "answer", "regressions")
 
 
 def writable(text: str) -> Path:
@@ -28,6 +33,27 @@ def writable(text: str) -> Path:
     return path
 
 
+def discard_report(output: str, inputs: Iterable[str]) -> None:
+    """Removes an earlier report, so that its verdict can't outlast a command that ends early. Any other file stays."""
+    path = Path(os.path.realpath(typed_path(output)))
+    if not os.path.isfile(path) or any(os.path.realpath(typed_path(each)) == str(path) for each in inputs):
+        return
+    with suppress(OSError, ValueError, RecursionError):  # `writable` explains a folder that can't be written
+        report = json.loads(path.read_bytes())
+        if isinstance(report, dict) and "pass" in report and not report.keys() & _INPUT_KEYS:
+            path.unlink()
+
+
+def discard_report_of_refused(words: Sequence[str]) -> None:
+    """The same, for a command line that couldn't be parsed."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--output", "--from"):
+        parser.add_argument(flag, nargs="?")
+    found, others = parser.parse_known_args(words)
+    if found.output and not getattr(found, "from"):
+        discard_report(found.output, [each.partition("=")[2] or each for each in others])
+
+
 @dataclass
 class Results:
     style: str
@@ -39,7 +65,8 @@ class Results:
 
     def add(self, report: Json) -> None:
         self._reports.append(report)
-        self.code = max(self.code, int(report["pass"] is False))
+        if report["pass"] is False:
+            self.code = max(self.code, 1)
         if self.style != "json":
             print(printing.text(report, self.style), flush=True)
 
@@ -55,9 +82,10 @@ class Results:
         if self._reports:
             self._publish()
         failed = sum(each["pass"] is False for each in self._reports)
-        for count, fate in ((failed, "failed"), (len(self._errors) * (self.expected > 1), "could not be checked")):
-            if count:
-                print(f"omh: {count}/{self.expected} memory regressions {fate}.", file=sys.stderr)
+        if failed:
+            print(f"omh: {failed}/{self.expected} memory regressions failed.", file=sys.stderr)
+        if self._errors and self.expected > 1:
+            print(f"omh: {len(self._errors)}/{self.expected} memory regressions could not be checked.", file=sys.stderr)
         return self.code
 
     def _publish(self) -> None:
@@ -66,9 +94,11 @@ class Results:
         whole = (
             self._reports[0] if self.expected == 1 else suite_report(self._reports, self._errors, passed=not self.code)
         )
-        text = redact(json.dumps(whole, indent=2))
+        if self.code and whole["pass"]:  # its run was INVALID, or ended in an error after the last case
+            whole = whole | {"pass": False}
+        text = json.dumps(redact_data(whole), indent=2)
         if self.style == "json":
-            print(text)
+            print(text.replace("##", "#\\u0023"))  # the same JSON, but no command to a CI runner
         if self.output:
             files.replace(self.output, f"{text}\n")
             print(printing.line(f"Report: {self.output}"), file=sys.stderr if self.style == "json" else sys.stdout)

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import open_run
-from ..common import files
+from ..common import files, secrets
 from ..common.text import plural
 from ..errors import OmhError, UsageError
 from ..regressions.extracting.extraction import extract
@@ -20,6 +20,7 @@ from ..regressions.formats.rules import blaming
 from ..regressions.project import Found
 from ..regressions.reading import Artifact, read_artifact
 from ..regressions.scenario import require_playable
+from ..regressions.stored import store
 from ..regressions.system_findings import run_reports
 from ..running.planning import Order
 from . import orders, spending
@@ -48,7 +49,11 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
             artifacts[name], paths[name] = artifact, file.path
     if not artifacts:
         return
-    order.invocation.options[_SUITE] = {name: {"path": str(paths[name]), "artifact": artifacts[name]} for name in paths}
+    # These two conceal the settings and the keys in .env, so that `store` finds them in a file.
+    order.system()
+    if arguments.agent:
+        secrets.model_variables()
+    order.invocation.options[_SUITE] = {name: store(paths[name], artifacts[name]) for name in paths}
     with redirect_stdout(sys.stderr):
         run = carry_out(order, arguments)
     reports = run_reports(artifacts, run.records(_SUITE))
@@ -73,7 +78,8 @@ def _order(arguments: Namespace) -> Order:
 def from_failure(arguments: Namespace) -> int:
     if os.path.lexists(output := writable(arguments.output)):
         raise UsageError(f"{arguments.output} exists already. Choose another name, or delete it first.")
-    made = extract(open_run(find_run(getattr(arguments, "from"), results_folder(arguments))), arguments.case)
+    run = open_run(find_run(getattr(arguments, "from"), results_folder(arguments)))
+    made = extract(run, arguments.case, orders.settings(arguments))
     files.replace(output, json.dumps(made.artifact, indent=2, ensure_ascii=False) + "\n")
     kept = len(made.artifact["fixture"]["memories"])
     say(f"Wrote {shown(output)}: {kept} of {made.memories_before:,} memories, after {plural(made.trials, 'trial')}.")

@@ -31,7 +31,8 @@ def read_bytes(path: Path, kilobytes: int) -> bytes:
     except OSError as error:
         raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from error
     if len(raw) > kilobytes * 1024:
-        raise UsageError(f"{path} is larger than {kilobytes:,} KB. Check that it is the right file.")
+        size = f"{kilobytes} KB" if kilobytes < 1024 else f"{kilobytes // 1024} MiB"
+        raise UsageError(f"{path} is larger than {size}. Check that it is the right file.")
     return raw
 
 

@@ -61,7 +61,7 @@ class ExecutorProcess(Channel):
             self._pass_on_output()
         if "error" in answer:
             raise RunError(f"{what} threw {clip(answer['error'], 500).rstrip('.')}. Correct that.")
-        return parse(answer["json"].encode(errors="surrogatepass"), "The executor's result")
+        return parse(answer["json"].encode(errors="surrogatepass"))
 
     def close(self, *, kill: bool) -> None:
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..common.secrets import redact
-from ..common.text import printable
+from ..common.text import inert
 from .javascript import stringify
 from .reporting import Json, counts
 
@@ -25,7 +25,7 @@ def text(report: Json, style: str) -> str:
 
 def line(words: str) -> str:
     """A file's text can't start a line of its own, or be taken for a command by a CI runner."""
-    return printable(redact(words)).replace("\n", "\\n").replace("##[", "##\\[")
+    return inert(redact(words).replace("\n", "\\n"))
 
 
 def annotation(title: str, message: str) -> str:
@@ -33,7 +33,7 @@ def annotation(title: str, message: str) -> str:
         redact(title).translate(str.maketrans(_IN_TITLE)),
         redact(message).translate(str.maketrans(_IN_MESSAGE)),
     )
-    return printable(f"::error title=Engram {title}::{message}")
+    return f"::error title=Engram {inert(title)}::{inert(message)}"
 
 
 def _summary(report: Json) -> str:

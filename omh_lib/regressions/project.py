@@ -1,6 +1,5 @@
 """Finds the files to check: those named, or those of engram.config.json."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,11 +11,12 @@ from pydantic import AfterValidator
 from ..errors import UsageError
 from .formats.rules import Characters, One, Open, blaming, checked, entries, require, require_distinct
 from .reading import read_json
+from .slips import refuse_near_misses
 
 CONFIG = Path("engram.config.json")
 ENDING = ".engram-test.json"
-
-log = logging.getLogger("omh")
+# What a regression may be saved as by mistake. A copy that ends in .bak or .disabled is left out on purpose.
+_LIKELY_SUFFIXES = (".json", ".jsonc", ".json5", ".txt", ".engram-test")
 
 
 def _inside_project(text: str) -> str:
@@ -48,15 +48,21 @@ class Found:
         return self.path
 
     def observation_in(self, folder: Path) -> Path:
-        stem = self.within.name.removesuffix(ENDING).removesuffix(".json")
+        name = self.within.name
+        stem = (name[: -len(ENDING)] if has_ending(self.within) else name).removesuffix(".json")
         return folder / self.within.parent / f"{stem}.observation.json"
+
+
+def has_ending(path: Path) -> bool:
+    return path.name.lower().endswith(ENDING)
 
 
 def read_config() -> Config | None:
     if not os.path.lexists(CONFIG):
         return None
     with blaming(CONFIG):
-        config: Config = checked(Config, read_json(CONFIG))
+        config: Config = checked(Config, data := read_json(CONFIG))
+        refuse_near_misses(data, Config.__annotations__)
         require_distinct(config["regressions"], "regressions")
     return config
 
@@ -77,10 +83,10 @@ def configured(config: Config | None) -> list[Found]:
     for path in map(Path, paths):
         if os.path.isdir(path):
             found += list(_below(path))
-        elif path.name.endswith(ENDING) and os.path.exists(path):
+        elif os.path.lexists(path):
             found.append(Found(path, Path(path.name)))
         elif config:
-            log.warning("%s names %s, which is neither a folder nor a *%s file. It is skipped.", CONFIG, path, ENDING)
+            found.append(Found(path, path, f"{CONFIG} names {path}, which doesn't exist. Correct or remove it there."))
     if not found:
         raise UsageError(f"There is no *{ENDING} file in {', '.join(paths)}. Name a file, or list it in {CONFIG}.")
     return _once_each(sorted(found, key=lambda each: str(each.path)))
@@ -94,16 +100,33 @@ def _below(folder: Path) -> Iterator[Found]:
         visited.add(os.path.realpath(parent))  # a link may lead in a circle
         folders[:] = [name for name in folders if os.path.realpath(Path(parent, name)) not in visited]
         files += [Path(parent, name) for name in names]
-    for path in sorted((each for each in files if each.name.endswith(ENDING)), key=str):
-        yield Found(path, path.relative_to(folder))
+    for path in sorted(files, key=str):
+        if has_ending(path):
+            yield Found(path, path.relative_to(folder))
+        elif _is_regression(path):
+            yield Found(path, path, f"{path} is a regression that would be skipped. End its name in {ENDING}.")
+        elif not (path.suffix or path.name.startswith(".") or os.path.exists(path)):
+            yield Found(path, path, f"{path} is a link to nothing, perhaps to a folder of regressions. Mend it.")
     for error in errors:
         yield Found(
             Path(error.filename), Path(), f"Can't read {error.filename}: {error.strerror}. Check its permissions."
         )
 
 
+def _is_regression(path: Path) -> bool:
+    if path.suffix.lower() not in _LIKELY_SUFFIXES or not os.path.isfile(path):
+        return False
+    try:
+        data = read_json(path)
+    except UsageError:
+        return ENDING in path.name.lower()
+    return isinstance(data, dict) and "engram.memory-regression" in (data.get("kind"), data.get("format"))
+
+
 def _once_each(found: Sequence[Found]) -> list[Found]:
+    """A misnamed file is no problem if it is also named by itself."""
     first: dict[str, Found] = {}
     for each in found:
-        first.setdefault(os.path.realpath(each.path), each)
+        if first.setdefault(place := os.path.realpath(each.path), each).problem:
+            first[place] = each
     return list(first.values())

@@ -3,15 +3,14 @@
 import json
 import logging
 import math
-from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..common.files import read_bytes
 from ..errors import UsageError
-from .doubts import doubts
 from .formats import version1, version2
 from .formats.rules import Broken, blaming, checked, require
+from .slips import foreign_ids, require_every_check
 
 Artifact = version1.Artifact | version2.Artifact
 Observed = version1.Observation | list[version2.Observation]
@@ -25,14 +24,10 @@ log = logging.getLogger("omh")
 
 
 def read_json(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(LARGEST_MIB * 2**20 + 1)
-    except OSError as error:
-        raise UsageError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    raw = read_bytes(path, LARGEST_MIB * 1024)
     try:
         with blaming(path):
-            return parse(raw, path)
+            return parse(raw)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
@@ -40,21 +35,21 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not valid JSON: {where}. Correct that.") from None
 
 
-def parse(raw: bytes, source: object) -> Any:
+def parse(raw: bytes) -> Any:
     """The json module finds the encoding, and drops a byte-order mark."""
     require(len(raw) <= LARGEST_MIB * 2**20, f"is larger than {LARGEST_MIB} MiB")
     try:
-        data = json.loads(raw, parse_int=_number, parse_float=_number, object_pairs_hook=partial(_object, source))
+        data = json.loads(raw, parse_int=_number, parse_float=_number, object_pairs_hook=_object)
     except RecursionError:
         raise Broken(_TOO_DEEP) from None
     _check_values(data, ())
     return data
 
 
-def _object(source: object, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        log.warning("%s has the key %r twice in one object. Only the last counts.", source, key)
+        for key, value in pairs:
+            require(value is found[key] or value == found[key], "is twice in one object, and one would be lost", key)
     return found
 
 
@@ -87,8 +82,10 @@ def artifact_of(data: Any) -> Artifact:
 def read_artifact(path: Path) -> Artifact:
     with blaming(path):
         artifact = artifact_of(data := read_json(path))
-    for doubt in doubts(data) if artifact["version"] == 1 else ():
-        log.warning("%s: %s", path, doubt)
+        if artifact["version"] == 1:
+            require_every_check(data)
+            for name in foreign_ids(data):
+                log.warning("%s: mustNotRetrieve names %r, which no memory of the fixture has.", path, name)
     return artifact
 
 

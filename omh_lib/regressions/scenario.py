@@ -10,11 +10,12 @@ from typing import Literal
 from ..systems.memory import Capability, Item
 from .formats import version1, version2
 from .formats.decision_run import DecisionRun, Memory, with_embedded
-from .formats.rules import checked, moment, require
+from .formats.rules import Broken, checked, moment, require
 from .matching import as_text
 from .perturbing import variant_source
 from .reading import Artifact
 from .reporting import variant_ids
+from .slips import FORBIDDEN, foreign_ids
 from .system_findings import assertions_of
 
 Retirement = Literal["superseded", "archived", "deleted"]
@@ -69,6 +70,8 @@ def require_playable(artifact: Artifact) -> None:
     for number in range(len(variant_ids(artifact))):
         scenario_of(artifact, number, "any")
         assertions_of(artifact, number)
+    if artifact["version"] == 1 and (foreign := foreign_ids(artifact)):
+        raise Broken(f"has {foreign[0]!r}, which the fixture lacks, so no system could fail it", *FORBIDDEN)
 
 
 def _version1(artifact: version1.Artifact, fresh: str) -> Scenario:

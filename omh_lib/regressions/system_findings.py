@@ -52,4 +52,6 @@ def _as_recorded(finding: Finding, record: Record) -> Finding:
         return replace(finding, passed=None, observed=None, message=record.reason or NO_AGENT)
     if state == "unproven":
         return replace(finding, passed=False, message="Not proven: the system's search found nothing at all.")
+    if finding.passed != (held := state == "held"):  # the record's observation is redacted
+        return replace(finding, passed=held, message="Judged on text that is redacted here.")
     return finding

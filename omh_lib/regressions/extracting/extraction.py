@@ -1,6 +1,7 @@
 """Finds a failed case in its run, runs it again, and makes the smallest file that fails as it does."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -38,9 +39,10 @@ class Extract:
     trials: int
 
 
-def extract(run: Run, case_id: str) -> Extract:
+def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
+    """`config` gives the settings again that the run holds as digests."""
     suite, checks = _failure(run, case_id)
-    prepared = _prepare(run.manifest, suite, case_id)
+    prepared = _prepare(run.manifest, suite, case_id, config)
     if prepared.profile is None:
         raise RunError(prepared.manifest.error or "")
     [plan] = prepared.plans
@@ -75,8 +77,8 @@ def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
     raise UsageError(f"No case {case_id!r} failed in {run.folder}.{suggestion(case_id, failing)} {others}")
 
 
-def _prepare(manifest: Manifest, suite: str, case_id: str) -> Prepared:
-    order, kind = order_of(manifest), registry.suite_class(suite)
+def _prepare(manifest: Manifest, suite: str, case_id: str, config: Mapping[str, str]) -> Prepared:
+    order, kind = order_of(manifest, config), registry.suite_class(suite)
     if order.enrichment:
         raise Inexpressible("its run is enriched, and a file can't hold the facts that a model extracts")
     if kind.upgrades:
