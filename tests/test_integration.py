@@ -12,4 +12,4 @@ def test_smoke_passes(omh):
         pytest.fail("Set OMH_BINARY to the path of the omnimem program.", pytrace=False)
     result = omh("run", "--binary", Path(os.environ["OMH_BINARY"]).expanduser().absolute(), "--suites", "smoke")
     assert result.code == 0, result.output
-    assert result.run.labels("smoke") == {"remember-and-recall": "PASS"}
+    assert result.run.labels("smoke") == {"remember-and-recall": "PASS", "tool-list": "PASS"}

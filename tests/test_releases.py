@@ -57,12 +57,12 @@ def test_a_release_is_downloaded_checked_and_run(omh, mirror):
 
 
 def test_a_fetched_release_runs_with_no_network_and_a_newer_one_gets_a_note(omh, mirror):
-    mirror.publish("7.1.7", layout="macos", program=f"exec {toy_omnimem.command('--reports', '7.1.7')}")
-    assert omh("fetch", "--omnimem", "7.1.7").code == 0
+    mirror.publish("7.2.0", layout="macos", program=f"exec {toy_omnimem.command('--reports', '7.2.0')}")
+    assert omh("fetch", "--omnimem", "7.2.0").code == 0
     with closed_port() as nowhere:
-        result = smoke(omh, "--omnimem", "7.1.7", env={"OMH_RELEASE_URL": nowhere})
+        result = smoke(omh, "--omnimem", "7.2.0", env={"OMH_RELEASE_URL": nowhere})
     assert result.code == 0, result.output
-    assert "7.1.7 is newer than 7.0.10" in result.run.text("report.md")
+    assert "7.2.0 is newer than 7.1.7" in result.run.text("report.md")
 
 
 def test_a_failed_download_leaves_an_error_run_with_its_reports(omh, mirror):

@@ -152,3 +152,8 @@ def test_a_store_that_does_not_survive_copying_is_loaded_afresh(toy):
     result = toy("--suites", "among,among2", CLAIMS="persistent")
     assert (result.code, result.run.statuses) == (0, {"among": "PASSED", "among2": "PASSED"})
     assert all("loaded afresh" in result.run.summary(suite)["notes"][0] for suite in ("among", "among2"))
+
+
+def test_a_lone_surrogate_in_a_driver_s_own_error_is_spelt_out(toy):
+    result = toy(CRASH="note:0>", TEXT="\udcff")
+    assert result.code == 4 and "<note:0> \\udcff" in result.run.records("notes")[0]["reason"]

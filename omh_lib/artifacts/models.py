@@ -86,6 +86,8 @@ class Invocation(Model):
     """A version, or the absolute path of a binary."""
     options: dict[str, Any] = {}
     """For the suites that take them, such as `limit`."""
+    campaign: str | None = None
+    """The run_id of the campaign that made the run."""
 
 
 class Timing(Model):

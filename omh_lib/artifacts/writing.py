@@ -15,6 +15,7 @@ from typing import Self
 
 from ..common import files
 from ..common.secrets import redact, redact_data
+from ..common.text import encodable_data
 from ..errors import RunError, UsageError
 from .locating import PLACE_FORMAT, runs_of
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary, moment
@@ -30,7 +31,7 @@ def _text(model: Model, indent: int | None = None) -> str:
     data = model.model_dump(mode="json", exclude_unset=True)
     for name in data.keys() & {*_FREE_TEXT, *(model.model_extra or ())}:
         data[name] = redact_data(data[name])
-    text = json.dumps(data, sort_keys=True, indent=indent)
+    text = json.dumps(encodable_data(data), sort_keys=True, indent=indent)
     type(model).model_validate_json(text)
     return text + "\n"
 

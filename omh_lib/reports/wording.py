@@ -208,7 +208,3 @@ def gist(finding: Record | CaseChange) -> str:
     failures = finding.failures if isinstance(finding, Record) else []
     first = min(finding.evidence, key=lambda each: each.check not in failures, default=None)
     return f"Expected {first.expected}" if first else finding.reason or ""
-
-
-def judged(summary: Summary) -> int:
-    return summary.judged

@@ -52,7 +52,7 @@ def _deletion(records: list[Record]) -> Matrix:
         for step, row in record.fields["matrix"].items():
             for surface, found in row.items():
                 check = "audit:clean" if surface == "audit" else f"{'gone' if step == '4' else 'suppressed'}:{surface}"
-                state = (record.checks or {}).get(check, "held") if found else "absent"
+                state = _worst_state(record, check) if found else "absent"
                 seen[surface][str(record.category), step][state] += 1
     places = sorted({place for cells in seen.values() for place in cells})
     arms = Counter(arm for arm, _ in places)
@@ -63,6 +63,12 @@ def _deletion(records: list[Record]) -> Matrix:
         [f"{step}: {_STEPS.get(step, 'step')}" for _, step in places],
         {surface: [_sightings(cells[place]) for place in places] for surface, cells in sorted(seen.items())},
     )
+
+
+def _worst_state(record: Record, check: str) -> str:
+    """A surface may have a check for each of its parts, such as `suppressed:briefing:stale`."""
+    states = {state for name, state in (record.checks or {}).items() if f"{name}:".startswith(f"{check}:")}
+    return next((state for state in ("failed", "gap") if state in states), "held")
 
 
 def _sightings(states: Counter[str]) -> Cell:
