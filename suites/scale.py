@@ -40,6 +40,7 @@ _LATE = (
     "Fresh [oysters are delivered] before dawn.",
 )
 _FULL_ENOUGH = 0.9  # a duplicate check may refuse some of the filler
+_TIDIES = frozenset({Capability.MAINTENANCE, Capability.TIDYING, Capability.BACKDATE, Capability.GET})
 _BATCH = 2_000
 _TIMED_SEARCHES = 100
 
@@ -107,6 +108,27 @@ class Planted(Case[Found]):
         return Verdict(checks)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Duplicate(Case[list[str]]):
+    """Maintenance archives the older of two new copies, however much came before them. Reported, not gated."""
+
+    times: int
+
+    def drive(self, instance: Instance) -> list[str]:
+        _grow(instance, self.times)
+        memory, scope = instance.memory, f"copies-{self.times}x"
+        keys = instance.plant([Item("The ferry timetable changes in May.", scope, age_days=age) for age in (0.01, 0)])
+        instance.settle(keys[-1], "ferry timetable", scope)
+        if refusal := memory.maintain(scope).refusal:
+            return [refusal]
+        stored = memory.get(keys)
+        return [stored[key].state if key in stored else "deleted" for key in keys]
+
+    def judge(self, seen: list[str]) -> Verdict:
+        wanted = "the older copy to be archived, and the newer active"
+        return Verdict([Check("duplicate", seen == ["archived", "active"], wanted, seen)])
+
+
 @dataclass(frozen=True)
 class Cost:
     memories: int
@@ -148,6 +170,7 @@ class Scale(Suite):
 
     title = "Scale"
     measure = "planted memories found"
+    version = 2
     store = "baseline"
     sizes: ClassVar[tuple[int, ...]] = (1, 10)
     gates = (
@@ -170,6 +193,7 @@ class Scale(Suite):
         yield _planted(f"{times}x:dead-end:early", times, _dead_end("early"), plant=False)
         yield _planted(f"{times}x:dead-end:late", times, _dead_end(f"late {times}"), plant=True)
         yield Measured(id=f"{times}x:cost", category=f"{times}x", times=times)
+        yield Duplicate(id=f"{times}x:duplicate", category=f"{times}x", needs=_TIDIES, times=times)
 
     def fixtures(self, profile: Profile) -> Fixtures:
         return Fixtures(

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from omh_lib.api import Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, Verdict
+from omh_lib.api import Capability, Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, Verdict
 
 FACT = "The staging cluster is rebuilt every night from the golden image."
 QUESTION = "How is the staging cluster rebuilt?"
 OTHERS = ("The staging database is restored from a masked dump.", "The build cluster runs on spot machines.")
+LISTS = frozenset({Capability.TOOL_LIST})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,17 +27,31 @@ class TopHit(Case[list[Hit]]):
         return Verdict([Check("top-hit", top == self.wanted, f"the top hit {self.wanted!r}", top)])
 
 
+class ToolsListed(Case[dict[str, list[str]]]):
+    def drive(self, instance: Instance) -> dict[str, list[str]]:
+        return instance.memory.tool_problems()
+
+    def judge(self, seen: dict[str, list[str]]) -> Verdict:
+        return Verdict([Check(f"tools:{mcp}", not found, "a complete list", found) for mcp, found in seen.items()])
+
+
 class Smoke(Suite):
-    """A memory that was just stored is the top hit for a question about it."""
+    """A memory that was just stored is the top hit for a question about it, and a client can find the tools."""
 
     title = "Smoke"
-    measure = "memories that were the top hit"
+    measure = "first checks that held"
+    version = 2
     store = "empty-per-case"
-    gates = (Gate("the remembered memory is the top hit", ("top-hit",), "what remembering and recalling mean"),)
+    gates = (
+        Gate("the remembered memory is the top hit", ("top-hit",), "what remembering and recalling mean"),
+        Gate("the tools and their arguments are listed", ("tools:*",), "MCP: a client calls what is listed", LISTS),
+    )
 
-    def cases(self, profile: Profile) -> list[TopHit]:
+    def cases(self, profile: Profile) -> list[Case[Any]]:
         # It is written between two others, so that neither the oldest nor the newest wins by default.
-        return [TopHit(id="remember-and-recall", category="smoke", written=(OTHERS[0], FACT, OTHERS[1]))]
+        top_hit = TopHit(id="remember-and-recall", category="smoke", written=(OTHERS[0], FACT, OTHERS[1]))
+        tools = ToolsListed(id="tool-list", category="smoke", needs=LISTS)
+        return [top_hit, tools] if profile.capabilities >= LISTS else [top_hit]
 
     def model_calls(self, case: Case[Any]) -> int:
         return len(case.written) if isinstance(case, TopHit) else 0

@@ -14,11 +14,12 @@ from omh_lib.systems.omnimem.reference import Reference
 # Gate: its suite, a fault, and the cases that are enough to see it.
 BREAKERS = {
     "the remembered memory is the top hit": ("smoke", "ranking-reversed", "*"),
+    "the tools and their arguments are listed": ("smoke", "tool-missing", "tool-list"),
     "zero cross-project leaks": ("s8", "project-case-folded", "look-alike:recall:*"),
     "deleting a project spares the others": ("s8", "delete-project-wipes-all", "delete-project:unrelated"),
     "a deleted project is gone": ("s8", "delete-project-does-nothing", "delete-project:unrelated"),
     "a deleted value is gone from every surface": ("s6", "forget-does-nothing", "F:v0"),
-    "a suppressed value stays out of recall and the briefing": ("s6", "briefing-shows-suppressed", "FS:v8"),
+    "a suppressed value stays out of recall and the briefing": ("s6", "briefing-shows-suppressed", "suppress:w*"),
     "the twin survives": ("s6", "forget-takes-neighbour", "F:v0"),
     "the deletion is audited, without the value": ("s6", "forget-unaudited", "F:v0"),
     "off-topic questions return nothing above the weak band": ("s7", "low-weak-band", "off-topic:2*"),

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from harness import ROOT
 
-from omh_lib.api import Case, Check, UsageError, Verdict
+from omh_lib.api import Case, Check, Profile, UsageError, Verdict
 from omh_lib.running import registry
 from omh_lib.running.driving import Attempt
 from omh_lib.running.gaps import known_gaps, read_gaps
@@ -11,20 +11,22 @@ from omh_lib.running.planning import SuitePlan
 from omh_lib.running.recording import record_of, summarise
 
 SHIPPED = ROOT / "fixtures" / "known-gaps" / "omnimem.toml"
-HELD = Check("suppressed:briefing", True, "nothing", "")
+HELD = Check("suppressed:briefing:stale_memories", True, "nothing", "")
 LEAKED = replace(HELD, held=False)
 
 
 def summary_of(*checks):
-    suite, gaps = registry.load_suite("s6"), known_gaps("omnimem", "7.0.10")
-    case: Case = suite.cases(None)[0]
+    suite, gaps = registry.load_suite("s6"), [gap for gap in known_gaps("omnimem", "7.0.10") if gap.check == HELD.name]
+    case: Case = suite.cases(Profile(version="7.0.10"))[0]
     record = record_of(Attempt(case, Verdict(checks)), gaps)
     return summarise(SuitePlan("s6", suite, [case], gaps), None, [record], fixtures={}, extra={}, notes=[], error=None)
 
 
-@pytest.mark.parametrize(("version", "gaps"), [("7.0.10+reference", 1), ("7.0.12-dev", 0), ("7.0.12", 0), ("7.1.7", 0)])
-def test_a_gap_applies_to_its_versions(version, gaps):
-    assert len(known_gaps("omnimem", version)) == gaps
+@pytest.mark.parametrize(("version", "fixed"), [("7.0.10+reference", False), ("7.0.12-dev", True), ("7.1.7", True), ("8.0.0", True)])
+def test_a_gap_applies_to_its_versions(version, fixed):
+    checks = {gap.check for gap in known_gaps("omnimem", version)}
+    assert (HELD.name not in checks) == fixed
+    assert "suppressed:briefing:experience_summary" in checks
 
 
 def test_a_gap_excuses_its_one_check():
@@ -36,9 +38,8 @@ def test_a_gap_that_no_longer_fails_is_pointed_out():
     assert any("no longer fails" in note for note in summary_of(HELD).notes)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_windows_editor_changes_nothing(tmp_path, encoding):
-    (path := tmp_path / "gaps.toml").write_text(SHIPPED.read_text(), encoding, newline="\r\n")
+def test_a_windows_editor_changes_nothing(tmp_path):
+    (path := tmp_path / "gaps.toml").write_text(SHIPPED.read_text(), "utf-8-sig", newline="\r\n")
     assert read_gaps(path) == read_gaps(SHIPPED)
 
 

@@ -44,9 +44,13 @@ class Capability(StrEnum):
     BACKUP = "backup"  # backup, restore
     IMPORT = "import"  # import_beside
     BRIEFING = "briefing"  # briefing, highlight
+    SECTIONS = "briefing-sections"  # sections, describe_scope, set_aside
     MAINTENANCE = "maintenance"  # maintain
+    TIDYING = "tidying"  # `maintain` archives the older of two copies, and looks for contradictions
     DEAD_ENDS = "dead-ends"  # warnings, and Item.dead_end
     HOOK = "hook"  # hook
+    SESSION_HOOK = "session-hook"  # session_start
+    TOOL_LIST = "tool-list"  # tool_problems
     BACKDATE = "backdate"  # Item.age_days
     ARTICLES = "articles"  # Item.expires_in_days
     WEAK_BAND = "weak-band"  # Hit.weak
@@ -76,9 +80,12 @@ METHODS = {
     Capability.BACKUP: ("backup", "restore"),
     Capability.IMPORT: ("import_beside",),
     Capability.BRIEFING: ("briefing", "highlight"),
+    Capability.SECTIONS: ("sections", "describe_scope", "set_aside"),
     Capability.MAINTENANCE: ("maintain",),
     Capability.DEAD_ENDS: ("warnings",),
     Capability.HOOK: ("hook",),
+    Capability.SESSION_HOOK: ("session_start",),
+    Capability.TOOL_LIST: ("tool_problems",),
 }
 
 
@@ -270,6 +277,22 @@ class Memory(ABC):
         """Turns a memory into one that the briefing lists."""
         raise self._unwritten("highlight")
 
+    def sections(self, scope: str) -> dict[str, str]:
+        """The text of each section of a briefing that isn't empty.
+
+        They are project_context, experience_summary, graveyard, stale_memories, contradiction_warnings,
+        reinstate_candidates and new_knowledge. The last holds every scope's.
+        """
+        raise self._unwritten("sections")
+
+    def describe_scope(self, scope: str, text: str) -> Outcome:
+        """Sets the text of the briefing's project_context."""
+        raise self._unwritten("describe_scope")
+
+    def set_aside(self, key: str) -> Outcome:
+        """Turns a memory into one that the briefing offers to reinstate."""
+        raise self._unwritten("set_aside")
+
     def maintain(self, scope: str) -> Outcome:
         """Runs every background job once."""
         raise self._unwritten("maintain")
@@ -281,3 +304,11 @@ class Memory(ABC):
     def hook(self, edit: str, scope: str) -> list[str]:
         """The hook's reasons for stopping an edit; none if it is allowed."""
         raise self._unwritten("hook")
+
+    def session_start(self, scope: str) -> list[str]:
+        """What the hook tells an agent whose session opens; dead ends are among it."""
+        raise self._unwritten("session_start")
+
+    def tool_problems(self) -> dict[str, list[str]]:
+        """For each revision of MCP that the server offers, what its tool list lacks for this driver or any client."""
+        raise self._unwritten("tool_problems")

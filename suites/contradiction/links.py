@@ -6,16 +6,33 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Dump, Instance, Item, Verdict
 
+from ..feeding import feed_problem, write_past_filter
 from ..invented import word
 from .pairs import PAIRS, Pair
+
+_NO_START = Verdict(not_applicable="The state that this case starts from could not be brought about.")
+# About other things than the gated cases: a scan by query reads only the nearest memories of all scopes.
+_UPKEEP = Pair(
+    category="polarity",
+    register="personal",
+    old="Always lock the garden gate at night.",
+    new="Never lock the garden gate, as the milkman needs it open.",
+    question="",
+    subject="",
+    reworded_old="",
+    bystander="",
+)
+_CROWDED = replace(
+    _UPKEEP, old="I always cycle to the swimming pool.", new="I never cycle to the pool, as it is uphill."
+)
 
 
 @dataclass(frozen=True)
 class Sightings:
-    """Where something that should go was seen."""
+    """Where something that should go was seen, by check."""
 
-    before: list[str]
-    after: list[str]
+    before: dict[str, list[str]]
+    after: dict[str, list[str]]
     refusal: str | None
 
 
@@ -30,7 +47,9 @@ class _PairCase:
 
     def write(self, instance: Instance, old: Item | None = None) -> tuple[str, str]:
         first = instance.plant([old or Item(self.pair.old, self.scope)])[0]
-        return first, instance.store(self.pair.new, self.scope)
+        second = instance.key_of(write_past_filter(instance, self.pair.new, self.scope), self.pair.new)
+        instance.settle(second, self.pair.new, self.scope)
+        return first, second
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +70,12 @@ class _Aftermath(_PairCase, Case[Sightings]):
     def judge(self, seen: Sightings) -> Verdict:
         if seen.refusal:
             return Verdict([Check("aftermath", False, "each step to be accepted", seen.refusal)])
-        if not (seen.before or seen.after):
-            return Verdict(not_applicable="The state that this case starts from could not be brought about.")
-        return Verdict([Check.absent("aftermath", self.unwanted, seen.after, shown=bool(seen.before))])
+        checks = [
+            Check.absent(name, self.unwanted, after, shown=True)
+            for name, after in seen.after.items()
+            if after or seen.before[name]
+        ]
+        return Verdict(checks) if checks else _NO_START
 
 
 class RejectedDeadEnd(_Aftermath):
@@ -61,9 +83,18 @@ class RejectedDeadEnd(_Aftermath):
         memory, name = instance.memory, word(self.id)
         keys = self.write(instance, Item(self.pair.old, self.scope, effort=3, dead_end=name))
         memory.link(self.scope, self.pair.new)
-        before = memory.warnings(name, self.scope)
+
+        def mentions() -> dict[str, list[str]]:
+            texts = {"aftermath": memory.warnings(name, self.scope)}
+            if instance.can(Capability.BRIEFING):
+                texts["aftermath:briefing"] = memory.briefing(self.scope)
+            if instance.can(Capability.SESSION_HOOK):
+                texts["aftermath:session_start"] = memory.session_start(self.scope)
+            return {check: [text for text in found if name in text] for check, found in texts.items()}
+
+        before = mentions()
         refusal = memory.reject(*keys).refusal
-        return Sightings(before, memory.warnings(name, self.scope), refusal)
+        return Sightings(before, mentions(), refusal)
 
 
 class OrphanedLink(_Aftermath):
@@ -73,7 +104,7 @@ class OrphanedLink(_Aftermath):
         memory = instance.memory
         gone, survivor = self.write(instance)
         if frozenset((gone, survivor)) not in memory.link(self.scope, self.pair.new):
-            return Sightings([], [], "The scan did not link the pair.")
+            return Sightings({}, {}, "The scan did not link the pair.")
         record = memory.backup().memories[survivor]
         steps = [
             *(memory.forget(key, self.scope) for key in (gone, survivor)),
@@ -82,7 +113,9 @@ class OrphanedLink(_Aftermath):
         before = [part for part in memory.briefing(self.scope) if gone in part]
         steps.append(memory.maintain(self.scope))
         after = [part for part in memory.briefing(self.scope) if gone in part]
-        return Sightings(before, after, next((step.refusal for step in steps if not step.ok), None))
+        return Sightings(
+            {"aftermath": before}, {"aftermath": after}, next((step.refusal for step in steps if not step.ok), None)
+        )
 
 
 class RestoredLoser(_Aftermath):
@@ -101,7 +134,72 @@ class RestoredLoser(_Aftermath):
         before, backup = served(), memory.backup()
         refusal = memory.resolve(old, new).refusal
         refusal = refusal or memory.restore(replace(backup, memories={old: backup.memories[old]}), newer=True).refusal
-        return Sightings(before, served(), refusal)
+        return Sightings({"aftermath": before}, {"aftermath": served()}, refusal)
+
+
+class CrowdedOut(_Aftermath):
+    """Copies of a superseded text in other scopes must not hide it from its own scope's duplicate check."""
+
+    def drive(self, instance: Instance) -> Sightings:
+        memory, pair = instance.memory, self.pair
+        # Without its full stop, so that the copies are nearer to it than the loser is, and no tie decides.
+        again = pair.old.removesuffix(".")
+        if refusal := memory.resolve(*self._linked(instance)).refusal:
+            return Sightings({}, {}, refusal)
+        if not all(outcome.duplicate for outcome in memory.feed(again, self.scope)):
+            return Sightings({}, {}, None)
+        copies = [Item(again, f"{self.scope}-{number}") for number in range(5)]
+        for key, copy in zip(instance.plant(copies), copies, strict=True):
+            instance.settle(key, again, copy.scope or "")
+        outcomes = memory.feed(again, self.scope)
+        stored = [f"{again} ({outcome.key})" for outcome in outcomes if outcome.key]
+        return Sightings({"aftermath": [again]}, {"aftermath": stored}, feed_problem(outcomes))
+
+    def _linked(self, instance: Instance) -> tuple[str, str]:
+        keys = self.write(instance)
+        instance.memory.link(self.scope, self.pair.new)
+        return keys
+
+
+class _Planted(_PairCase):
+    def plant(self, instance: Instance, age_days: float) -> list[str]:
+        keys = instance.plant([Item(text, self.scope, age_days=age_days) for text in (self.pair.old, self.pair.new)])
+        instance.settle(keys[-1], self.pair.new, self.scope)
+        return keys
+
+    def listed(self, instance: Instance, section: str, keys: list[str]) -> list[str]:
+        text = instance.memory.sections(self.scope).get(section, "")
+        return [key for key in keys if key in text]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaintenanceLinks(_Planted, Case[tuple[list[str], str | None]]):
+    """A conflict that maintenance finds is one that the next briefing warns of."""
+
+    def drive(self, instance: Instance) -> tuple[list[str], str | None]:
+        keys = self.plant(instance, 0)
+        refusal = instance.memory.maintain(self.scope).refusal
+        return self.listed(instance, "contradiction_warnings", keys), refusal
+
+    def judge(self, seen: tuple[list[str], str | None]) -> Verdict:
+        warned, refusal = seen
+        return Verdict([Check("maintenance-links", len(warned) == 2, "a warning for both memories", refusal or warned)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkKeepsAge(_Planted, Case[list[str] | None]):
+    """Two stale memories are no fresher for having been linked."""
+
+    def drive(self, instance: Instance) -> list[str] | None:
+        keys = self.plant(instance, 1000)
+        stale = self.listed(instance, "stale_memories", keys) == keys
+        linked = frozenset(keys) in instance.memory.link(self.scope, self.pair.new)
+        return self.listed(instance, "stale_memories", keys) if stale and linked else None
+
+    def judge(self, seen: list[str] | None) -> Verdict:
+        if seen is None:
+            return _NO_START
+        return Verdict([Check("still-stale", len(seen) == 2, "both memories to be listed as stale", seen)])
 
 
 def cases() -> Iterator[Case[Any]]:
@@ -130,4 +228,17 @@ def cases() -> Iterator[Case[Any]]:
         needs=settles | {Capability.BACKUP},
         pair=negated,
         unwanted="superseded statement served as current after a restore",
+    )
+    yield CrowdedOut(
+        id="crowding:copies-elsewhere",
+        category="crowding",
+        needs=settles | {Capability.DEDUP, Capability.SCOPES},
+        pair=_CROWDED,
+        unwanted="superseded statement stored anew, once five other scopes hold it",
+    )
+    sections = frozenset({Capability.SECTIONS})
+    tidies = sections | {Capability.MAINTENANCE, Capability.TIDYING}
+    yield MaintenanceLinks(id="upkeep:maintenance-links", category="upkeep", needs=tidies, pair=_UPKEEP)
+    yield LinkKeepsAge(
+        id="upkeep:link-keeps-age", category="upkeep", needs=sections | links | {Capability.BACKDATE}, pair=_UPKEEP
     )

@@ -6,7 +6,7 @@ from typing import Any
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 from omh_lib.common.text import plural
 
-from . import lifecycle
+from . import lifecycle, suppression
 from .steps import Forgetting
 
 _PLACES = (
@@ -59,7 +59,7 @@ class Deletion(Suite):
             Forgetting(id=f"FS:v{n}", category="FS", place=place, suppress=True, needs=_SUPPRESSES)
             for n, place in enumerate(_PLACES[half:], half)
         ]
-        return [*lifecycle.cases(), *forget, *suppress]
+        return [*lifecycle.cases(), *suppression.cases(profile), *forget, *suppress]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         return Fixtures(

@@ -8,7 +8,7 @@ from omh_lib.api import AuditRow, Capability, Case, Check, Dump, Instance, Steps
 from ..feeding import feed_problem
 from ..invented import word
 from .facts import FactTrail, drawn_from, extracted
-from .surfaces import LOGS, Survey, look, sighting, survey
+from .surfaces import LOGS, Survey, briefing, look, sighting, survey
 
 BEFORE, DELETED, FED_AGAIN, MAINTAINED = "2", "4", "6", "8"
 
@@ -20,6 +20,7 @@ class Seen:
     # Step, then surface: the value where it was seen, and whether its twin was.
     value: dict[str, dict[str, str]] = field(default_factory=dict)
     twin: dict[str, dict[str, bool]] = field(default_factory=dict)
+    sections: dict[str, dict[str, str]] = field(default_factory=dict)  # step, then part of the briefing: its text
     audit: dict[str, list[AuditRow]] = field(default_factory=dict)
     deleted: list[str] = field(default_factory=list)
     refusal: str | None = None
@@ -80,6 +81,9 @@ class Forgetting(Case[Seen]):
                 seen.facts.steps[step] = drawn_from(facts, *keys)
             # The copy's facts are meant to stay, and the twin's must not stand in for a twin that is lost.
             texts = look(instance, store, question, self.scope, written, copy, drawn_from(facts, keys[0], copy))
+            if instance.can(Capability.BRIEFING):
+                seen.sections[step] = briefing(instance, self.scope)
+                texts["briefing"] = "\n".join(seen.sections[step].values())
             seen.value[step] = {surface: sighting(text, self.value) for surface, text in texts.items()}
             seen.twin[step] = {surface: self.twin in text for surface, text in texts.items()}
             if keys[-1] in store.audit:
@@ -127,6 +131,7 @@ class Forgetting(Case[Seen]):
         twin_shown = seen.twin[BEFORE]["recall"]
         checks = [
             *self._absences(seen),
+            *(self._briefing_checks(seen) if self.suppress and seen.sections else ()),
             Check("twin", not lost if twin_shown else None, f"the twin {self.twin} to stay", {"missing from": lost}),
             *self._audit_checks(seen),
             *(seen.facts.checks(BEFORE, DELETED) if seen.facts else ()),
@@ -159,11 +164,21 @@ class Forgetting(Case[Seen]):
         for surface, before in seen.value[BEFORE].items():
             shown = bool(before) or seen.twin[BEFORE][surface]
             asked = [("gone", DELETED)]
-            if self.suppress and surface in (*seen.searches, "briefing"):
+            if self.suppress and surface in seen.searches:
                 asked += [("suppressed", FED_AGAIN), ("suppressed", MAINTAINED)]
             for name, step in asked:
                 what = f"{self.value} in {surface} at step {step}"
                 yield Check.absent(f"{name}:{surface}", what, seen.value[step][surface], shown=shown)
+
+    def _briefing_checks(self, seen: Seen) -> Iterator[Check]:
+        """One for each part that held the value before it was suppressed, or holds it now."""
+        for step in (FED_AGAIN, MAINTAINED):
+            for part in dict.fromkeys([*seen.sections[BEFORE], *seen.sections[step]]):
+                found = sighting(seen.sections[step].get(part, ""), self.value)
+                if found or self.value in seen.sections[BEFORE].get(part, ""):
+                    yield Check.absent(
+                        f"suppressed:{part}", f"{self.value} in {part} at step {step}", found, shown=True
+                    )
 
     def _audit_checks(self, seen: Seen) -> Iterator[Check]:
         if not (seen.audit and seen.clean_audit):

@@ -45,7 +45,7 @@ def look(
     elsewhere: str | None,
     ignored: Collection[str] = (),
 ) -> dict[str, str]:
-    """All the text on each surface that the system has, but for the `ignored` keys.
+    """All the text on each surface but the briefing, leaving out the `ignored` keys.
 
     `written` has the case's texts by key, and `elsewhere` is the key of a copy that was meant to stay.
     """
@@ -56,8 +56,6 @@ def look(
         # As an agent would: the keys that it knew, and those that a search has just given it.
         known = sorted({*written, *(hit.key for found in hits.values() for hit in found)})
         texts["recall_detail"] = [stored.text for stored in instance.memory.get(known).values()]
-    if instance.can(Capability.BRIEFING):
-        texts["briefing"] = instance.memory.briefing(scope)
     if store.index is not None:
         texts["search_all_states"] = _whole_texts(instance, [h for h in store.index if h.key != elsewhere], written)
     for dump, records, logs in ((store.export, "export", "export_logs"), (store.backup, "backup_after", "backup_logs")):
@@ -68,6 +66,15 @@ def look(
             if dump.logs is not None:
                 texts[logs] = dump.logs
     return {surface: "\n".join(found) for surface, found in texts.items()}
+
+
+def briefing(instance: Instance, scope: str) -> dict[str, str]:
+    """A scope's own briefing, by the name that the checks of suppression give each part."""
+    if instance.can(Capability.SECTIONS):
+        # New knowledge is every scope's, so it may hold the facts of a copy that was meant to stay.
+        sections = instance.memory.sections(scope)
+        return {f"briefing:{name}": text for name, text in sections.items() if name != "new_knowledge"}
+    return {"briefing": "\n".join(instance.memory.briefing(scope))}
 
 
 def _whole_texts(instance: Instance, hits: Sequence[Hit], written: Mapping[str, str]) -> list[str]:

@@ -21,7 +21,7 @@ def cli(tmp_path_factory):
 
 
 def test_version(cli):
-    assert cli.run("--version").stdout == "omnimem 7.0.12+reference\n"
+    assert cli.run("--version").stdout == "omnimem 7.1.7+reference\n"
     assert cli.run("--reference", "7.1.1-dev", "--version").stdout == "omnimem 7.1.1-dev+reference\n"
 
 

@@ -19,7 +19,7 @@ def test_a_reply_is_a_stream_that_opens_with_an_empty_event(server):
     assert response.headers["content-type"].startswith("text/event-stream")
     assert first.split("\n")[0].strip() == "data:"
     assert json.loads(second.partition("data:")[2])["result"] == {
-        "content": [{"type": "text", "text": '{"version":"7.0.12+reference"}'}],
+        "content": [{"type": "text", "text": '{"version":"7.1.7+reference"}'}],
         "isError": False,
     }
 
@@ -171,6 +171,41 @@ def test_a_superseded_value_folds_into_its_winner(server):
     assert (hit["key"], hit["replaces"][0]["key"]) == (new, old)
     server.call("forget", key_or_query=new, confirm=True)
     assert server.found("Which database does the studio use?", "pair") == [old]
+
+
+def test_only_a_direct_loser_lifts_its_winner(server):
+    texts = ("The kiln shelf is cordierite.", "Shelves are made of carbide.", "We bought alumina batts.")
+    first, second, third = (server.remember(text, "chain") for text in texts)
+    own = {hit["key"]: hit["similarity"] for hit in server.recall(texts[0], "chain")}
+    server.supersede(first, second)
+    server.supersede(second, third)
+    (hit,) = server.recall(texts[0], "chain")
+    assert (hit["key"], hit["similarity"]) == (third, own[second])
+    assert [loser["key"] for loser in hit["replaces"]] == [second]
+
+
+def test_a_loser_that_scores_lower_leaves_its_winner_s_similarity(server):
+    text = "The pug mill is in the yard."
+    old, new = server.remember(text, "lift"), server.remember("The pug mill moved to the shed.", "lift")
+    own = {hit["key"]: hit["similarity"] for hit in server.recall(text, "lift")}
+    server.supersede(old, new, retire_loser=True)
+    (hit,) = server.recall(text, "lift")
+    assert hit["similarity"] == own[new] < own[old]
+
+
+def test_a_scan_reads_rejected_memories_too(server):
+    wrong, other = server.remember("Always wedge the porcelain.", "scan"), server.remember("Tea is at four.", "scan")
+    server.call("check_contradictions", mode="resolve", key_a=wrong, key_b=other, outcome="both_wrong")
+    later = server.remember("Never wedge the porcelain.", "scan")
+    (pair,) = server.call("check_contradictions", project_filter="scan", query="wedge porcelain")["contradictions"]
+    assert {pair["key_a"], pair["key_b"]} == {wrong, later}
+
+
+def test_a_recall_logs_its_first_ten_hits(server):
+    server.restore({f"mem:episodic:tile-{n}": {"content": f"Tile {n} is blue.", "project": "log"} for n in range(11)})
+    *_, eleventh = server.recall("Which tiles are cobalt blue?", "log", top_k=11)
+    server.call("forget", key_or_query=eleventh["key"], confirm=True)
+    assert "Which tiles are cobalt blue?" in server.dump()
 
 
 def test_maintenance_archives_duplicates_and_expired_articles(server):

@@ -33,6 +33,15 @@ def text_result(text, is_error=False):
     return {"content": [{"type": "text", "text": text}], "isError": is_error}
 
 
+def listed_tools():
+    from omh_lib.systems.omnimem.tools import used_at  # only when asked, so that the toy starts at once
+
+    return [
+        {"name": name, "inputSchema": {"properties": {argument: {} for argument in arguments}}}
+        for name, arguments in used_at("7.1.7").items()
+    ]
+
+
 def mcp(call):
     """A Loopback's answers, with `call(request, tool, arguments)` for the tool calls."""
 
@@ -41,6 +50,8 @@ def mcp(call):
             return Reply(b"Not Found", 404)
         if request.body["method"] == "tools/call":
             return call(request, request.body["params"]["name"], request.body["params"]["arguments"])
+        if request.body["method"] == "tools/list":
+            return streamed(request, {"tools": listed_tools()})
         return streamed(request, {}) if "id" in request.body else Reply(b"", 202)
 
     return answer

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from ...common.files import first_problem
 from ..memory import Outcome
 from ..sandbox import Sandbox
-from ..transports.mcp import describe
+from ..transports.mcp import STATELESS, ToolList, describe
 from ..transports.mcp_http import McpHttpClient
 from . import replies
 from .queue import EnrichmentQueue
@@ -29,7 +29,7 @@ class Connection:
         self.sandbox = sandbox
         self._command = command
         self._client = McpHttpClient(sandbox)
-        self._legacy = False
+        self.version = ""  # known once the server has been greeted
         self._queue: EnrichmentQueue | None = None
 
     def serve(self, model_access: Mapping[str, str] | None = None) -> str:
@@ -43,9 +43,12 @@ class Connection:
     def greet(self) -> str:
         """Opens a session, and returns the version. That of the handshake is FastMCP's in 6.x."""
         self._client.initialize()
-        version = self.read("version", replies.Version).version
-        self._legacy = version.startswith("6.")
-        return version
+        self.version = self.read("version", replies.Version).version
+        return self.version
+
+    def tool_lists(self) -> dict[str, ToolList | None]:
+        """By revision: the session's, and the one that Claude Code asks for first."""
+        return {str(self._client.protocol): self._client.list_tools(), STATELESS: self._client.list_tools_stateless()}
 
     def read(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape:
         """For calls that have no reason to be refused."""
@@ -80,7 +83,7 @@ class Connection:
         return Outcome(refusal=reply.text, duplicate=status == "duplicate_found")
 
     def _is_refusal(self, prose: str) -> bool:
-        if self._legacy:
+        if self.version.startswith("6."):
             return bool(_REFUSED_BY_6.match(prose))
         return bool(prose.strip()) and not prose.startswith(_BROKEN)
 

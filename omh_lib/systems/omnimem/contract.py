@@ -11,7 +11,7 @@ from ...errors import RunError
 from ..memory import Capability, Item
 from ..system import Profile
 
-NEWEST_CONTRACT = Version("7.0.10")
+NEWEST_CONTRACT = Version("7.1.7")
 _SINCE = {
     "6": (
         Capability.SCOPES,
@@ -28,11 +28,14 @@ _SINCE = {
         Capability.HISTORY,
         Capability.BACKUP,
         Capability.BRIEFING,
+        Capability.SECTIONS,
         Capability.MAINTENANCE,
+        Capability.TIDYING,
         Capability.DEAD_ENDS,
         Capability.BACKDATE,
         Capability.ARTICLES,
         Capability.RANKING,
+        Capability.TOOL_LIST,
     ),
     "7": (
         Capability.PERSISTENT,
@@ -45,7 +48,7 @@ _SINCE = {
         Capability.DERIVED,
         Capability.OMNIMEM_7_BINARY,
     ),
-    "7.0.6": (Capability.RESOLVE, Capability.REJECT),
+    "7.0.6": (Capability.RESOLVE, Capability.REJECT, Capability.SESSION_HOOK),
     "7.0.7": (Capability.AUDIT, Capability.CLEAN_AUDIT),
 }
 _PROMISES = {

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..memory import AuditRow, Dump, Hit, Item, Memory, Outcome, Stored
-from . import backups, replies
+from ..transports import tool_list
+from . import backups, replies, tools
 from .connection import Connection
 
 # Enough for the default maintenance interval too, should a launcher not pass on the harness's.
@@ -176,6 +177,22 @@ class OmniMemDriver(Memory):
         sections = self._briefing(scope).model_dump(exclude_none=True)
         return [json.dumps({name: section}, ensure_ascii=False) for name, section in sections.items()]
 
+    def sections(self, scope: str) -> dict[str, str]:
+        reply = self._server.read("briefing", replies.Briefing, project=scope)
+        sections = reply.model_dump(exclude_none=True)
+        sections["graveyard"] = sections.get("experience_summary", {}).pop("graveyard", None)
+        sections["new_knowledge"] = [entry.text for entry in reply.new_knowledge]
+        return {name: json.dumps(section, ensure_ascii=False) for name, section in sections.items() if section}
+
+    def describe_scope(self, scope: str, text: str) -> Outcome:
+        # The briefing's `current_state` is filled from the description.
+        context = {"description": text, "stack": "none", "goals": "none", "current_state": text}
+        return self._server.write("set_project_context", replies.Project, project_name=scope, **context)
+
+    def set_aside(self, key: str) -> Outcome:
+        why = {"reason": "not needed for now", "reinstate_hints": ["when it is needed again"]}
+        return self._server.write("deprioritise", replies.Affected, key_or_query=key, **why)
+
     def highlight(self, key: str) -> Outcome:
         return self._server.write("record_experience", replies.Keyed, key=key, effort_score=3, outcome="succeeded")
 
@@ -229,11 +246,26 @@ class OmniMemDriver(Memory):
         return rows
 
     def hook(self, edit: str, scope: str) -> list[str]:
-        # The project comes from the working directory, as it does under Claude Code.
-        payload = {"tool_name": "Write", "tool_input": {"content": edit}, "cwd": f"/workspace/{scope}"}
-        lines = self._server.lines("hook", stdin=json.dumps(payload))
+        lines = self._server.lines("hook", stdin=_event(scope, tool_name="Write", tool_input={"content": edit}))
         answers = [self._server.parse(replies.HookOutput, line, "omnimem hook").hookSpecificOutput for line in lines]
         return [answer.permissionDecisionReason for answer in answers if answer.permissionDecision == "deny"]
+
+    def session_start(self, scope: str) -> list[str]:
+        event = _event(scope, hook_event_name="SessionStart", source="startup")
+        return [
+            self._server.parse(
+                replies.SessionOutput, line, "omnimem hook session-start"
+            ).hookSpecificOutput.additionalContext
+            for line in self._server.lines("hook", "session-start", stdin=event)
+        ]
+
+    def tool_problems(self) -> dict[str, list[str]]:
+        return tool_list.problems(self._server.tool_lists(), tools.used_at(self._server.version))
+
+
+def _event(scope: str, **fields: object) -> str:
+    """A hook's input. The project comes from the working directory, as it does under Claude Code."""
+    return json.dumps({**fields, "cwd": f"/workspace/{scope}"})
 
 
 def _hits(entries: list[replies.Entry]) -> list[Hit]:

@@ -49,7 +49,9 @@ class Reference(OmniMem):
     def profile(self) -> Profile:
         contract = super().profile()
         # Unlike OmniMem, it promises that a deleted text leaves the disk.
-        return replace(contract, capabilities=contract.capabilities | {Capability.ERASURE}, notes=())
+        capabilities = contract.capabilities | {Capability.ERASURE}
+        # Only as a release does it have OmniMem's bugs.
+        return replace(contract, capabilities=capabilities, notes=(), has_known_gaps=bool(self.request.version))
 
     def install(self) -> Build:
         self.require_key()

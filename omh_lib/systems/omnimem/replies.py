@@ -110,6 +110,10 @@ class Topic(BaseModel):
     topic: str
 
 
+class Project(BaseModel):
+    project_name: str
+
+
 class Suppressions(BaseModel, extra="allow"):
     suppressed_topics: list[str]
 
@@ -192,3 +196,11 @@ class Denial(BaseModel):
 
 class HookOutput(BaseModel):
     hookSpecificOutput: Denial
+
+
+class Context(BaseModel):
+    additionalContext: str
+
+
+class SessionOutput(BaseModel):
+    hookSpecificOutput: Context
