@@ -1,6 +1,7 @@
 """A stranger's package, the conformance checks, and the yardsticks."""
 
 import re
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -120,3 +121,16 @@ def test_a_missing_interpreter_gives_the_remedy(tmp_path, monkeypatch):
         interpreters.python_with_sqlite_extensions()
     monkeypatch.setenv("OMH_PYTHON", str(able := script(tmp_path / "able", "exit 0")))
     assert interpreters.python_with_sqlite_extensions() == able
+
+
+def test_a_spawned_program_is_used_as_a_popen_is(sandbox):
+    child = sandbox.spawn(["cat"], stdio=True)
+    child.stdin.write(b"one\n")
+    child.stdin.flush()
+    assert (child.stdout.readline(), child.poll()) == (b"one\n", None)
+    with pytest.raises(subprocess.TimeoutExpired):
+        child.wait(timeout=0.01)
+    assert (child.communicate(b"two")[0], child.returncode) == (b"two", 0)
+    sleeper = sandbox.spawn(["sleep", "600"])
+    sleeper.send_signal(signal.SIGTERM)
+    assert sleeper.wait() == -signal.SIGTERM

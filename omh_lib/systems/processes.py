@@ -2,7 +2,7 @@
 
 import atexit
 import contextlib
-import io
+import math
 import os
 import selectors
 import signal
@@ -35,16 +35,19 @@ class TimedOut(RunError):
 
 
 class Process:
-    """A program with all that descends from it. Its pipes are unbuffered."""
+    """A program with all that descends from it. Plugins use it as they would a `subprocess.Popen`."""
 
-    def __init__(self, link: Connection, keeper: int, pid: int, pipes: Sequence[io.FileIO | None]) -> None:
+    def __init__(
+        self, args: Sequence[str], link: Connection, keeper: int, pid: int, pipes: Sequence[IO[bytes] | None]
+    ) -> None:
+        self.args = args
         self.keeper = keeper  # the pid of the ancestor of them all
         self.pid = pid
         self.stdin, self.stdout, self.stderr = pipes
         self.gone = threading.Event()  # set when no descendant is left
         self._link = link
         self._lock = threading.Lock()
-        self._code: int | None = None
+        self.returncode: int | None = None
         self._exited = threading.Event()
         self._meter = CpuMeter(keeper)
         self._cpu_seconds = 0.0
@@ -52,12 +55,23 @@ class Process:
 
     def poll(self) -> int | None:
         """The program's own exit code, once it has one."""
-        return self._code
+        return self.returncode
 
-    def wait(self, seconds: float) -> int | None:
-        """The exit code, or None if there is none after so long."""
+    def wait(self, timeout: float | None = None) -> int:
+        if (code := self.exit_code(timeout)) is None:
+            raise subprocess.TimeoutExpired(self.args, timeout or 0)
+        return code
+
+    def exit_code(self, seconds: float | None) -> int | None:
+        """Waits for the exit code. None if there is none after so long."""
         self._exited.wait(seconds)
-        return self._code
+        return self.returncode
+
+    def communicate(self, input: bytes | None = None, timeout: float | None = None) -> tuple[bytes, bytes]:
+        deadline = Deadline(math.inf if timeout is None else timeout)
+        out, err = _communicate(self, input or b"", deadline)
+        self.wait(None if timeout is None else deadline.left)
+        return bytes(out), bytes(err)
 
     def cpu_seconds(self) -> float:
         """User and system time so far, with that of the descendants. It never goes down."""
@@ -65,6 +79,12 @@ class Process:
             if not self.gone.is_set():
                 self._cpu_seconds = max(self._cpu_seconds, self._meter.read())
             return self._cpu_seconds
+
+    def send_signal(self, number: int) -> None:
+        """Signals the program alone. `terminate` and `kill` reach its descendants too."""
+        if self.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
 
     def terminate(self) -> None:
         with self._lock, contextlib.suppress(OSError):
@@ -77,11 +97,11 @@ class Process:
     def _listen(self) -> None:
         code, used = -signal.SIGKILL.value, 0.0  # for a keeper that has been killed itself
         with contextlib.suppress(EOFError, OSError):
-            code = self._code = self._link.recv()
+            code = self.returncode = self._link.recv()
             self._exited.set()
             used = self._link.recv()
         with self._lock:
-            self._code, self._cpu_seconds = code, max(self._cpu_seconds, used)
+            self.returncode, self._cpu_seconds = code, max(self._cpu_seconds, used)
             self._link.close()
             self._exited.set()
             self.gone.set()
@@ -132,13 +152,14 @@ class _Supervisor:
         with self._lock, contextlib.ExitStack() as theirs, contextlib.ExitStack() as unless_started:
             if self.aborted.is_set():
                 raise RunError("The run was interrupted.")
+            args = [*map(str, argv)]
             near, far = socket.socketpair()
             link = unless_started.enter_context(Connection(near.detach()))
-            descriptors, pipes = [theirs.enter_context(far).fileno()], list[io.FileIO | None]()
+            descriptors, pipes = [theirs.enter_context(far).fileno()], list[IO[bytes] | None]()
             for stream, mode in ((subprocess.PIPE, "w"), (stdout, "r"), (stderr, "r")):
                 if isinstance(stream, int):
                     ours, other = os.pipe() if mode == "r" else reversed(os.pipe())
-                    pipes.append(unless_started.enter_context(io.FileIO(ours, mode)))
+                    pipes.append(unless_started.enter_context(os.fdopen(ours, f"{mode}b")))
                     theirs.callback(os.close, other)
                     descriptors.append(other)
                 else:
@@ -147,13 +168,13 @@ class _Supervisor:
             try:
                 socket.send_fds(self._guardian()[0], [b"+"], descriptors)
                 far.close()
-                link.send(([*map(str, argv)], dict(env), str(cwd.absolute())))
+                link.send((args, dict(env), str(cwd.absolute())))
                 started = link.recv()
             except (EOFError, ConnectionError):
                 raise RunError(f"Can't start {argv[0]}. Check the free memory and the limit on processes.") from None
             if isinstance(started, Exception):
                 raise started
-            process = Process(link, started[0], started[1], pipes)
+            process = Process(args, link, started[0], started[1], pipes)
             unless_started.pop_all()
             self._processes.add(process)
         return process
@@ -168,7 +189,8 @@ class _Supervisor:
         with self._lock:
             self._processes.discard(process)
         for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
-            pipe.close()
+            with contextlib.suppress(OSError):  # what a dead program left unread
+                pipe.close()
 
     def abort(self) -> None:
         """Kills every child and refuses new ones, which unblocks the threads that wait on them."""
@@ -204,7 +226,7 @@ def run_program(
                 f"`{command}` printed more than {_LARGEST_OUTPUT_BYTES >> 20} MB, and was stopped. "
                 f"Check that it is the right program. It began: {(out or err)[:40].decode(errors='replace')!r}"
             )
-        if (code := process.wait(deadline.left)) is None:
+        if (code := process.exit_code(deadline.left)) is None:
             raise TimedOut(f"`{command}` did not finish in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow.")
     finally:
         supervisor.end(process)
@@ -213,13 +235,16 @@ def run_program(
 
 def _communicate(process: Process, feed: bytes, deadline: Deadline) -> tuple[bytearray, bytearray]:
     """Feeds the program and reads its output and errors, until they end, are too long, or the time is up."""
-    assert process.stdin and process.stdout and process.stderr
+    assert process.stdin
     out, err = bytearray(), bytearray()
-    os.set_blocking(process.stdin.fileno(), False)
     with selectors.PollSelector() as pipes:
-        pipes.register(process.stdin, selectors.EVENT_WRITE)
-        pipes.register(process.stdout, selectors.EVENT_READ, out)
-        pipes.register(process.stderr, selectors.EVENT_READ, err)
+        if not process.stdin.closed:
+            process.stdin.flush()
+            os.set_blocking(process.stdin.fileno(), False)
+            pipes.register(process.stdin, selectors.EVENT_WRITE)
+        for stream, received in ((process.stdout, out), (process.stderr, err)):
+            if stream:
+                pipes.register(stream, selectors.EVENT_READ, received)
         while pipes.get_map() and not deadline.passed and len(out) + len(err) <= _LARGEST_OUTPUT_BYTES:
             exited = process.poll() is not None
             ready = pipes.select(min(_QUIET_SECONDS, deadline.left))
@@ -228,7 +253,7 @@ def _communicate(process: Process, feed: bytes, deadline: Deadline) -> tuple[byt
             for pipe, _ in ready:
                 if pipe.fileobj is process.stdin:
                     try:
-                        feed = feed[process.stdin.write(feed) or 0 :]
+                        feed = feed[os.write(pipe.fd, feed) :]
                     except BrokenPipeError:
                         feed = b""
                     if not feed:

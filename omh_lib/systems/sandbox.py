@@ -117,7 +117,7 @@ class Sandbox:
     def await_exit(self) -> None:
         """A dying server drops its connections just before its exit code can be read."""
         if self._servers:
-            self._servers[-1].wait(1)
+            self._servers[-1].exit_code(1)
 
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
         """An error that quotes the request, the reply and the end of the server's log."""

@@ -1,7 +1,6 @@
 """Numbered requests and their answers, as lines of JSON over a child's standard input and output."""
 
 import contextlib
-import io
 import itertools
 import json
 import queue
@@ -37,7 +36,7 @@ class Channel(ABC):
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._child = sandbox.spawn(argv, stdio=True)
         assert self._child.stdout
-        self._answers = io.BufferedReader(self._child.stdout)
+        self._answers = self._child.stdout
         sandbox.at_stop(self._close)
         for pump in (self._write, self._read):
             threading.Thread(target=pump, daemon=True).start()
@@ -80,7 +79,7 @@ class Channel(ABC):
         return waiting is not None
 
     def _exit_code(self, seconds: float) -> int | None:
-        return self._child.wait(seconds)
+        return self._child.exit_code(seconds)
 
     def _expect(self, message: Message) -> Future[Message]:
         answer: Future[Message] = Future()
@@ -96,7 +95,7 @@ class Channel(ABC):
         """On a thread, since a child that has stopped reading would block a caller beyond its timeout."""
         assert self._child.stdin
         # `_read` reports a dead child.
-        with contextlib.suppress(OSError, ValueError), io.BufferedWriter(self._child.stdin) as pipe:
+        with contextlib.suppress(OSError, ValueError), self._child.stdin as pipe:
             while line := self._outbox.get():
                 pipe.write(line)
                 pipe.flush()
