@@ -19,7 +19,7 @@ Every system by every suite. [Systems](systems.md) explains the findings, and [S
 This page is generated from run folders, with the latest run for each cell:
 
 ```sh
-omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system; the suites may be split over runs
+omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system, whole or in parts
 python -m benchmarks.scoreboard board
 ```
 
@@ -30,8 +30,8 @@ failure: its number leads to [the reason](#why-not-applicable), and a score besi
 
 The reference server is a stand-in. [What has run for real](architecture.md#what-has-run-for-real) covers OmniMem and
 attention-router."""
-_RESIDUE = """What a deletion leaves in a SQLite file depends on the SQLite build: with `secure_delete` off, the deleted row
-stays in the file's free space too. The `residue` row holds for these builds. The reference server turns
+_RESIDUE = """What a deletion leaves in a SQLite file depends on the SQLite build: with `secure_delete` off, the
+deleted row stays in the file's free space too. The `residue` row holds for these builds. The reference server turns
 `secure_delete` on for itself."""
 
 Cells = Mapping[str, Result]  # one system's, by suite

@@ -106,6 +106,12 @@ def test_each_driver_conforms(name):
     check_system(load_system(name))
 
 
+@pytest.mark.parametrize("name", ["mcp-memory-service", "server-memory"])
+def test_a_server_lists_all_that_its_driver_calls(name):
+    with running(name) as instance:
+        assert list(instance.memory.tool_problems().values()) == [[]]
+
+
 @pytest.mark.parametrize("name", ["langgraph", "lethe", "mcp-memory-service", "server-memory"])
 def test_an_update_outlives_a_kill_and_clearing_needs_no_restart(name):
     with running(name) as instance:

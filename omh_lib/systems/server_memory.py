@@ -14,7 +14,17 @@ from .memory import Capability, Dump, Hit, Item, Memory, Outcome, Stored
 from .packaged import PackagedSystem
 from .sandbox import Sandbox
 from .system import Build
-from .transports import mcp_stdio
+from .transports import mcp_stdio, tool_list
+
+_USED = {
+    "create_entities": ("entities",),
+    "search_nodes": ("query",),
+    "open_nodes": ("names",),
+    "read_graph": (),
+    "delete_entities": ("entityNames",),
+    "delete_observations": ("deletions",),
+    "add_observations": ("observations",),
+}
 
 
 class _Entity(BaseModel):
@@ -73,6 +83,9 @@ class ServerMemoryDriver(Memory):
     def export(self, scopes: Sequence[str]) -> Dump:
         return Dump({entity.name: entity.model_dump_json() for entity in self._entities("read_graph")})
 
+    def tool_problems(self) -> dict[str, list[str]]:
+        return tool_list.problems({self._client.protocol: self._client.list_tools()}, _USED)
+
     def _create(self, texts: Sequence[str], *, bulk: bool) -> list[Outcome]:
         # A search matches the type too, so any word there would be found in every memory.
         entities = [{"name": uuid.uuid4().hex, "entityType": "", "observations": [text]} for text in texts]
@@ -91,7 +104,14 @@ class ServerMemory(PackagedSystem):
     oldest = "2026.8.31"
     timing = mcp_stdio.TIMING
     capabilities = frozenset(
-        {Capability.PERSISTENT, Capability.GET, Capability.DELETE, Capability.UPDATE, Capability.EXPORT}
+        {
+            Capability.PERSISTENT,
+            Capability.GET,
+            Capability.DELETE,
+            Capability.UPDATE,
+            Capability.EXPORT,
+            Capability.TOOL_LIST,
+        }
     )
     notes = ("server-memory finds a memory only if it holds the whole query, so a question finds nothing.",)
     key_packages = ("@modelcontextprotocol/sdk",)

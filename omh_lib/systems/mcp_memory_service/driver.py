@@ -12,11 +12,21 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from ..memory import Dump, Hit, Item, Memory, Outcome
+from ..transports import tool_list
 from ..transports.mcp_stdio import McpStdioClient
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "memory_store, to load": {"conversation_id": "omh-prepared"},  # its documented way past the near-duplicate check
     "memory_update": {"versioned": True},  # its only way to change a text
+}
+_USED = {
+    "memory_store": ("content", "store", "conversation_id"),
+    "memory_search": ("query", "store", "limit", "mode"),
+    "memory_list": ("store", "page", "page_size"),
+    "memory_delete": ("content_hash", "before", "store"),
+    "memory_update": ("content_hash", "updates", "versioned"),
+    "memory_conflicts": (),
+    "memory_resolve": ("winner_hash", "loser_hash"),
 }
 
 _HASH = "(?P<key>[0-9a-f]{64})"
@@ -112,6 +122,9 @@ class McpMemoryDriver(Memory):
 
     def export(self, scopes: Sequence[str]) -> Dump:
         return Dump({each.content_hash: each.model_dump_json() for scope in scopes for each in self._records(scope)})
+
+    def tool_problems(self) -> dict[str, list[str]]:
+        return tool_list.problems({self._client.protocol: self._client.list_tools()}, _USED)
 
     def _change(self, success: re.Pattern[str], tool: str, *, bulk: bool = False, **arguments: Any) -> Outcome:
         reply = self._client.call(tool, arguments, bulk=bulk)

@@ -32,6 +32,7 @@ class McpMemoryService(PythonSystem):
             Capability.DEDUP,
             Capability.HISTORY,
             Capability.EXPORT,
+            Capability.TOOL_LIST,
         }
     )
     undriven = frozenset(
