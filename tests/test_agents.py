@@ -303,7 +303,7 @@ def test_bad_settings_are_refused(bad):
 def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monkeypatch, tmp_path):
     for name in models.env:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(secrets, "_keys_from_file", set())
+    monkeypatch.setattr(secrets, "_concealed", {})
     lines = [f'export {name} = "{value}" # ours' for name, value in models.env.items()]
     (tmp_path / ".env").write_text("\r\n".join(["OMH_TIMEOUT=1", *lines]), encoding="utf-8-sig")
     before = dict(os.environ)

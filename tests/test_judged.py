@@ -184,9 +184,12 @@ def test_max_cost_stops_the_script_and_a_resume_has_to_be_of_the_same_sample(sta
     assert "Stopped at the limit of $1.50" in result.out
 
     stage.trouble()
-    stage.pin(data=b"[]")
-    assert "Can't resume s1: its data_file was longmemeval-" in stage.resume().out
+    stage.use(judged_stage.data_set("Another turn."))
+    refused = stage.resume()
+    assert refused.code == 2 and "longmemeval" in refused.err
     stage.pin()
+    (sample := result.run.path / "files" / "s1" / "sample.json").write_text(sample.read_text().replace('"20"', '"5"'))
+    assert "Can't resume s1: its flags was" in stage.resume().out
     (journal := result.run.path / "files" / "s1" / "answers.jsonl").write_text(journal.read_text()[:50])
     assert "answers.jsonl is damaged" in stage.resume().out
     assert stage.asked == [KAYAK]

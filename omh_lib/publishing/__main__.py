@@ -4,7 +4,7 @@ import importlib
 import sys
 
 from ..common.secrets import redact
-from ..common.text import printable
+from ..common.text import inert
 from ..errors import OmhError, unknown
 
 # Each step is the function of that name in its module, which is imported only when the step runs.
@@ -18,7 +18,7 @@ def main(step: str) -> int:
         code: int = getattr(importlib.import_module(f"{__package__}.{STEPS[step]}"), step)()
         return code
     except OmhError as error:
-        print(f"omh: {printable(redact(str(error)))}", file=sys.stderr)
+        print(f"omh: {inert(redact(str(error)))}", file=sys.stderr)
         return error.exit_code
 
 

@@ -11,7 +11,10 @@ from pathlib import Path
 
 from ..artifacts.locating import all_runs, find_run
 from ..artifacts.reading import open_run
+from ..common.secrets import redact
+from ..common.text import inert
 from ..errors import RunError, UsageError
+from ..reports import wording
 from . import publisher
 from .branch import BRANCH, results_branch
 from .remote import Remote, find_remote, job_server, without_tokens
@@ -28,15 +31,15 @@ def publish() -> int:
     folder = runs[-1].resolve()
     try:
         run, remote = open_run(folder), _job_remote()
-        print(f"{run.manifest.name}: {run.verdict.status}", flush=True)
+        _say(f"{run.manifest.name}: {wording.result(run)}")
         try:
             # Fetched after the run, so that a version which was published meanwhile counts.
             with _published_runs(remote) as results:
                 code = _compare("auto", folder, results)
         except RunError as error:
-            print(f"No comparison was made. {error}", flush=True)
+            _say(f"No comparison was made. {error}")
             code = error.exit_code
-        print(publisher.publish(folder, remote))
+        _say(publisher.publish(folder, remote))
     finally:
         _attach(folder, "**/*")
     return code
@@ -46,15 +49,19 @@ def compare() -> int:
     (baseline, candidate), remote = read_comparison(os.environ), _job_remote()
     with _published_runs(remote) as results:
         if not all_runs(results):
-            raise UsageError(f"{remote.url} has no runs on a branch {BRANCH}. Push a test-* tag first.")
+            raise UsageError(f"{remote.public} has no runs on a branch {BRANCH}. Push a test-* tag first.")
         folder = find_run(candidate, results)
         for earlier in folder.glob("compare-*"):  # they stay on the branch; only the new one is to be attached
             earlier.unlink()
         code = _compare(baseline, folder, results)
         _attach(folder, "compare-*")
         if any(folder.glob("compare-*")):
-            print(publisher.publish(folder, remote))
+            _say(publisher.publish(folder, remote))
     return code
+
+
+def _say(line: object) -> None:
+    print(inert(redact(str(line))), flush=True)
 
 
 def _job_remote() -> Remote:

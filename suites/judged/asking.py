@@ -1,6 +1,5 @@
 """What the cases share: one run of the script, whose lines they take in turn and pay for."""
 
-import json
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -130,8 +129,7 @@ class Asker:
         line.lost_usd = sum(loss.usd for loss in losses)
         if line.ingest.failures and (longest := self._instance.profile.longest_text):
             line.too_long_turns = turns.too_long(line.qid, longest)
-        added = line.model_dump(include={"lost_usd", "too_long_turns"}, exclude_defaults=True)
-        self._journal.add(json.dumps(json.loads(text) | added) if added else text, line)
+        self._journal.add(text, line)
         self._billed_usd += line.cost_usd
         self._asked.add(number)
         return line

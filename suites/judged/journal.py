@@ -1,12 +1,13 @@
 """What a run keeps of the script's work: every whole line, the failed ones too, since they were paid for."""
 
+import json
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from omh_lib.api import RunError
 from omh_lib.common import files
-from omh_lib.common.secrets import redact
+from omh_lib.common.secrets import redact_data
 
 from .lines import Line, is_finished
 
@@ -58,7 +59,9 @@ class Journal:
         self.sample = sample
 
     def add(self, text: str, line: Line) -> None:
-        self._entries.append((redact(text), line))
+        """`text` is the script's own, which has more fields than `line` and lacks those that omh adds."""
+        added = line.model_dump(include={"lost_usd", "too_long_turns"}, exclude_defaults=True)
+        self._entries.append((json.dumps(redact_data(json.loads(text) | added)), line))
         files.replace(self._lines, "".join(f"{text}\n" for text, _ in self._entries))
 
     def lose(self, loss: Loss) -> None:
