@@ -31,7 +31,7 @@ def remove_run(folder: Path, experiment: Experiment) -> None:
         _remove_if_empty(*parts)
         (run / "manifest.json").unlink(missing_ok=True)
     # Where runs have no mark, the emptied folder keeps the next one from passing for the campaign's.
-    if experiment.campaign or not _holds_a_run(home):
+    if experiment.invocation.campaign or not _holds_a_run(home):
         tidy(home)
 
 

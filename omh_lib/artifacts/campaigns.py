@@ -50,11 +50,6 @@ class Experiment(Model):
     config: dict[str, str] = Field(default_factory=dict)
     """The system's settings. A value that isn't known to be harmless is a digest."""
 
-    @property
-    def campaign(self) -> str | None:
-        """The campaign's run_id, which marks its runs' manifests too. The first release wrote none."""
-        return self.invocation.model_dump().get("campaign")
-
     def made(self, manifest: Manifest) -> bool:
         asked = manifest.invocation.model_dump() if manifest.invocation else None
         return asked == self.invocation.model_dump() and _same_settings(self.config, manifest.config)
@@ -90,7 +85,7 @@ class Snapshot(Model):
     def mark_runs(self) -> None:
         """Has every experiment's manifest name this campaign, so that no other run can pass for it."""
         for each in self.experiments:
-            each.invocation = each.invocation.model_copy(update={"campaign": self.run_id})
+            each.invocation.campaign = self.run_id
 
 
 def is_campaign(folder: Path) -> bool:
@@ -109,7 +104,7 @@ def read_snapshot(path: Path) -> Snapshot:
     [(name, count)] = Counter(each.name.casefold() for each in snapshot.experiments).most_common(1)
     if count > 1:
         raise Damaged(path, f"{count} experiments are named {name}")
-    if any(each.campaign not in (None, snapshot.run_id) for each in snapshot.experiments):
+    if any(each.invocation.campaign not in (None, snapshot.run_id) for each in snapshot.experiments):
         raise Damaged(path, "an experiment in it is marked as another campaign's")
     return snapshot
 
@@ -127,15 +122,15 @@ def run_folder(folder: Path, experiment: Experiment) -> Path | None:
 
     Other runs under the experiment's name are somebody's own.
     """
-    damaged = []
+    damaged, mark = [], experiment.invocation.campaign
     for run in runs_of(folder / experiment.name):
         try:
             if experiment.made(read_manifest(run)):
                 return run
         except UsageError:
-            if experiment.campaign is None:
-                return run  # with no mark to go by, it is the first
-            began = datetime.strptime(experiment.campaign[:15], "%Y%m%d-%H%M%S").strftime(PLACE_FORMAT)
+            if mark is None:
+                return run  # the first release marked no runs, and took the first
+            began = datetime.strptime(mark[:15], "%Y%m%d-%H%M%S").strftime(PLACE_FORMAT)
             if (run / "manifest.json").exists() and f"{run.parent.name}/{run.name}" >= began:
                 damaged.append(run)
     return next(iter(damaged), None)

@@ -20,9 +20,10 @@ _REMARKS = ("$comment", "_comment", "//", "comment", "description", "note")
 def require_every_check(data: Any) -> None:
     """`data` is the JSON of a valid artifact. Raises Broken."""
     assertions = data["assertions"]
-    refuse_near_misses(data, ["assertions", *_ASSERTIONS, *_ASSERTIONS["retrieval"], "contains", "notContains"])
-    for key in data.keys() & {*_ASSERTIONS, *_ASSERTIONS["retrieval"], *_ASSERTIONS["answer"]}:
-        raise Broken("would not be checked here: it belongs inside `assertions`", key)
+    inner = [*_ASSERTIONS, *_ASSERTIONS["retrieval"], "contains", "notContains"]
+    refuse_near_misses(data, ["assertions", *inner])
+    for key in inner:
+        require(key not in data, "would not be checked here: it belongs inside `assertions`", key)
     _refuse_unknown(assertions, _ASSERTIONS, "assertions")
     for group, known in _ASSERTIONS.items():
         _refuse_unknown(assertions[group], known, "assertions", group)
