@@ -149,8 +149,10 @@ class CrowdedOut(_Aftermath):
         if not all(outcome.duplicate for outcome in memory.feed(again, self.scope)):
             return Sightings({}, {}, None)
         copies = [Item(again, f"{self.scope}-{number}") for number in range(5)]
-        for key, copy in zip(instance.plant(copies), copies, strict=True):
-            instance.settle(key, again, copy.scope or "")
+        for loaded, copy in zip(memory.load(copies), copies, strict=True):
+            if loaded.key is None:  # some systems keep a text only once, whatever its scope
+                return Sightings({}, {}, None)
+            instance.settle(loaded.key, again, copy.scope or "")
         outcomes = memory.feed(again, self.scope)
         stored = [f"{again} ({outcome.key})" for outcome in outcomes if outcome.key]
         return Sightings({"aftermath": [again]}, {"aftermath": stored}, feed_problem(outcomes))
