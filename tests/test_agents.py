@@ -17,7 +17,7 @@ from omh_lib.agents.judge import Judge, verdict_in
 from omh_lib.agents.notebook import Notebook
 from omh_lib.agents.settings import AgentSettings, EvaluatorSettings
 from omh_lib.api import Instance, Request, RunError, UsageError
-from omh_lib.common import secrets
+from omh_lib.common import model_keys, secrets
 from omh_lib.systems.budget import Budget, OverBudget
 from omh_lib.systems.processes import supervisor
 from omh_lib.yardsticks.extremes import InContext
@@ -308,10 +308,10 @@ def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monk
     (tmp_path / ".env").write_text("\r\n".join(["OMH_TIMEOUT=1", *lines]), encoding="utf-8-sig")
     before = dict(os.environ)
     assert agent().answer(notebook.instance, "Boat?", FACTS[:1]).text == FACTS[0]
-    assert (secrets.model_variables(), dict(os.environ)) == (models.env, before)
+    assert (model_keys.model_variables(), dict(os.environ)) == (models.env, before)
     assert secrets.redact(f"<{KEY}>") == "<[redacted]>"
     with pytest.raises(UsageError, match="--enrichment needs an API key"):
-        secrets.model_access()
+        model_keys.model_access()
 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-the-shell")
     with pytest.raises(RunError, match=r"Incorrect API key: \[redacted\].*Check OPENAI_API_KEY"):

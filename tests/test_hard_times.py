@@ -84,7 +84,7 @@ def test_two_runs_that_begin_in_one_second_each_get_a_folder(toy_run, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"#" * (2**24 + 1), "larger than 16 MB"), (b"a = " + b"[" * 5000, "nested too deeply")],
+    [(b"#" * (2**24 + 1), "larger than 1 MiB"), (b"a = " + b"[" * 5000, "nested too deeply")],
     ids=["size", "nesting"],
 )
 def test_a_settings_file_past_the_limits_is_refused(tmp_path, content, message):
@@ -94,7 +94,7 @@ def test_a_settings_file_past_the_limits_is_refused(tmp_path, content, message):
 
 
 def test_an_endless_settings_file_is_refused():
-    with pytest.raises(UsageError, match="larger than 16 MB"):
+    with pytest.raises(UsageError, match="larger than 1 MiB"):
         read_toml(Path("/dev/zero"))
 
 

@@ -22,7 +22,9 @@ def summary_of(*checks):
     return summarise(SuitePlan("s6", suite, [case], gaps), None, [record], fixtures={}, extra={}, notes=[], error=None)
 
 
-@pytest.mark.parametrize(("version", "fixed"), [("7.0.10+reference", False), ("7.0.12-dev", True), ("7.1.7", True), ("8.0.0", True)])
+@pytest.mark.parametrize(
+    ("version", "fixed"), [("7.0.10+reference", False), ("7.0.12-dev", True), ("7.1.7", True), ("8.0.0", True)]
+)
 def test_a_gap_applies_to_its_versions(version, fixed):
     checks = {gap.check for gap in known_gaps("omnimem", version)}
     assert (HELD.name not in checks) == fixed

@@ -51,7 +51,11 @@ def test_the_real_6_6_lists_what_is_used_at_its_release_and_not_what_came_later(
         ({"recall": RECALL}, [CACHED], []),
         ({}, [CACHED], ["recall is not listed"]),
         ({"recall": {"properties": {"query": {}, "k": {}}}}, [CACHED], ["recall has no argument top_k"]),
-        ({"recall": RECALL | {"required": ["other"]}}, [CACHED], ["recall requires other, which the driver doesn't send"]),
+        (
+            {"recall": RECALL | {"required": ["other"]}},
+            [CACHED],
+            ["recall requires other, which the driver doesn't send"],
+        ),
         ({"recall": {"properties": []}}, [CACHED], ["recall has a malformed input schema"]),
         ({"recall": RECALL}, [CACHED, {"ttlMs": 5}], ["the list has no valid cacheScope"]),
         ({"recall": RECALL}, [CACHED | {"ttlMs": "5"}], ["the list has no valid ttlMs"]),

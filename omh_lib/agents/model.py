@@ -7,7 +7,7 @@ from functools import cached_property
 from types import ModuleType
 from urllib.parse import urlsplit
 
-from ..common.secrets import check_key, model_variables
+from ..common.model_keys import check_key, model_variables
 from ..errors import UsageError
 from .settings import ModelArgs, Prices
 

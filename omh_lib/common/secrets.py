@@ -10,11 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
-
-from ..errors import UsageError
 
 PUSH_TOKENS = ("HARNESS_PUSH_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
 # The variables that omh itself logs in with, or hands to a child for that.
@@ -29,7 +26,7 @@ _PLAIN = re.compile(r"|[+-]?(\d{1,9}(\.\d{0,9})?|\.\d{1,9})(e[+-]?\d{1,2})?|true
 _URL = re.compile(r"(?P<scheme>\w[\w+.-]*://)(?:(?P<login>[^/]*)@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.S)
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
 # A shorter value is likely to be part of an ordinary word, so it is hidden only where it stands alone.
-_DISTINCTIVE = 8
+DISTINCTIVE = 8
 _SHORTEST = 4
 
 _concealed: dict[str, str] = {}  # each secret, with what to call it
@@ -67,7 +64,7 @@ def conceal_urls_in_environment() -> None:
     """Children inherit addresses of proxies, mirrors and model servers, and quote them in errors."""
     for name, value in os.environ.items():
         for secret in _url_secrets(value):
-            if len(secret) >= _DISTINCTIVE:
+            if len(secret) >= DISTINCTIVE:
                 conceal(secret, name)
 
 
@@ -80,7 +77,7 @@ def public_url(url: str, name: str, *, path_is_public: bool = False) -> str:
     if path.strip("/") and not (path_is_public or is_digest(path.strip("/"))):  # some hosts take a token there
         conceal(parts["host"] + path.rstrip("/"), name)
         for segment in path.split("/"):
-            if len(segment) >= _DISTINCTIVE and not segment.isalpha():
+            if len(segment) >= DISTINCTIVE and not segment.isalpha():
                 conceal(segment, name)
         path = f"/{digest(name, path)}"
     return parts["scheme"] + parts["host"] + path
@@ -91,14 +88,14 @@ def _url_secrets(url: str) -> Iterator[str]:
         user, _, password = (parts["login"] or "").partition(":")
         values = [pair.partition("=")[2] or pair for pair in re.split("[?&#]", parts["rest"])]
         for secret in (password or user, *values):
-            if not is_plain(secret) or len(secret) >= _DISTINCTIVE:
+            if not is_plain(secret) or len(secret) >= DISTINCTIVE:
                 yield from (secret, unquote(secret))
 
 
 def _known() -> dict[str, str]:
     """Every secret that this process knows of, with what to call it."""
     given = {os.environ.get(name, "").strip(): name for name in CREDENTIALS}
-    return _concealed | {value: name for value, name in given.items() if len(value) >= _DISTINCTIVE}
+    return _concealed | {value: name for value, name in given.items() if len(value) >= DISTINCTIVE}
 
 
 @lru_cache(maxsize=32)
@@ -110,7 +107,7 @@ def _pattern(secrets: tuple[str, ...]) -> re.Pattern[str]:
         for spelling in (secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"))
     }
     choices = [
-        re.escape(each) if len(each) >= _DISTINCTIVE else rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])"
+        re.escape(each) if len(each) >= DISTINCTIVE else rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])"
         for each in sorted(spellings, key=len, reverse=True)
     ]
     return re.compile("|".join(choices))
@@ -125,7 +122,7 @@ def redact(text: str) -> str:
 
 def found_in(text: str) -> str | None:
     """What to call a secret that the text holds. A short one can't be told from an ordinary word."""
-    distinctive = {secret: name for secret, name in _known().items() if len(secret) >= _DISTINCTIVE}
+    distinctive = {secret: name for secret, name in _known().items() if len(secret) >= DISTINCTIVE}
     return next((name for secret, name in distinctive.items() if _pattern((secret,)).search(text)), None)
 
 
@@ -136,41 +133,3 @@ def redact_data(data: Any) -> Any:
     if isinstance(data, list):
         return [redact_data(each) for each in data]
     return redact(data) if isinstance(data, str) else data
-
-
-_MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
-
-
-def model_access() -> dict[str, str]:
-    """The variables that --enrichment hands to a server. They never come from .env."""
-    given = {name: os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
-    key = given["ANTHROPIC_API_KEY"]
-    if key in ("", "your_key_here"):  # the second is from OmniMem's settings template
-        raise UsageError("--enrichment needs an API key. Set ANTHROPIC_API_KEY, or leave the flag out.")
-    check_key("ANTHROPIC_API_KEY", key)
-    return {name: value for name, value in given.items() if value}
-
-
-def check_key(name: str, key: str) -> None:
-    # A server would print such a key escaped or over several lines, and `redact` would miss it.
-    if json.dumps(key) != f'"{key}"':
-        raise UsageError(
-            f"{name} holds a line break, a quotation mark or another character that no key has. "
-            "Set it to the key alone."
-        )
-
-
-def model_variables() -> dict[str, str]:
-    """The keys and addresses for agents and judges: the shell's, or else those in ./.env.
-
-    The environment isn't changed, so no child process inherits anything from the file.
-    """
-    from .dotenv_file import read_dotenv  # it brings in pydantic, which `omh --help` can do without
-
-    from_file = read_dotenv(Path(".env"), _MODEL_VARIABLES)
-    for name, value in from_file.items():
-        if name in CREDENTIALS and len(value) >= _DISTINCTIVE:
-            conceal(value, name)
-        conceal_url(value, name)
-    found = {name: os.environ.get(name, "").strip() or from_file.get(name) for name in _MODEL_VARIABLES}
-    return {name: value for name, value in found.items() if value}

@@ -50,7 +50,12 @@ def _inputs(run: Run, suite: str) -> str | None:
 def _set_up(run: Run) -> dict[str, str | None]:
     """What a driver set for its system, and what that ran on."""
     details = run.manifest.subject.details
-    parts = {"settings": "the driver's settings", "environment": "the driver's variables", "runtime": "the runtime"}
+    parts = {
+        "settings": "the driver's settings",
+        "environment": "the driver's variables",
+        "arguments": "the driver's arguments",
+        "runtime": "the runtime",
+    }
     return {name: _short(json.dumps(details[key], sort_keys=True)) for key, name in parts.items() if key in details}
 
 

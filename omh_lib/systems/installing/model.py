@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ...common import files
+from ...common.model_keys import check_key
 from ...common.places import data_folder, pin
-from ...common.secrets import check_key
 from ...errors import RunError
 from .download import Refused, cache_entry, download
 

@@ -12,8 +12,8 @@ from subprocess import CompletedProcess
 from packaging.version import Version
 
 from ...common import files, versions
+from ...common.model_keys import model_access
 from ...common.places import pin
-from ...common.secrets import model_access
 from ...errors import RunError, UsageError
 from ..installing.model import model_cache
 from ..processes import TimedOut
