@@ -142,9 +142,6 @@ def test_lethe_hides_audits_and_turns_a_query_down():
         hidden, purged = (instance.store(text, "a") for text in ("The gate is green.", "The shed is red."))
         assert memory.archive(hidden, "a").ok and memory.forget(purged, "a").ok and memory.maintain("a").ok
         assert (memory.count(), memory.recall("gate", "a", 5)) == (1, [])
-        faded, fresh = (instance.store(f"The {thing} is blue.", "a") for thing in ("door", "roof"))
-        assert memory.deprioritise(faded).ok
-        assert [hit.key for hit in memory.recall("The door is blue.", "a", 5)] == [fresh, faded]
         rows = memory.audit([hidden, purged])
         assert [sum(row.deletion for row in rows[key]) for key in (hidden, purged)] == [0, 1]
         with pytest.raises(RunError, match="fts5: syntax error"):

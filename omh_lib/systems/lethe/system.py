@@ -58,10 +58,6 @@ class LetheDriver(Memory):
         self._call(NUMBER, "surrender", int(key), mode="release")
         return Outcome(key)
 
-    def deprioritise(self, key: str) -> Outcome:
-        self._call(NUMBER, "surrender", int(key), mode="decay")
-        return Outcome(key)
-
     def update(self, key: str, text: str, scope: str) -> Outcome:
         return Outcome(str(self._call(NUMBER, "surrender", {"old": int(key), "new": text}, mode="supersede")))
 
@@ -92,7 +88,6 @@ class Lethe(PythonSystem):
             Capability.DELETE,
             Capability.ERASURE,
             Capability.ARCHIVE,
-            Capability.DEPRIORITISE,
             Capability.UPDATE,
             Capability.AUDIT,
             Capability.MAINTENANCE,
