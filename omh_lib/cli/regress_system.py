@@ -12,7 +12,7 @@ from pathlib import Path
 from ..artifacts.locating import find_run
 from ..artifacts.models import EXIT_CODES
 from ..artifacts.reading import open_run
-from ..common import files, secrets
+from ..common import files, model_keys
 from ..common.text import plural
 from ..errors import OmhError, UsageError
 from ..regressions.extracting.extraction import extract
@@ -52,7 +52,7 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
     # These two conceal the settings and the keys in .env, so that `store` finds them in a file.
     order.system()
     if arguments.agent:
-        secrets.model_variables()
+        model_keys.model_variables()
     order.invocation.options[_SUITE] = {name: store(paths[name], artifacts[name]) for name in paths}
     with redirect_stdout(sys.stderr):
         run = carry_out(order, arguments)
