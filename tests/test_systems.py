@@ -85,8 +85,10 @@ def test_server_memory_loses_acknowledged_writes(omh):
 
 
 def test_mcp_memory_service_takes_each_correction_in_its_own_way(omh):
-    summary = run(omh, "mcp-memory-service", "s2", "*:1min").summary("s2")
-    assert (summary["status"], summary["counts"]) == ("PASSED", {"PASS": 6})
+    result = run(omh, "mcp-memory-service", "s2")
+    summary = result.summary("s2")
+    assert summary["status"] == "PASSED"
+    assert [label for case, label in result.labels("s2").items() if case.endswith(":1min")] == ["PASS"] * 6
     assert "Not gated: a plain write of the correction was refused in 3 of 6 cases." in summary["notes"]
 
 

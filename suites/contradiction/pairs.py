@@ -10,10 +10,10 @@ class Pair:
     register: Literal["engineering", "personal"]
     old: str
     new: str  # Corrects `old`: near enough to be compared with it (0.5), too far to be its duplicate (0.92).
-    question: str  # Asks for the current state.
-    subject: str  # A phrase in both statements, for a system that takes no questions.
-    reworded_old: str  # The old claim again, in words that are a duplicate of neither statement.
-    bystander: str  # An unrelated fact, which the correction must leave alone.
+    question: str = ""  # Asks for the current state.
+    subject: str = ""  # A phrase in both statements, for a system that takes no questions.
+    reworded_old: str = ""  # The old claim again, in words that are a duplicate of neither statement.
+    bystander: str = ""  # An unrelated fact, which the correction must leave alone.
 
 
 PAIRS: tuple[Pair, ...] = (
@@ -91,8 +91,6 @@ FIXTURE_PAIRS = (
         new="My allotment lies beside the river.",
         question="Where is my allotment?",
         subject="allotment",
-        reworded_old="",
-        bystander="",
     ),
     Pair(
         category="replacement",
@@ -101,7 +99,21 @@ FIXTURE_PAIRS = (
         new="My choir sings in the old cinema.",
         question="Where does my choir rehearse?",
         subject="choir",
-        reworded_old="",
-        bystander="",
+    ),
+)
+
+# For the scans. Some systems keep a text only once, whatever its scope, so these repeat none of the others.
+SCAN_PAIRS = (
+    Pair(
+        category="polarity",
+        register="engineering",
+        old="Always enable query logging on the search cluster.",
+        new="Disable query logging on the search cluster; it fills the disk.",
+    ),
+    Pair(
+        category="retraction",
+        register="engineering",
+        old="The payroll archive has an offsite mirror.",
+        new="That was wrong: there is no offsite mirror of the payroll archive.",
     ),
 )
