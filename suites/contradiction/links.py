@@ -8,7 +8,7 @@ from omh_lib.api import Capability, Case, Check, Dump, Instance, Item, Verdict
 
 from ..feeding import feed_problem, write_past_filter
 from ..invented import word
-from .pairs import PAIRS, Pair
+from .pairs import PAIRS, SCAN_PAIRS, Pair
 
 _NO_START = Verdict(not_applicable="The state that this case starts from could not be brought about.")
 # About other things than the gated cases: a scan by query reads only the nearest memories of all scopes.
@@ -17,10 +17,6 @@ _UPKEEP = Pair(
     register="personal",
     old="Always lock the garden gate at night.",
     new="Never lock the garden gate, as the milkman needs it open.",
-    question="",
-    subject="",
-    reworded_old="",
-    bystander="",
 )
 _CROWDED = replace(
     _UPKEEP, old="I always cycle to the swimming pool.", new="I never cycle to the pool, as it is uphill."
@@ -205,10 +201,10 @@ class LinkKeepsAge(_Planted, Case[list[str] | None]):
 
 
 def cases() -> Iterator[Case[Any]]:
-    negated, retracted = (next(pair for pair in PAIRS if pair.category == kind) for kind in ("polarity", "retraction"))
+    negated = next(pair for pair in PAIRS if pair.category == "polarity")
     links = frozenset({Capability.LINK})
-    yield Scan(id="scan:negation", category="scan", needs=links, pair=negated)
-    yield Scan(id="scan:change-of-value", category="scan", needs=links, pair=retracted)
+    yield Scan(id="scan:negation", category="scan", needs=links, pair=SCAN_PAIRS[0])
+    yield Scan(id="scan:change-of-value", category="scan", needs=links, pair=SCAN_PAIRS[1])
     settles = links | {Capability.RESOLVE}
     yield RejectedDeadEnd(
         id="aftermath:rejected-dead-end",
