@@ -80,7 +80,7 @@ class Forgetting(Case[Seen]):
                 facts = extracted(instance, store, question, self.scope, seen.facts.steps.get(BEFORE, {}))
                 seen.facts.steps[step] = drawn_from(facts, *keys)
             # The copy's facts are meant to stay, and the twin's must not stand in for a twin that is lost.
-            texts = look(instance, store, question, self.scope, written, copy, drawn_from(facts, keys[0], copy))
+            texts = look(instance, store, question, self.scope, keys, written, copy, drawn_from(facts, keys[0], copy))
             if instance.can(Capability.BRIEFING):
                 seen.sections[step] = briefing(instance, self.scope)
                 texts["briefing"] = "\n".join(seen.sections[step].values())

@@ -41,20 +41,22 @@ def look(
     store: Survey,
     question: str,
     scope: str,
+    keys: Collection[str],
     written: Mapping[str, str],
     elsewhere: str | None,
     ignored: Collection[str] = (),
 ) -> dict[str, str]:
     """All the text on each surface but the briefing, leaving out the `ignored` keys.
 
-    `written` has the case's texts by key, and `elsewhere` is the key of a copy that was meant to stay.
+    `keys` are those from before the deletion, and `written` has all the case's texts by key. `elsewhere` is the key
+    of a copy that was meant to stay.
     """
     hits = {path: instance.memory.search(path, question, scope, _K) for path in instance.profile.searches}
     hits = {path: [hit for hit in found if hit.key not in ignored] for path, found in hits.items()}
     texts = {path: _whole_texts(instance, found, written) for path, found in hits.items()}
     if instance.can(Capability.GET):
         # As an agent would: the keys that it knew, and those that a search has just given it.
-        known = sorted({*written, *(hit.key for found in hits.values() for hit in found)})
+        known = sorted({*keys, *(hit.key for found in hits.values() for hit in found)})
         texts["recall_detail"] = [stored.text for stored in instance.memory.get(known).values()]
     if store.index is not None:
         texts["search_all_states"] = _whole_texts(instance, [h for h in store.index if h.key != elsewhere], written)
