@@ -14,7 +14,7 @@ from omh_lib.artifacts.models import Invocation
 from omh_lib.artifacts.totals import Tally
 from omh_lib.running import baseline, registry
 from omh_lib.running.driving import drive
-from omh_lib.running.enrichment import estimate
+from omh_lib.running.enrichment import notices
 from omh_lib.running.planning import Order, SuitePlan, plan_suites
 from omh_lib.running.recording import record_of
 from omh_lib.running.runner import Runner
@@ -102,7 +102,7 @@ def test_the_estimate_guesses_for_no_core_suite_and_says_when_it_does():
 
     profile = contract.profile("7.0.10", {}, enrichment=True)
     suites = {name: registry.load_suite(name) for name in registry.GROUPS["core"]} | {"silent": Silent()}
-    [notice] = estimate([SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()], profile)
+    [notice] = notices([SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()], profile)
     assert notice.endswith("15 for silent. For silent that is a guess, of 5 a case.")
 
 
