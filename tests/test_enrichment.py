@@ -103,7 +103,7 @@ def test_the_estimate_guesses_for_no_core_suite_and_says_when_it_does():
     profile = contract.profile("7.0.10", {}, enrichment=True)
     suites = {name: registry.load_suite(name) for name in registry.GROUPS["core"]} | {"silent": Silent()}
     [notice] = notices([SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()], profile)
-    assert notice.endswith("15 for silent. For silent that is a guess, of 5 a case.")
+    assert notice.endswith("20 for silent. For silent that is a guess, of 5 a case.")
 
 
 def test_a_run_in_which_no_fact_is_extracted_is_invalid(omh, api):
