@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from harness import ROOT
@@ -59,3 +60,8 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, old, new, message):
     with pytest.raises(UsageError) as error:
         read_gaps(path)
     assert str(path) in str(error.value) and message in str(error.value)
+
+
+def test_the_first_release_s_file_is_read():
+    [gap] = read_gaps(Path(__file__).parent / "released" / "known-gaps.toml")
+    assert gap.excuses("FS:v8", "suppressed:briefing")

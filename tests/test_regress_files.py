@@ -264,6 +264,7 @@ def test_a_slip_that_would_drop_a_check_is_refused(cli, tmp_path):
         ('"assertions"', '"Assertion": {}, "assertions"', "a slip for 'assertions'"),
         ('"case-insensitive-substring"', '"exact"', "answer.match: must be"),
         ('"mustNotRetrieve": ["friday"]', '"mustNotRetrieve": ["Friday"]', "the fixture spells it 'friday'"),
+        ('"mustNotRetrieve": ["friday"]', '"mustNotRetrieve": ["fridy"]', "the fixture spells it 'friday'"),
         ('"maxLoaded"', '"mustNotRetrieve": [], "maxLoaded"', "mustNotRetrieve: is twice in one object"),
         (text, json.dumps(changed(RELEASE, {"assertions": nothing})), "needs an assertion"),
     ):

@@ -1,9 +1,11 @@
 """A value that isn't known to be harmless reaches no file and no console."""
 
+import html
 import json
 import os
 import shutil
 import subprocess
+from urllib.parse import quote
 
 import pytest
 from harness import BIN, script
@@ -145,3 +147,64 @@ def test_another_unknown_setting_is_flagged_on_every_report(toy):
     for text in (result.out, *map(result.run.text, ("report.md", "report.html", "junit.xml"))):
         assert text.count("is not a setting that omh knows") == 1
         assert "COLOUR is not a setting" in text
+
+
+@pytest.fixture
+def concealed(monkeypatch):
+    monkeypatch.setattr(secrets, "_concealed", {})
+    return secrets.conceal
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,
+        repr,
+        ascii,
+        json.dumps,
+        html.escape,
+        quote,
+        lambda text: json.dumps(json.dumps(text)),
+        lambda text: json.dumps(text).replace("&", "\\u0026"),
+    ],
+)
+@pytest.mark.parametrize("secret", ['Tr0ub"4dor&xyz', "Tr0ub'4d\\or \"é😀"])
+def test_an_escaped_secret_is_hidden(concealed, secret, spell):
+    concealed(secret)
+    assert "Tr0ub" not in secrets.redact(f"bad login {spell(secret)} here")
+
+
+def test_the_token_in_a_longer_value_is_hidden(concealed):
+    concealed("Bearer Tr0ubTOKEN12345")
+    concealed("host=database password=pw-12345-x")
+    assert secrets.redact("database: Tr0ubTOKEN12345, pw-12345-x") == "database: [redacted], [redacted]"
+
+
+def test_an_ordinary_word_is_hidden_in_prose_and_stays_in_names(concealed):
+    concealed("decay")
+    names = ["decay", "native/decay", "results/decay-binary/latest"]
+    assert secrets.redact_data([*names, "DB_PASS=decay."]) == [*names, "DB_PASS=[redacted]."]
+
+
+def test_a_token_in_a_model_s_path_is_not_written(omh):
+    with Loopback(lambda request: Reply(b"no", status=404)) as model:
+        env = {"OPENAI_BASE_URL": f"{model.url}/gw/tok-in-the-path/v1"}
+        options = ("--suites", "recall", "--limit", "1", "--agent", "openai:local", "--max-cost", "1")
+        result = omh("run", "--system", "in-memory", *options, env=env)
+    assert (result.code, model.requests[0].path) == (4, "/gw/tok-in-the-path/v1/chat/completions")
+    assert leaks(omh.cwd, result.output, pieces=["tok-in-the-path"]) == []
+
+
+@pytest.mark.parametrize("login", ["me:hunter2/x", "hunter2/x", "me:hunter2?x"])
+def test_a_login_that_breaks_its_address_is_refused_unquoted(toy_run, cli, monkeypatch, tmp_path, login):
+    monkeypatch.setenv("OMH_RELEASE_URL", url := f"http://{login}@127.0.0.1:1/x")
+    monkeypatch.setenv("OMH_DATA", str(tmp_path))
+    monkeypatch.setattr("subprocess.Popen", None)  # nothing may be asked of that address
+    for result in (cli("publish", toy_run.path, "--remote", url), cli("fetch", "--omnimem", "7.0.10")):
+        assert (result.code, "percent-encode" in result.err, "hunter2" in result.output) == (2, True, False)
+
+
+@pytest.mark.parametrize("words", [("A=1", "DB_PASS=hunter2"), ("DB_PASS", "hunter2"), ("A=1", "--confg=P=hunter2")])
+def test_a_slip_on_the_command_line_prints_no_value(cli, words):
+    result = cli("run", "--config", *words)
+    assert (result.code, "hunter2" in result.output) == (2, False)

@@ -8,6 +8,7 @@ from types import ModuleType
 from urllib.parse import urlsplit
 
 from ..common.model_keys import check_key, model_variables
+from ..common.secrets import public_url
 from ..errors import UsageError
 from .settings import ModelArgs, Prices
 
@@ -46,13 +47,14 @@ class Model:
     @cached_property
     def url(self) -> str:
         url = self._variables.get(self.url_variable, _OWN_SERVERS[self.provider])
+        shown = public_url(url, self.url_variable)
         try:
             parts = urlsplit(url)
             if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.split() == [url]:
                 return url.rstrip("/")
         except ValueError:
             pass
-        raise UsageError(f"{self.url_variable} is {url!r}. Set it to an address such as http://127.0.0.1:8000/v1.")
+        raise UsageError(f"{self.url_variable} is {shown!r}. Set it to an address such as http://127.0.0.1:8000/v1.")
 
     @property
     def is_elsewhere(self) -> bool:
@@ -86,7 +88,7 @@ class Model:
         return "none"  # the client libraries insist on one
 
     def __str__(self) -> str:
-        return f"{self.id} at {self.url}" if self.is_elsewhere else self.id
+        return f"{self.id} at {public_url(self.url, self.url_variable)}" if self.is_elsewhere else self.id
 
     def require(self) -> None:
         """Raises UsageError unless it could be called. It also loads the library, before any thread wants it."""

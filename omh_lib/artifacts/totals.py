@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from .models import CheckState, GateResult, Gates, Record, Status, Summary
+from .models import EXIT_CODES, CheckState, GateResult, Gates, Record, Status, Summary
 
 SEVERITY: tuple[Status, ...] = ("N/A", "PASSED", "INVALID", "FAILED", "ERROR")
 
@@ -97,6 +97,9 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 def overall_status(summaries: Sequence[Summary]) -> Status:
     """The worst suite's. With no gate tested and no case judged, nothing was learnt, and that is an ERROR."""
+    if all(summary.status_rules == 1 for summary in summaries):  # which ranked statuses by their exit codes
+        tested: list[Status] = [summary.status for summary in summaries if summary.status != "N/A"]
+        return max(tested, key=EXIT_CODES.__getitem__, default="ERROR")
     status = worst(summary.status for summary in summaries)
     return "ERROR" if status == "N/A" and not any(summary.judged for summary in summaries) else status
 

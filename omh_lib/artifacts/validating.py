@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import totals
-from .models import EXIT_CODES, STATUS_RULES, Status, Summary
+from .models import STATUS_RULES, Status, Summary
 from .reading import Run
 
 # The original harness totalled unrounded times, and kept one decimal in its records.
@@ -22,8 +22,6 @@ def problems(run: Run) -> list[str]:
         for problem in _suite_problems(run, suite, summary)
     ]
     expected = totals.verdict(list(run.summaries.values()))
-    if all(summary.status_rules < STATUS_RULES for summary in run.summaries.values()):
-        expected.status = _first_rules_run_status(run)
     for name in ("status", "suites", "gates"):
         if getattr(run.verdict, name) != getattr(expected, name):
             found.append(f"gates.json: `{name}` differs from what the summaries give")
@@ -64,11 +62,6 @@ def _first_rules_status(status: Status, summary: Summary, tally: totals.Tally) -
     if status in ("PASSED", "N/A"):
         return "N/A" if summary.not_applicable else "PASSED"
     return status
-
-
-def _first_rules_run_status(run: Run) -> Status:
-    statuses: list[Status] = [summary.status for summary in run.summaries.values() if summary.status != "N/A"]
-    return max(statuses, key=EXIT_CODES.__getitem__, default="ERROR")
 
 
 def _totals(summary: Summary, tally: totals.Tally) -> Iterator[str]:

@@ -75,7 +75,9 @@ def _parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace] | None:
         while option.kind == "words" and extra and not extra[0].startswith("-"):  # argparse stops at the first flag
             getattr(arguments, option.name).append(extra.pop(0))
     if extra:
-        raise _unexpected(command, extra[0])
+        if isinstance(getattr(arguments, "config", None), list) and not extra[0].startswith("-"):  # it may be a secret
+            raise UsageError("A word stands without a flag. Write --config KEY=VALUE for each setting.")
+        raise _unexpected(command, extra[0].partition("=")[0] if extra[0].startswith("-") else extra[0])
     return command, arguments
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from .dotenv_file import read_dotenv
-from .secrets import CREDENTIALS, DISTINCTIVE, conceal, conceal_url
+from .secrets import CREDENTIALS, DISTINCTIVE, conceal, conceal_url, public_url
 
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 
@@ -18,6 +18,7 @@ def model_access() -> dict[str, str]:
     if key in ("", "your_key_here"):  # the second is from OmniMem's settings template
         raise UsageError("--enrichment needs an API key. Set ANTHROPIC_API_KEY, or leave the flag out.")
     check_key("ANTHROPIC_API_KEY", key)
+    public_url(given["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")  # the server may log it
     return {name: value for name, value in given.items() if value}
 
 

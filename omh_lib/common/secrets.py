@@ -13,6 +13,8 @@ from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
+from ..errors import UsageError
+
 PUSH_TOKENS = ("HARNESS_PUSH_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
 # The variables that omh itself logs in with, or hands to a child for that.
 CREDENTIALS = (
@@ -23,11 +25,16 @@ REDACTED = "[redacted]"
 
 _DIGEST = re.compile(r"digest:[0-9a-f]{16}")
 _PLAIN = re.compile(r"|[+-]?(\d{1,9}(\.\d{0,9})?|\.\d{1,9})(e[+-]?\d{1,2})?|true|false|yes|no|on|off", re.I | re.A)
-_URL = re.compile(r"(?P<scheme>\w[\w+.-]*://)(?:(?P<login>[^/]*)@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.S)
+_URL = re.compile(
+    r"(?P<scheme>\w[\w+.-]*://)(?:(?P<login>[^/?#]*)@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<rest>.*)", re.S
+)
+_HOST = re.compile(r"(\[.*\]|[^:]*)(:[0-9]*)?")
+_HARMLESS_PATH = re.compile(r"(/api)?(/v[0-9])?/*")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
 # A shorter value is likely to be part of an ordinary word, so it is hidden only where it stands alone.
 DISTINCTIVE = 8
 _SHORTEST = 4
+_LONGEST_WORD = 15
 
 _concealed: dict[str, str] = {}  # each secret, with what to call it
 
@@ -50,7 +57,9 @@ def digest(name: str, value: str) -> str:
 
 def conceal(value: str, name: str = "a secret") -> None:
     """From now on, `redact` hides the value. Of a URL it also hides the login and the query's values."""
-    parts = (value, *map(str.strip, value.splitlines()), *_url_secrets(value))  # logs are quoted line by line
+    # A server may quote one line of it, the token after "Bearer", or the password in a connection string.
+    tokens = [each for each in re.split(r"[\s;,=]+", value) if len(each) >= DISTINCTIVE and not each.isalpha()]
+    parts = (value, *map(str.strip, value.splitlines()), *tokens, *_url_secrets(value))
     _concealed.update({each: name for each in parts if len(each) >= _SHORTEST})
 
 
@@ -74,7 +83,9 @@ def public_url(url: str, name: str, *, path_is_public: bool = False) -> str:
         return url
     conceal_url(url, name)
     path = parts["path"]
-    if path.strip("/") and not (path_is_public or is_digest(path.strip("/"))):  # some hosts take a token there
+    if re.search("[^/]@", path) or not _HOST.fullmatch(parts["host"]):
+        raise UsageError(f"{name} is not a valid address. Check its port, and percent-encode a /, ? or # in its login.")
+    if not (path_is_public or _HARMLESS_PATH.fullmatch(path) or is_digest(path.strip("/"))):  # it may hold a token
         conceal(parts["host"] + path.rstrip("/"), name)
         for segment in path.split("/"):
             if len(segment) >= DISTINCTIVE and not segment.isalpha():
@@ -100,17 +111,24 @@ def _known() -> dict[str, str]:
 
 @lru_cache(maxsize=32)
 def _pattern(secrets: tuple[str, ...]) -> re.Pattern[str]:
-    """Matches each secret as it is, and as JSON and URLs spell it."""
-    spellings = {
-        spelling
-        for secret in secrets
-        for spelling in (secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"))
-    }
-    choices = [
-        re.escape(each) if len(each) >= DISTINCTIVE else rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])"
-        for each in sorted(spellings, key=len, reverse=True)
-    ]
-    return re.compile("|".join(choices))
+    return re.compile("|".join(map(_secret_pattern, sorted(secrets, key=len, reverse=True))))
+
+
+def _secret_pattern(secret: str) -> str:
+    """Matches the secret however its punctuation is escaped."""
+    body = "".join(each if each.isascii() and each.isalnum() else _spellings(each) for each in secret)
+    if secret.isalpha() and len(secret) <= _LONGEST_WORD:
+        # It may also be a system's or a category's name, so a name or a path that has it stays whole.
+        return rf"(?!\A{body}\Z)(?<![\w/-]){body}(?![\w/-])"
+    return body if len(secret) >= DISTINCTIVE else rf"(?<![A-Za-z0-9]){body}(?![A-Za-z0-9])"
+
+
+def _spellings(character: str) -> str:
+    """The character as it is, in JSON or Python nested to any depth, in a URL and in HTML."""
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    escapes = (json.dumps(character)[1:-1], ascii(character)[1:-1], "".join(f"\\u{unit}" for unit in units))
+    forms = {re.sub(r"(\\\\)+", r"\\\\+", re.escape(each)) for each in (character, f"\\{character}", *escapes)}
+    return f"(?i:{'|'.join(sorted(forms))}|{quote(character, safe='', errors='replace')}|&#?\\w{{1,8}};)"
 
 
 def redact(text: str) -> str:

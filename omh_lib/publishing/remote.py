@@ -8,13 +8,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ..common.files import typed_path
-from ..common.secrets import PUSH_TOKENS, conceal, conceal_url, public_url
+from ..common.secrets import PUSH_TOKENS, conceal, public_url
 from ..errors import UsageError
 
 Settings = list[tuple[str, str]]
 
 _HTTP = re.compile(r"(https?://)(?:([^/]*)@)?([^/]+)(.*)", re.IGNORECASE)
-_LOGIN = "the remote's login"
+_LOGIN = "the remote's address"
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$OMH_GIT_USER" "$OMH_GIT_PASSWORD"; }; f'
 _CARRIED_OVER = r"^(credential\..*|http\..*|core\.sshcommand|user\.(name|email))$"
 
@@ -68,7 +68,7 @@ def _ask_checkout(*arguments: str) -> str:
 
 
 def _remote(url: str, base: Path, settings: Settings) -> Remote:
-    conceal_url(url, _LOGIN)
+    public_url(url, _LOGIN, path_is_public=True)  # refuses a malformed one, and conceals its login
     if match := _HTTP.fullmatch(url):
         return _over_http(match, settings)
     if re.match(r"[^/]+:", url):  # ssh://, file:// or host:path

@@ -1,5 +1,6 @@
 """Refuses the slips that Engram accepts in a version 1 file, and that would drop a check in silence."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any
@@ -34,8 +35,10 @@ def require_every_check(data: Any) -> None:
     require(any(lists) or "maxLoaded" in retrieval, "needs an assertion, or it can't fail", "assertions")
     spellings = {each.strip().casefold(): each for each in _memory_ids(data)}
     for name in foreign_ids(data):
-        if meant := spellings.get(name.strip().casefold()):
-            raise Broken(f"has {name!r}, but the fixture spells it {meant!r}", *FORBIDDEN)
+        # Ids that differ in a number are two of a series.
+        alike = [each for each in spellings if re.findall(r"\d+", each) == re.findall(r"\d+", name)]
+        for meant in get_close_matches(name.strip().casefold(), alike, n=1, cutoff=0.85):
+            raise Broken(f"has {name!r}, but the fixture spells it {spellings[meant]!r}", *FORBIDDEN)
 
 
 def refuse_near_misses(data: Collection[str], known: Collection[str]) -> None:

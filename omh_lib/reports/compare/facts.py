@@ -97,7 +97,9 @@ def _suite(baseline: Run, candidate: Run, name: str, cases: CaseChanges) -> Suit
         measure=next((summary.measure for summary in known if summary.measure), "cases that held"),
         baseline=before.status if before else None,
         candidate=after.status if after else None,
-        direction=_direction(before, after, partial=candidate.manifest.partial) if before and after else "changed",
+        direction=_direction(before, after, partial=_fewer_cases(baseline, candidate))
+        if before and after
+        else "changed",
         baseline_headline=_headline(before),
         candidate_headline=_headline(after),
         test_changes=causes.test_changes(baseline, candidate, name) if before and after else [],
@@ -107,6 +109,12 @@ def _suite(baseline: Run, candidate: Run, name: str, cases: CaseChanges) -> Suit
         not_repeated=cases.not_repeated,
         notes=wording.remarks(after) if after else [],
     )
+
+
+def _fewer_cases(baseline: Run, candidate: Run) -> bool:
+    """Whether the candidate was asked for only some cases, and not for the same ones as the baseline."""
+    before, after = (run.manifest.invocation and run.manifest.invocation.only for run in (baseline, candidate))
+    return candidate.manifest.partial and before != after
 
 
 def _direction(before: Summary, after: Summary, *, partial: bool) -> Direction:
@@ -131,9 +139,9 @@ def _gates(baseline: Run, candidate: Run) -> Iterator[GateChange]:
         old, new = wording.gate_state(before.get(key)), wording.gate_state(after.get(key))
         direction: Direction = "same" if old == new else "changed"
         # A partial run leaves gates untested by choice.
-        if old == "held" and (new == "broken" or (new == "N/A" and not candidate.manifest.partial)):
+        if old == "held" and (new == "broken" or (new == "N/A" and not _fewer_cases(baseline, candidate))):
             direction = "worse"
-        elif (old, new) == ("broken", "held") and not candidate.manifest.partial:
+        elif (old, new) == ("broken", "held") and not _fewer_cases(baseline, candidate):
             direction = "better"
         detail = (after.get(key) or before[key]).detail
         yield GateChange(suite=key[0], name=key[1], baseline=old, candidate=new, direction=direction, detail=detail)

@@ -54,7 +54,7 @@ class _Source:
         self.file = file
         self._base, self._mark, self._query = base.partition("?")
         official = base == read_toml(shipped("omh_data") / "manifest.lock")["omnimem"]["releases"]
-        self.public = public_url(base, "the mirror's address", path_is_public=official).rstrip("/") + file
+        self.public = public_url(base, "OMH_RELEASE_URL", path_is_public=official).rstrip("/") + file
 
     def url(self, suffix: str = "") -> str:
         return f"{self._base.rstrip('/')}{self.file}{suffix}{self._mark}{self._query}"
