@@ -10,8 +10,8 @@ from statistics import median
 
 import httpx
 
-from omh_lib.systems.sandbox import Sandbox
-from omh_lib.systems.transports.mcp_http import McpHttpClient
+from omh_lib.instances.clients.mcp_http import McpHttpClient
+from omh_lib.instances.sandbox import Sandbox
 
 from .measuring import Figure
 

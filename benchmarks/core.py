@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import psutil
 
-from omh_lib.artifacts.reading import open_run
+from omh_lib.artifacts.reader import open_run
 
 from .measuring import Figure
 
@@ -24,18 +24,18 @@ def _make_plain() -> None:
     """One kept-alive connection, each case making its own slow probes, and the baseline loaded for each suite."""
     import httpx
 
-    from omh_lib.running import baseline, driving
-    from omh_lib.systems.transports import mcp_http
+    from omh_lib.instances.clients import mcp_http
+    from omh_lib.run import attempts, baseline
 
-    find, in_step, limits = mcp_http.find_answer, driving._in_step, httpx.Limits(keepalive_expiry=60)
+    find, in_step, limits = mcp_http.find_answer, attempts._in_step, httpx.Limits(keepalive_expiry=60)
     plain: dict[str, Any] = {
         "httpx.Limits": lambda **_: limits,
         # A connection can be used again only once its reply has been read to the end.
-        "omh_lib.systems.transports.mcp_http.find_answer": lambda kind, chunks, *rest: find(
+        "omh_lib.instances.clients.mcp_http.find_answer": lambda kind, chunks, *rest: find(
             kind, iter(list(chunks)), *rest
         ),
-        "omh_lib.running.driving._in_step": lambda on, cases: (done for one in cases for done in in_step(on, [one])),
-        "omh_lib.running.preparing.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),
+        "omh_lib.run.attempts._in_step": lambda on, cases: (done for one in cases for done in in_step(on, [one])),
+        "omh_lib.run.plan.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),
     }
     for name, replacement in plain.items():
         patch(name, replacement).start()
@@ -43,8 +43,8 @@ def _make_plain() -> None:
 
 def _time_waits() -> dict[str, list[float]]:
     """Fills up with the seconds of every call, subcommand and start: fixtures and the baseline too."""
-    from omh_lib.systems.omnimem.connection import Connection
-    from omh_lib.systems.transports.mcp_http import McpHttpClient
+    from omh_lib.instances.clients.mcp_http import McpHttpClient
+    from omh_systems.omnimem.connection import Connection
 
     waits: dict[str, list[float]] = defaultdict(list)
 

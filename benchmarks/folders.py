@@ -6,10 +6,10 @@ from pathlib import Path
 
 from omh_lib.artifacts import totals
 from omh_lib.artifacts.models import Call, CaseCalls, Evidence, Invocation, Record
-from omh_lib.artifacts.writing import RunWriter
-from omh_lib.running.planning import Order
-from omh_lib.running.preparing import prepare
-from omh_lib.running.recording import summarise
+from omh_lib.artifacts.writer import RunWriter
+from omh_lib.run.plan import prepare
+from omh_lib.run.records import summarise
+from omh_lib.run.spec import Order
 
 from .measuring import OMH, Figure, cost_of
 

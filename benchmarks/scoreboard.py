@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from omh_lib.artifacts.locating import all_runs
+from omh_lib.artifacts.locations import all_runs
 from omh_lib.artifacts.models import Summary
-from omh_lib.artifacts.reading import open_run
+from omh_lib.artifacts.reader import open_run
 from omh_lib.common.text import code
 from omh_lib.reports import markdown, wording
-from omh_lib.reports.scoreboard import Result, scoreboard
+from omh_tools.browse.scoreboard import Result, scoreboard
 
 _PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 _OPENING = """# Scoreboard

@@ -21,4 +21,4 @@ RUN pip install --no-cache-dir --no-deps --no-build-isolation --editable /omh \
     && nox --noxfile /omh/noxfile.py --session core -- --dry-run
 
 WORKDIR /job
-ENTRYPOINT ["python", "-P", "-m", "omh_lib.publishing"]
+ENTRYPOINT ["python", "-P", "-m", "omh_tools.publish"]

@@ -2,14 +2,14 @@
 
 from .artifacts.models import Record
 from .errors import RunError, SetupRequired, UsageError
-from .running.baseline import Baseline, baseline
-from .running.conformance import check_suite, check_system
-from .running.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
-from .systems.instance import Instance
-from .systems.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
-from .systems.router import Note, Packet, Router, Standing
-from .systems.sandbox import Sandbox
-from .systems.system import Build, Profile, Request, System
+from .instances.instance import Instance
+from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
+from .instances.router import Note, Packet, Router, Standing
+from .instances.sandbox import Sandbox
+from .instances.system import Build, Profile, Request, System
+from .run.baseline import Baseline, baseline
+from .run.conformance import check_suite, check_system
+from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
 
 __all__ = [
     "AuditRow",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import ROOT, RunFolder, omh_here
 
-from omh_lib.running import registry
+from omh_lib.run import registry
 
 PLUGIN = ROOT / "tests" / "stand_ins" / "plugin"
 START = ("campaign", "--config", "configs/runs/trial.yaml", "--output-dir", "out")

@@ -10,9 +10,9 @@ from harness import ROOT, Omh, RunFolder, omh_here
 from playwright.sync_api import sync_playwright
 
 from omh_lib.errors import RunError
+from omh_lib.instances.install.model import fetch_model, model_cache
+from omh_lib.instances.sandbox import Sandbox
 from omh_lib.reports.html.pdf import find_chromium
-from omh_lib.systems.installing.model import fetch_model, model_cache
-from omh_lib.systems.sandbox import Sandbox
 
 TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
 

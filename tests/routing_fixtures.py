@@ -5,8 +5,8 @@ from stand_ins import routers
 from stand_ins.loopback import closed_port
 
 from omh_lib.api import Instance, Request
-from omh_lib.systems import sandbox
-from omh_lib.systems.attention_router import AttentionRouter
+from omh_lib.instances import sandbox
+from omh_systems.attention_router import AttentionRouter
 
 __all__ = ["answer_with", "instance", "offline"]
 

@@ -11,17 +11,17 @@ from pydantic import ValidationError
 from stand_ins.loopback import Reply, closed_port
 from stand_ins.models import KEY, Models, Says, last_text, refusal, tools_in
 
-from omh_lib.agents import model
-from omh_lib.agents.agent import Agent
-from omh_lib.agents.judge import Judge, verdict_in
-from omh_lib.agents.notebook import Notebook
-from omh_lib.agents.settings import AgentSettings, EvaluatorSettings
 from omh_lib.api import Instance, Request, RunError, UsageError
 from omh_lib.common import model_keys, secrets
-from omh_lib.systems.budget import Budget, OverBudget
-from omh_lib.systems.processes import supervisor
-from omh_lib.yardsticks.extremes import InContext
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.instances.budget import Budget, OverBudget
+from omh_lib.instances.processes import supervisor
+from omh_suites.agents import model
+from omh_suites.agents.agent import Agent
+from omh_suites.agents.judge import Judge, verdict_in
+from omh_suites.agents.notebook import Notebook
+from omh_suites.agents.settings import AgentSettings, EvaluatorSettings
+from omh_systems.yardsticks.extremes import InContext
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 FACTS = ["The boat is called Heron.", "The shed code is 4411."]
 PRICES = {"input": 10, "output": 100}

@@ -8,9 +8,9 @@ from harness import eventually, script
 from stand_ins import toy_omnimem
 
 from omh_lib.errors import RunError
-from omh_lib.systems.instance import Instance
-from omh_lib.systems.omnimem.system import OmniMem
-from omh_lib.systems.system import Request
+from omh_lib.instances.instance import Instance
+from omh_lib.instances.system import Request
+from omh_systems.omnimem.system import OmniMem
 
 ELSEWHERE = ("refusal", "protocol error", "result", "structured result")
 

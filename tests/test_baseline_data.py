@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from omh_lib.systems.installing.model import fetch_model
+from omh_lib.instances.install.model import fetch_model
 from omh_suites.abstention import questions
 from omh_suites.contradiction.pairs import PAIRS
 

@@ -13,14 +13,14 @@ from stand_ins.models import KEY, Models, Says, refusal
 
 from omh_lib.api import Hit, Outcome, RunError, check_suite
 from omh_lib.artifacts.models import Invocation
-from omh_lib.running.planning import Order
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.systems.budget import Budget
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.instances.budget import Budget
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order
+from omh_lib.run.workers import Workers
 from omh_suites.benchmarks import arrays, files, longmemeval
 from omh_suites.benchmarks.locomo import Locomo
 from omh_suites.benchmarks.recall import Recall
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 AGENT = ("--agent", "openai:gpt-4o-mini")
 CALL = 100 * 0.15e-6 + 10 * 0.6e-6

@@ -8,7 +8,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from omh_lib.errors import RunError
-from omh_lib.systems.transports.bridge import Bridge, Refused
+from omh_lib.instances.clients.bridge import Bridge, Refused
 
 ANY = TypeAdapter(object)
 ADAPTER = """

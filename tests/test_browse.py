@@ -11,12 +11,12 @@ from urllib.parse import quote, unquote, urljoin
 import pytest
 from harness import Omh, omh_here
 
-from omh_lib.artifacts.reading import open_run
-from omh_lib.reports.browse import server
-from omh_lib.reports.browse.export import export
-from omh_lib.reports.browse.site import Site
-from omh_lib.reports.browse.trends import trends
-from omh_lib.reports.scoreboard import scoreboard
+from omh_lib.artifacts.reader import open_run
+from omh_tools.browse import server
+from omh_tools.browse.export import export
+from omh_tools.browse.scoreboard import scoreboard
+from omh_tools.browse.site import Site
+from omh_tools.browse.trends import trends
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | `x` =1+1"
 DAY = "2026-01-01"

@@ -16,7 +16,7 @@ import yaml
 from campaign_fixtures import START, contents, here, listing, run_of, write  # noqa: F401
 from harness import ROOT, Omh
 
-from omh_lib.artifacts.campaigns import open_campaign
+from omh_tools.campaign.folder import open_campaign
 
 # ruff: noqa: F811
 RESUME = ("campaign", "--output-dir", "out")

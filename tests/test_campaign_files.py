@@ -11,8 +11,8 @@ from harness import ROOT
 
 from omh_lib.common import yaml_files
 from omh_lib.common.secrets import digest
-from omh_lib.running import registry
-from omh_lib.running.campaigns.configuring import configure
+from omh_lib.run import registry
+from omh_tools.campaign.config import configure
 
 # ruff: noqa: F811, E501
 RUN, MEMORY, BENCHMARK, AGENT = (

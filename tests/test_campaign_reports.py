@@ -10,11 +10,11 @@ import pytest
 from campaign_fixtures import START, here, listing, run_of, write  # noqa: F401
 
 from omh_lib.artifacts.models import Invocation
-from omh_lib.artifacts.reading import open_run
+from omh_lib.artifacts.reader import open_run
 from omh_lib.cli import orders
 from omh_lib.cli.main import _parser
-from omh_lib.reports.campaigns.tables import holm
-from omh_lib.reports.repeating import repeat_command
+from omh_lib.reports.repeat_command import repeat_command
+from omh_tools.campaign.tables import holm
 
 # ruff: noqa: F811
 HOSTILE = "=1+1 <script>alert(1)</script> | ```"

@@ -9,12 +9,12 @@ import pytest
 from harness import BIN
 
 from omh_lib.artifacts.models import Invocation
-from omh_lib.running.assignment import Assignment, work
-from omh_lib.running.gaps import Gap
-from omh_lib.running.planning import Order
-from omh_lib.running.preparing import prepare
-from omh_lib.running.registry import suite_class
-from omh_lib.running.workbench import Batch
+from omh_lib.run.assignment import Assignment, work
+from omh_lib.run.batch import Batch
+from omh_lib.run.gaps import Gap
+from omh_lib.run.plan import prepare
+from omh_lib.run.registry import suite_class
+from omh_lib.run.spec import Order
 
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -85,7 +85,7 @@ def assigned():
 
 def test_a_worker_s_own_known_gaps_excuse_nothing(assigned, monkeypatch):
     gap = Gap(suite="smoke", check="top-hit", versions=">=1", reason="Its own.", source="Its own")
-    monkeypatch.setattr("omh_lib.running.planning.known_gaps", lambda *_: [gap])
+    monkeypatch.setattr("omh_lib.run.spec.known_gaps", lambda *_: [gap])
     assignment, batch = assigned
     for given, label in ((assignment, "FAIL"), (replace(assignment, gaps=(gap,)), "EXPECTED_GAP")):
         assert [record.label for record, _ in work(given, batch, 0).undelivered] == [label]

@@ -8,9 +8,9 @@ import pytest
 from harness import RunFolder, script
 from stand_ins import toy_omnimem
 
-from omh_lib.artifacts.reading import open_run
+from omh_lib.artifacts.reader import open_run
 from omh_lib.reports import wording
-from omh_lib.reports.compare import choosing, facts
+from omh_lib.reports.compare import facts, selection
 from omh_lib.reports.compare.cases import Result, State
 from omh_lib.reports.compare.measures import clock_time, cpu_time
 
@@ -51,7 +51,7 @@ def variant(toy_run, tmp_path):
 
 
 def auto(candidate, tmp_path):
-    found = choosing.auto_baseline(open_run(candidate.path), tmp_path / "results")
+    found = selection.auto_baseline(open_run(candidate.path), tmp_path / "results")
     return found and found.manifest.name
 
 

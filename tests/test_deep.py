@@ -5,12 +5,12 @@ from harness import RunFolder
 
 from omh_lib.api import Capability, Hit, Outcome, Profile
 from omh_lib.artifacts.models import Invocation
-from omh_lib.running import registry
-from omh_lib.running.planning import Order
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.run import registry
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order
+from omh_lib.run.workers import Workers
 from omh_suites.residue import scan
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 
 class Lines(WordStore):

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from omh_lib.api import AuditRow, Capability, Instance, Outcome, Request
-from omh_lib.running import registry
-from omh_lib.running.driving import drive
-from omh_lib.running.recording import record_of
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.run import registry
+from omh_lib.run.attempts import drive
+from omh_lib.run.records import record_of
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 
 def records_of(store, *capabilities, suite="s6", only=("F:v0",)):

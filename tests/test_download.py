@@ -7,7 +7,7 @@ import pytest
 from stand_ins.loopback import Loopback, Reply, stalling
 
 from omh_lib.errors import RunError
-from omh_lib.systems.installing.download import WrongChecksum, download, download_text
+from omh_lib.instances.install.download import WrongChecksum, download, download_text
 
 CONTENT = random.Random(1).randbytes(700_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

@@ -12,20 +12,20 @@ from stand_ins.anthropic import BROKEN, GARBAGE, KEY, RATE_LIMITED, Anthropic, s
 from omh_lib.api import Capability, Request, RunError, UsageError
 from omh_lib.artifacts.models import Invocation
 from omh_lib.artifacts.totals import Tally
-from omh_lib.running import baseline, registry
-from omh_lib.running.driving import drive
-from omh_lib.running.enrichment import notices
-from omh_lib.running.planning import Order, SuitePlan, plan_suites
-from omh_lib.running.recording import record_of
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.systems.instance import Instance
-from omh_lib.systems.omnimem import contract
-from omh_lib.systems.omnimem.queue import EnrichmentQueue
-from omh_lib.systems.omnimem.reference import Reference
-from omh_lib.systems.sandbox import Sandbox
+from omh_lib.instances.instance import Instance
+from omh_lib.instances.sandbox import Sandbox
+from omh_lib.run import baseline, registry
+from omh_lib.run.attempts import drive
+from omh_lib.run.enrichment import notices
+from omh_lib.run.records import record_of
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order, SuitePlan, plan_suites
+from omh_lib.run.workers import Workers
 from omh_suites.forgeteval import native
 from omh_suites.smoke import Smoke
+from omh_systems.omnimem import contract
+from omh_systems.omnimem.queue import EnrichmentQueue
+from omh_systems.omnimem.reference import Reference
 
 
 @pytest.fixture

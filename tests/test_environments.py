@@ -13,8 +13,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from omh_lib.errors import RunError
-from omh_lib.systems.installing.environments import PackagePin, ensure
-from omh_lib.systems.installing.package_index import uv_settings
+from omh_lib.instances.install.environments import PackagePin, ensure
+from omh_lib.instances.install.package_index import uv_settings
 
 PIN = PackagePin(package="toy-store", version="1.0", requirements=["toy-helper<2"])
 

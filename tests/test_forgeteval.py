@@ -11,8 +11,8 @@ from harness import ROOT, Omh
 from stand_ins.forge import git
 
 from omh_lib.api import Capability, Hit, Instance, Memory, Outcome, Profile, Request, RunError, System, UsageError
-from omh_lib.running.driving import drive
-from omh_lib.running.recording import calls_of, record_of
+from omh_lib.run.attempts import drive
+from omh_lib.run.records import calls_of, record_of
 from omh_suites.forgeteval import ForgetEval, native, upstream
 from omh_suites.forgeteval.cases import UpstreamCase
 from omh_suites.forgeteval.yardsticks import DeleteEverything, ReturnNothing, passes

@@ -4,12 +4,12 @@ import pytest
 
 from omh_lib.api import Request
 from omh_lib.artifacts.models import Invocation
-from omh_lib.running import registry
-from omh_lib.running.baseline import BaselineLoader
-from omh_lib.running.planning import Order
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.systems.omnimem.reference import Reference
+from omh_lib.run import registry
+from omh_lib.run.baseline import BaselineLoader
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order
+from omh_lib.run.workers import Workers
+from omh_systems.omnimem.reference import Reference
 
 # Gate: its suite, a fault, and the cases that are enough to see it.
 BREAKERS = {

@@ -10,9 +10,9 @@ import pytest
 from harness import BIN, RunFolder, script
 from stand_ins import toy_omnimem
 
-from omh_lib.artifacts.locating import runs_of
-from omh_lib.artifacts.reading import read_manifest
-from omh_lib.artifacts.writing import RunWriter
+from omh_lib.artifacts.locations import runs_of
+from omh_lib.artifacts.reader import read_manifest
+from omh_lib.artifacts.writer import RunWriter
 from omh_lib.common.files import read_toml
 from omh_lib.errors import UsageError
 

@@ -44,4 +44,4 @@ def test_it_runs_and_compares(tmp_path, source):
     call(omh, "compare", "in-memory", "reference", "--no-pdf", cwd=home, env=env)
     assert "font-face" in (home / "results" / "reference" / "latest" / "compare-in-memory.html").read_text()
     names = {path.name for path in (tmp_path / "env").glob("lib/*/site-packages/*")}
-    assert not names & {"suites", "fixtures", "schemas", "data", "tests", "benchmarks"}
+    assert not names & {"suites", "systems", "tools", "fixtures", "schemas", "data", "tests", "benchmarks"}

@@ -16,10 +16,10 @@ from stand_ins import judged_stage
 from stand_ins.loopback import Loopback, Reply, closed_port
 
 from omh_lib.api import Capability, RunError
-from omh_lib.systems import ports
-from omh_lib.systems.omnimem import contract
+from omh_lib.instances import ports
 from omh_suites.benchmarks import files
 from omh_suites.judged import Judged, script, source
+from omh_systems.omnimem import contract
 
 KEY = "sk-ant-stand-in-0123456789"
 GATE = "memory beats no memory"

@@ -4,12 +4,12 @@ import pytest
 from regress_fixtures import changed
 
 from omh_lib.api import Instance, Profile, Request
-from omh_lib.running.driving import drive
-from omh_lib.running.recording import record_of
-from omh_lib.yardsticks.in_memory import InMemory
+from omh_lib.run.attempts import drive
+from omh_lib.run.records import record_of
 from omh_suites.judged import Judged
 from omh_suites.judged.cases import Overall, Question, _Known, _line
 from omh_suites.judged.lines import Judgement, Line
+from omh_systems.yardsticks.in_memory import InMemory
 
 
 def records(cases):

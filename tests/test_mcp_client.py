@@ -10,9 +10,9 @@ from stand_ins.scripted import scripted
 from stand_ins.toy_omnimem import EMPTY_EVENT, STREAM, answer_to, streamed, text_result
 
 from omh_lib.errors import RunError
-from omh_lib.systems.transports import mcp_http, sse
-from omh_lib.systems.transports.mcp import ToolList, ToolReply
-from omh_lib.systems.transports.mcp_http import McpHttpClient
+from omh_lib.instances.clients import mcp_http, sse
+from omh_lib.instances.clients.mcp import ToolList, ToolReply
+from omh_lib.instances.clients.mcp_http import McpHttpClient
 
 JSON = {"Content-Type": "application/json"}
 # U+2028 ends a line for Python, but not for SSE.

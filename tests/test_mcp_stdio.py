@@ -10,9 +10,9 @@ from harness import ROOT
 from pydantic import TypeAdapter
 
 from omh_lib.errors import RunError
-from omh_lib.systems.mcp_memory_service.driver import McpMemoryDriver
-from omh_lib.systems.transports.mcp import ToolReply
-from omh_lib.systems.transports.mcp_stdio import McpStdioClient
+from omh_lib.instances.clients.mcp import ToolReply
+from omh_lib.instances.clients.mcp_stdio import McpStdioClient
+from omh_systems.mcp_memory_service.driver import McpMemoryDriver
 
 NUMBERS = TypeAdapter(list[int])
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from omh_lib.errors import RunError, UsageError
-from omh_lib.systems.instance import Instance
-from omh_lib.systems.mem0.system import Mem0
-from omh_lib.systems.memory import Stored
-from omh_lib.systems.system import Request
+from omh_lib.instances.instance import Instance
+from omh_lib.instances.memory import Stored
+from omh_lib.instances.system import Request
+from omh_systems.mem0.system import Mem0
 
 systems = pytest.mark.systems
 MISSING = "00000000-0000-4000-8000-000000000000"

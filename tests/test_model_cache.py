@@ -12,8 +12,8 @@ from omh_fixtures.reference import model_files
 from omh_fixtures.reference.errors import Refused
 from omh_fixtures.reference.settings import Settings
 from omh_lib.errors import OmhError
-from omh_lib.systems.installing import download
-from omh_lib.systems.installing.model import fetch_model
+from omh_lib.instances.install import download
+from omh_lib.instances.install.model import fetch_model
 
 NAME, CONTENT, TOKEN = "onnx/model.onnx", b"weights", "hf_made_up_for_this_test"
 COMMIT, REPOSITORY = model_files.COMMIT, model_files.REPOSITORY

@@ -1,10 +1,10 @@
 import pytest
 from harness import ROOT
 
-from omh_lib.artifacts.reading import open_run
-from omh_lib.running import registry
-from omh_lib.running.mutating import finding_of
-from omh_lib.running.mutations import Hunt, mutations
+from omh_lib.artifacts.reader import open_run
+from omh_lib.run import registry
+from omh_tools.mutate.faults import Hunt, mutations
+from omh_tools.mutate.runs import finding_of
 
 
 def test_every_fault_has_a_sentence_a_source_a_place_to_look_and_a_row_in_the_docs():

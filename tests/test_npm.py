@@ -16,8 +16,8 @@ import pytest
 from harness import script
 
 from omh_lib.errors import RunError, SetupRequired
-from omh_lib.systems.installing import npm
-from omh_lib.systems.installing.environments import PackagePin
+from omh_lib.instances.install import npm
+from omh_lib.instances.install.environments import PackagePin
 
 pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not on the PATH")
 PIN = PackagePin(package="@toy/store", version="1.0.0")

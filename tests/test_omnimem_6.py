@@ -12,11 +12,11 @@ from stand_ins.loopback import Reply
 from stand_ins.scripted import scripted
 
 from omh_lib.errors import RunError
-from omh_lib.systems.memory import Capability, Dump, Item, Outcome
-from omh_lib.systems.omnimem import backups, contract
-from omh_lib.systems.omnimem.system import OmniMem
-from omh_lib.systems.system import Request
-from omh_lib.systems.transports.mcp_http import McpHttpClient
+from omh_lib.instances.clients.mcp_http import McpHttpClient
+from omh_lib.instances.memory import Capability, Dump, Item, Outcome
+from omh_lib.instances.system import Request
+from omh_systems.omnimem import backups, contract
+from omh_systems.omnimem.system import OmniMem
 
 KEY = "mem:episodic:01MAPBEFNGDT5CNSZ4G66KMT9E"
 
@@ -201,7 +201,7 @@ def test_every_call_fits_the_schema_of_its_tool(peer, wire):
 
 
 def test_a_launcher_that_serves_whatever_it_is_asked_is_asked_over_mcp(tmp_path, monkeypatch):
-    monkeypatch.setattr("omh_lib.systems.omnimem.system._VERSION_SECONDS", 0.2)
+    monkeypatch.setattr("omh_systems.omnimem.system._VERSION_SECONDS", 0.2)
     launcher = script(tmp_path / "launcher", f"set -- serve; exec {toy_omnimem.command('--reports', '6.5.0')}")
     assert OmniMem(Request(binary=launcher)).profile().version == "6.5.0"
 

@@ -10,8 +10,8 @@ from stand_ins.scripted import scripted
 from stand_ins.toy_omnimem import streamed, text_result
 
 from omh_lib.errors import RunError
-from omh_lib.systems.memory import Capability, Dump, Hit, Item, Outcome
-from omh_lib.systems.omnimem import contract
+from omh_lib.instances.memory import Capability, Dump, Hit, Item, Outcome
+from omh_systems.omnimem import contract
 
 KEY = "mem:episodic:01M70A0000000000000000000A"
 HEALTH = {"database_connected": True, "records": {"episodic": 1}, "vectors": {"episodic": 1}}

@@ -6,9 +6,9 @@ import pytest
 from harness import RunFolder, script
 from pypdf import PdfReader
 
-from omh_lib.artifacts.reading import open_run
+from omh_lib.artifacts.reader import open_run
 from omh_lib.reports.compare import facts
-from omh_lib.reports.compare.writing import write_comparison
+from omh_lib.reports.compare.page import write_comparison
 from omh_lib.reports.html import pages, pdf
 
 HOSTILE = "<script>document.title='owned'</script> | `x` *y* =1+1 ![i](http://127.0.0.1:9/i.png)"

@@ -4,8 +4,8 @@ import pytest
 
 from omh_lib.api import Request
 from omh_lib.errors import UsageError
-from omh_lib.running.gaps import read_gaps
-from omh_lib.running.registry import load_system
+from omh_lib.run.gaps import read_gaps
+from omh_lib.run.registry import load_system
 
 
 @pytest.fixture

@@ -11,12 +11,12 @@ from harness import ROOT, script
 from uv import find_uv_bin
 
 from omh_lib.api import Capability, Fixtures, Outcome, RunError, SetupRequired, check_suite, check_system
-from omh_lib.running.conformance import try_system
-from omh_lib.systems.installing import interpreters
-from omh_lib.systems.system import Request
-from omh_lib.yardsticks.extremes import InContext, NoMemory
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.instances.install import interpreters
+from omh_lib.instances.system import Request
+from omh_lib.run.conformance import try_system
 from omh_suites.smoke import Smoke
+from omh_systems.yardsticks.extremes import InContext, NoMemory
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 
 def test_the_documented_plugin_installs_and_runs(omh, tmp_path):

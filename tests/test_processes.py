@@ -12,8 +12,8 @@ from harness import eventually, script
 from stand_ins import toy_omnimem
 
 from omh_lib.errors import RunError
-from omh_lib.systems import processes
-from omh_lib.systems.processes import TimedOut
+from omh_lib.instances import processes
+from omh_lib.instances.processes import TimedOut
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid, timeout, and orphans that are adopted")
 

@@ -9,16 +9,16 @@ from harness import RunFolder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omh_lib.artifacts.locating import check_name, find_run
+from omh_lib.artifacts.locations import check_name, find_run
 from omh_lib.artifacts.models import Invocation
-from omh_lib.artifacts.validating import problems
+from omh_lib.artifacts.validator import problems
 from omh_lib.common import versions
 from omh_lib.errors import UsageError
-from omh_lib.publishing.trigger import read_job
-from omh_lib.running.planning import Order
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.systems.transports import sse
+from omh_lib.instances.clients import sse
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order
+from omh_lib.run.workers import Workers
+from omh_tools.publish.trigger import read_job
 
 seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)
 releases = st.tuples(*[st.integers(0, 120)] * 3)

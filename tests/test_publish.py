@@ -11,9 +11,9 @@ from stand_ins import toy_omnimem
 from stand_ins.forge import PLAIN_GIT, Bare, Forge, git
 
 from omh_lib.common.secrets import PUSH_TOKENS
-from omh_lib.publishing import publisher
-from omh_lib.publishing.branch import Branch
-from omh_lib.publishing.remote import find_remote
+from omh_tools.publish import publisher
+from omh_tools.publish.branch import Branch
+from omh_tools.publish.remote import find_remote
 
 SLOT = "2026-10-05/120000"
 PLACE = f"results/toy/{SLOT}"

@@ -3,7 +3,7 @@
 import pytest
 from harness import RunFolder
 
-from omh_lib.artifacts.reading import open_run
+from omh_lib.artifacts.reader import open_run
 from omh_lib.reports.compare.facts import compare
 
 FIXED_IN_7_0_12 = {

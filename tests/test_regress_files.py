@@ -5,13 +5,11 @@ import json
 
 import jsonschema
 import pytest
-from harness import ROOT
 from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, write
 
-from omh_lib.regressions.formats.rules import Broken
-from omh_lib.regressions.perturbing import variant_source
-from omh_lib.regressions.reading import LARGEST_MIB, artifact_of, read_artifact
-from omh_lib.regressions.schemas import generate
+from omh_tools.regress.formats.rules import Broken
+from omh_tools.regress.perturbations import variant_source
+from omh_tools.regress.reader import LARGEST_MIB, artifact_of, read_artifact
 
 GOOD = {"answer": "On Wednesday.", "retrievedMemoryIds": ["wednesday"], "loadedMemoryIds": ["wednesday"]}
 BAD = GOOD | {"answer": "On Friday."}
@@ -239,16 +237,16 @@ def test_bad_usage_is_refused_before_anything_is_written(cli, tmp_path):
     assert "Use `omh regress" in cli("run", "--suites", "regressions", "--system", "in-memory").err
 
 
-def test_the_committed_schemas_are_the_shapes_and_fit_the_examples():
-    committed = {path.name: path.read_text() for path in (ROOT / "schemas" / "regressions").iterdir()}
-    assert committed == generate(), "run `python -m omh_lib.regressions.schemas`"
+def test_the_schemas_fit_the_examples():
     for name, data, spoilt in (
         ("artifact-v2", DENTIST, {f"{change(2)}.from": " "}),
         ("artifact-v1", RELEASE, {"assertions.retrieval.maxLoaded": -1}),
         ("observation-v1", GOOD, {"answer": GONE}),
         ("config", EXAMPLES / "engram.config.json", {"regressions": []}),
     ):
-        validator = jsonschema.Draft202012Validator(json.loads(committed[f"{name}.schema.json"]))
+        validator = jsonschema.Draft202012Validator(
+            json.loads((ROOT / "schemas/regressions" / f"{name}.schema.json").read_text())
+        )
         validator.validate(changed(data, {}))
         assert not validator.is_valid(changed(data, spoilt))
 

@@ -10,11 +10,11 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omh_lib.regressions import javascript
-from omh_lib.regressions.extracting.shrinking import shrink
-from omh_lib.regressions.matching import matches
-from omh_lib.regressions.reading import parse
-from omh_lib.regressions.words import affirmed, occurs, tokens
+from omh_lib.run.shrinker import shrink
+from omh_tools.regress import javascript
+from omh_tools.regress.matcher import matches
+from omh_tools.regress.reader import parse
+from omh_tools.regress.words import affirmed, occurs, tokens
 
 seeded = settings(derandomize=True, database=None, max_examples=40, deadline=None)
 ascii_text = st.text("abXY09'' _-.\n\x1c\x00", max_size=20) | st.text(list(map(chr, range(128))), max_size=20)

@@ -10,9 +10,9 @@ from stand_ins.models import Models
 
 from omh_lib.api import Capability, Hit, Outcome, Request, RunError
 from omh_lib.common.secrets import redact_data
-from omh_lib.regressions.reading import read_artifact
-from omh_lib.systems.processes import supervisor
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.instances.processes import supervisor
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
+from omh_tools.regress.reader import read_artifact
 
 ON_YARDSTICK = ("--system", "in-memory", "--format", "json")
 PROFILE = InMemory(Request()).profile()

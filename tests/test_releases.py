@@ -9,9 +9,9 @@ from stand_ins.loopback import Loopback, Reply, closed_port
 from stand_ins.mirror import Mirror, member, tarball
 
 from omh_lib.errors import RunError, UsageError
-from omh_lib.systems.omnimem import release
-from omh_lib.systems.omnimem.system import OmniMem
-from omh_lib.systems.system import Request
+from omh_lib.instances.system import Request
+from omh_systems.omnimem import release
+from omh_systems.omnimem.system import OmniMem
 
 OLD_GLIBC = """
 for needed in 2.34 2.38 2.9; do

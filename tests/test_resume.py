@@ -5,7 +5,7 @@ import signal
 import pytest
 from harness import RunFolder
 
-from omh_lib.artifacts.writing import RunWriter
+from omh_lib.artifacts.writer import RunWriter
 
 ALL_PASS = [(f"note:{n}", "PASS") for n in range(5)]
 

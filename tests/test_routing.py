@@ -14,14 +14,14 @@ from stand_ins.router import memory_router
 from omh_lib.api import Capability, Instance, Request, RunError, SetupRequired, Stored, check_system
 from omh_lib.artifacts.models import Invocation
 from omh_lib.common.files import sha256
-from omh_lib.running import registry
-from omh_lib.running.driving import drive
-from omh_lib.running.planning import Order
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.systems.attention_router import AttentionRouter, source
-from omh_lib.yardsticks.in_memory import InMemory
+from omh_lib.run import registry
+from omh_lib.run.attempts import drive
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order
+from omh_lib.run.workers import Workers
 from omh_suites.routing import Routing, payloads
+from omh_systems.attention_router import AttentionRouter, source
+from omh_systems.yardsticks.in_memory import InMemory
 
 GATES = {gate.checks[0].removesuffix(":*"): gate.name for gate in Routing.gates}
 

@@ -8,7 +8,7 @@ import pytest
 from harness import ROOT, RunFolder
 from markdown_it import MarkdownIt
 
-from omh_lib.artifacts.schemas import generate
+from omh_tools.schemas import generate
 
 HOSTILE = "<script>alert(1)</script> | `x` ``` =1+1 [a](b) \x1b[31m ]]>"
 FILES = {"manifest.json": "manifest", "gates.json": "gates", "*.summary.json": "summary"}
@@ -28,8 +28,8 @@ def check_schemas(folder):
 
 
 def test_the_committed_schemas_are_the_models():
-    committed = {path.name: path.read_text() for path in (ROOT / "schemas").glob("*.json")}
-    assert committed == generate(), "run `python -m omh_lib.artifacts.schemas`"
+    committed = {str(path.relative_to(ROOT / "schemas")): path.read_text() for path in ROOT.glob("schemas/**/*.json")}
+    assert committed == generate(), "run `python -m omh_tools.schemas`"
 
 
 def test_a_core_run_is_valid(good_release, omh):

@@ -14,13 +14,13 @@ from stand_ins.loopback import Loopback, Reply
 
 from omh_lib.common.secrets import CREDENTIALS
 from omh_lib.errors import RunError, UsageError
-from omh_lib.systems import ports
-from omh_lib.systems.instance import Instance
-from omh_lib.systems.omnimem import settings
-from omh_lib.systems.omnimem.system import OmniMem
-from omh_lib.systems.sandbox import Sandbox, call_timeout
-from omh_lib.systems.system import Request
-from omh_lib.systems.transports.mcp_http import McpHttpClient
+from omh_lib.instances import ports
+from omh_lib.instances.clients.mcp_http import McpHttpClient
+from omh_lib.instances.instance import Instance
+from omh_lib.instances.sandbox import Sandbox, call_timeout
+from omh_lib.instances.system import Request
+from omh_systems.omnimem import settings
+from omh_systems.omnimem.system import OmniMem
 
 SECRETS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "FORGEJO_TOKEN", "CI_JOB_TOKEN", "MCP_AUTH_TOKEN")
 
@@ -137,7 +137,7 @@ def two_ports(monkeypatch):
 
 
 def test_two_harnesses_never_share_a_port_even_before_a_server_listens(two_ports):
-    other = f"from omh_lib.systems import ports; ports.PORTS = {two_ports}; a = ports.Lease(); print(a.port); input()"
+    other = f"from omh_lib.instances import ports; ports.PORTS = {two_ports}; a = ports.Lease(); print(a.port); input()"
     with subprocess.Popen([sys.executable, "-uc", other], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as harness:
         theirs = int(harness.stdout.readline())
         with Sandbox() as ours, Sandbox() as third:

@@ -7,11 +7,11 @@ from harness import ROOT
 
 from omh_lib.api import Build, Capability, Outcome, Profile
 from omh_lib.artifacts.models import Invocation
-from omh_lib.running import registry
-from omh_lib.running.planning import Order
-from omh_lib.running.runner import Runner
-from omh_lib.running.workers import Workers
-from omh_lib.yardsticks.in_memory import InMemory, WordStore
+from omh_lib.run import registry
+from omh_lib.run.runner import Runner
+from omh_lib.run.spec import Order
+from omh_lib.run.workers import Workers
+from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 page = runpy.run_path(str(ROOT / "benchmarks" / "scoreboard.py"))["page"]
 

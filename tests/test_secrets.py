@@ -14,7 +14,7 @@ from stand_ins.loopback import Loopback, Reply
 
 from omh_lib.common import secrets
 from omh_lib.errors import UsageError
-from omh_lib.running import settings
+from omh_lib.run import settings
 
 SECRETS = {
     "DB_PASS": "hunter2",

@@ -7,10 +7,10 @@ import pytest
 
 from omh_lib.api import check_system
 from omh_lib.errors import RunError
-from omh_lib.running.registry import load_system
-from omh_lib.systems.instance import Instance
-from omh_lib.systems.memory import Item, Stored
-from omh_lib.systems.system import Request
+from omh_lib.instances.instance import Instance
+from omh_lib.instances.memory import Item, Stored
+from omh_lib.instances.system import Request
+from omh_lib.run.registry import load_system
 
 pytestmark = pytest.mark.systems
 ci = pytest.mark.ci

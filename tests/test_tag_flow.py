@@ -12,7 +12,7 @@ from stand_ins.mirror import Mirror
 from stand_ins.workflow_runner import JOB_TOKEN, Runner, workflow
 
 from omh_lib.errors import UsageError
-from omh_lib.publishing.trigger import read_comparison, read_job
+from omh_tools.publish.trigger import read_comparison, read_job
 
 API_KEY, PUSH_TOKEN = "not-a-real-key-0123456789", "push-token-0123456789"
 

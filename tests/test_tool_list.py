@@ -9,10 +9,10 @@ from harness import script
 from stand_ins.scripted import scripted
 
 from omh_lib.api import Dump, Item, RunError
-from omh_lib.systems.omnimem import tools
-from omh_lib.systems.omnimem.driver import OmniMemDriver
-from omh_lib.systems.transports.mcp import PREFERRED, STATELESS, ToolList
-from omh_lib.systems.transports.tool_list import problems
+from omh_lib.instances.clients.mcp import PREFERRED, STATELESS, ToolList
+from omh_lib.instances.clients.tool_list import problems
+from omh_systems.omnimem import tools
+from omh_systems.omnimem.driver import OmniMemDriver
 
 USED = {"recall": {"query", "top_k"}}
 RECALL = {"properties": {"query": {}, "top_k": {}, "other": {}}, "required": ["query"]}

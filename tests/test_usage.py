@@ -119,7 +119,7 @@ def test_a_list_of_suites_needs_no_quotes(cli, listing):
 
 
 def test_reading_runs_loads_nothing_that_starts_a_system():
-    script = "import sys, omh_lib.cli.compare, omh_lib.cli.folders; print(*sys.modules)"
+    script = "import sys, omh_lib.cli.compare, omh_lib.cli.report; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "omh_lib.reports" in loaded
-    assert not {"httpx", "omh_lib.systems.system"} & set(loaded)
+    assert not {"httpx", "omh_lib.instances.system"} & set(loaded)

@@ -49,7 +49,7 @@ def ensure_installed(environment: Path, requirements: str, pip_install: Callable
     if found != wanted or not any(environment.glob("lib/*/site-packages/__editable__.omh-*.pth")):
         pip_install("--quiet", "--no-deps", "--no-build-isolation", "-e", str(ROOT))
         # Container images often set PYTHONDONTWRITEBYTECODE, and every command would then compile omh anew.
-        sources = [ROOT / name for name in ("omh_lib", "suites", "fixtures")]
+        sources = [ROOT / name for name in ("omh_lib", "suites", "systems", "tools", "fixtures")]
         subprocess.run([environment / "bin" / "python", "-m", "compileall", "-qq", *sources], check=False)
         stamp.write_text("\n".join(wanted))
 

@@ -14,8 +14,9 @@ class Option(NamedTuple):
 class Command(NamedTuple):
     name: str
     help: str
-    handler: str  # module:function in this package, imported only when the command runs
+    handler: str  # module:function, imported only when the command runs
     options: tuple[Option, ...] = ()
+    on_refusal: str | None = None  # module:function, called with a command line that can't be parsed
 
 
 _RESULTS = Option("results", "where runs live (default: results)", "DIR")
@@ -34,11 +35,17 @@ _MAX_COST = Option("max-cost", "allow spending on models, and stop at this amoun
 
 TARGET_FLAGS = tuple(each.name for each in (_OMNIMEM, _BINARY, _SYSTEM, _REFERENCE, _FAULT))
 
+# `report` and `validate` hand a campaign's folder on to these.
+CAMPAIGN_HANDLERS = {
+    "report": "omh_tools.campaign.folder_commands:report",
+    "validate": "omh_tools.campaign.folder_commands:validate",
+}
+
 COMMANDS = (
     Command(
         "run",
         "Test a memory system, by default the reference server",
-        "run:run",
+        "omh_lib.cli.run:run",
         (
             _OMNIMEM,
             _BINARY,
@@ -68,13 +75,13 @@ COMMANDS = (
     Command(
         "fetch",
         "Download what a run needs, so that it needs no network",
-        "run:fetch",
+        "omh_lib.cli.run:fetch",
         (Option("suites", "suites and groups whose data to fetch", "LIST"), _OMNIMEM, _SYSTEM),
     ),
     Command(
         "report",
         "Write a run's reports again",
-        "folders:report",
+        "omh_lib.cli.report:report",
         (
             _RUN,
             Option("detailed", "list every case"),
@@ -85,7 +92,7 @@ COMMANDS = (
     Command(
         "compare",
         "Show what got worse between two runs",
-        "compare:compare",
+        "omh_lib.cli.compare:compare",
         (
             Option("runs", "the baseline, then the candidate", "RUN", "words"),
             Option("baseline", "the earlier run (default: auto, the last version's)", "auto|RUN"),
@@ -97,19 +104,19 @@ COMMANDS = (
     Command(
         "validate",
         "Check a run's files against their schemas, and recompute every total",
-        "folders:validate",
+        "omh_lib.cli.report:validate",
         (_RUN, _RESULTS),
     ),
     Command(
         "publish",
         "Commit a run to the results branch of a git repository",
-        "publish:publish",
+        "omh_tools.publish.command:publish",
         (_RUN, Option("remote", "a URL, a path or a remote's name (default: origin)", "URL"), _RESULTS),
     ),
     Command(
         "browse",
         "Serve a read-only site over a run, a campaign or a results folder",
-        "browse:browse",
+        "omh_tools.browse.command:browse",
         (
             Option("folders", "what to show (default: the results folder)", "RUN|DIR", "words"),
             Option("folder", "the same, as a flag", "RUN|DIR"),
@@ -121,7 +128,7 @@ COMMANDS = (
     Command(
         "mutate",
         "Show that the suites catch each fault of the reference server",
-        "mutate:mutate",
+        "omh_tools.mutate.command:mutate",
         (
             Option("fault", "only this fault; repeats (default: all)", "NAME", "repeated"),
             Option("jobs", "how many faults run at once (default: the cores, at most 4)", "N"),
@@ -131,7 +138,7 @@ COMMANDS = (
     Command(
         "campaign",
         "Run a list of experiments from YAML, or carry on with one",
-        "campaign:campaign",
+        "omh_tools.campaign.command:campaign",
         (
             Option("config", "the campaign's file, under configs/runs/", "FILE"),
             Option("output-dir", "the campaign's own folder", "DIR"),
@@ -145,7 +152,7 @@ COMMANDS = (
     Command(
         "regress",
         "Check Engram memory-regression files, or make one from a failed case",
-        "regress:regress",
+        "omh_tools.regress.command:regress",
         (
             Option("paths", "files and folders (default: what engram.config.json names)", "PATH", "words"),
             Option("path", "the same, as a flag; repeats", "PATH", "repeated"),
@@ -168,12 +175,13 @@ COMMANDS = (
             Option("case", "that case's id", "ID"),
             _RESULTS,
         ),
+        on_refusal="omh_tools.regress.output:discard_report_of_refused",
     ),
-    Command("suites", "List the suites", "listing:suites"),
+    Command("suites", "List the suites", "omh_lib.cli.lists:suites"),
     Command(
         "systems",
         "List the systems and their capabilities",
-        "listing:systems",
+        "omh_lib.cli.lists:systems",
         (
             Option("test", "install and start each, store a sentinel and look for it"),
             Option("system", "only this one; repeats", "NAME[==VERSION]", "repeated"),

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..artifacts.comparison import Comparison
-from ..artifacts.locating import find_run
-from ..artifacts.reading import Run, open_run
+from ..artifacts.locations import find_run
+from ..artifacts.reader import Run, open_run
 from ..common.files import is_writable
 from ..errors import UsageError
 from ..reports import wording
-from ..reports.compare import choosing, facts
-from ..reports.compare.writing import write_comparison
+from ..reports.compare import facts, selection
+from ..reports.compare.page import write_comparison
 from .arguments import results_folder
 from .console import say, shown
 
@@ -31,7 +31,7 @@ def compare(arguments: Namespace) -> int:
     baseline = named_baseline("auto" if asked["baseline"] is None else asked["baseline"], results)
     if asked["candidate"] is not None:
         candidate = open_run(find_run(asked["candidate"], results))
-    elif newest := choosing.newest(results):
+    elif newest := selection.newest(results):
         candidate = newest
     else:
         say(f"Nothing to compare: {results} has no finished run.")
@@ -48,7 +48,7 @@ def named_baseline(reference: str, results: Path) -> Run | None:
 
 
 def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf: bool) -> None:
-    baseline = baseline or choosing.auto_baseline(candidate, results)
+    baseline = baseline or selection.auto_baseline(candidate, results)
     if baseline is None:
         say(
             f"Nothing to compare: {results} has no sound run of a version before {wording.subject(candidate.manifest)} "

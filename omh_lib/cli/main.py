@@ -1,13 +1,13 @@
 """The `omh` command: parses arguments, and turns errors into one message and an exit code."""
 
 import argparse
-import importlib
 import io
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import NoReturn
 
 from ..common.secrets import redact
@@ -45,15 +45,17 @@ def _dispatch(argv: Sequence[str]) -> int:
     try:
         parsed = _parse(argv)
     except UsageError:
-        if argv[0] == "regress":
-            importlib.import_module(f"{__package__}.regress_output").discard_report_of_refused(argv[1:])
+        for command in COMMANDS:
+            if command.name == argv[0] and command.on_refusal:
+                resolve_name(command.on_refusal)(argv[1:])
         raise
     if parsed is None:
         return 0
     command, arguments = parsed
-    module, function = command.handler.split(":")
-    importlib.import_module(f"{__package__}.console").show_log()
-    code: int = getattr(importlib.import_module(f"{__package__}.{module}"), function)(arguments)
+    from .console import show_log  # slow, for `omh --help`
+
+    show_log()
+    code: int = resolve_name(command.handler)(arguments)
     return code
 
 

@@ -3,15 +3,15 @@
 import re
 from argparse import Namespace
 
-from ..artifacts.locating import check_name
+from ..artifacts.locations import check_name
 from ..artifacts.models import PLAIN_AGENT, Invocation
 from ..common import versions
 from ..common.files import typed_path
 from ..errors import UsageError
-from ..running import registry
-from ..running.planning import Order
-from ..running.workers import Workers
-from ..systems.system import SETTING_NAME
+from ..instances.system import SETTING_NAME
+from ..run import registry
+from ..run.spec import Order
+from ..run.workers import Workers
 from .arguments import jobs, number
 from .commands import TARGET_FLAGS
 
@@ -61,7 +61,7 @@ def workers(arguments: Namespace) -> Workers:
         return Workers(jobs(arguments))
     if arguments.jobs is not None:
         raise UsageError("With --scheduler, the cluster's threads decide how much runs at once. Leave --jobs out.")
-    from ..running.cluster import Cluster
+    from ..run.cluster import Cluster
 
     return Cluster(arguments.scheduler.strip())
 

@@ -8,11 +8,11 @@ from typing import Self
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from ..artifacts.models import Manifest, Summary
-from ..artifacts.reading import Run
+from ..artifacts.reader import Run
 from ..common.text import plural
 from ..reports import wording
-from ..running.planning import SuitePlan
-from ..running.runner import Listener
+from ..run.runner import Listener
+from ..run.spec import SuitePlan
 from .console import console, say, say_status, shown, table
 
 _URGENT_NOTES = ("N/A", "Known gap", "The known gap")

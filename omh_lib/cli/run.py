@@ -6,15 +6,15 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from ..artifacts.locating import find_run
+from ..artifacts.locations import find_run
 from ..artifacts.models import EXIT_CODES
-from ..artifacts.reading import Run, read_manifest
-from ..reports.repeating import asked_again
-from ..reports.writing import write_reports
-from ..running import enrichment, registry, settings
-from ..running.planning import Order, order_of, plan_suites
-from ..running.runner import Runner, costs
-from . import orders, spending
+from ..artifacts.reader import Run, read_manifest
+from ..reports.repeat_command import asked_again
+from ..reports.run_reports import write_reports
+from ..run import enrichment, registry, settings
+from ..run.runner import Runner, costs
+from ..run.spec import Order, order_of, plan_suites
+from . import consent, orders
 from .arguments import jobs, results_folder
 from .compare import named_baseline, show_comparison
 from .console import say, shown, table
@@ -23,7 +23,7 @@ from .resuming import resumable
 
 
 def run(arguments: Namespace) -> int:
-    results, _ = results_folder(arguments), spending.max_cost(arguments)
+    results, _ = results_folder(arguments), consent.max_cost(arguments)
     folder = None if arguments.resume is None else find_run(arguments.resume, results)
     order = order_of(read_manifest(folder), orders.settings(arguments)) if folder else orders.new_order(arguments)
     if folder:
@@ -42,9 +42,9 @@ def run(arguments: Namespace) -> int:
 
 def carry_out(order: Order, arguments: Namespace, folder: Path | None = None) -> Run:
     """Starts the run, or resumes the one in `folder`, and shows its progress and its verdict."""
-    results, limit = results_folder(arguments), spending.max_cost(arguments)
+    results, limit = results_folder(arguments), consent.max_cost(arguments)
     with closing(orders.workers(arguments)) as workers, RunProgress() as progress:
-        runner = Runner(workers, write_reports, progress, consent=partial(spending.consent, limit))
+        runner = Runner(workers, write_reports, progress, consent=partial(consent.consent, limit))
         with resumable(lambda: _way_on(order, progress.folder)):
             finished = runner.resume(folder, order.config) if folder else runner.start(order, results)
     if folder and progress.idle and finished.verdict.status != "ERROR":
@@ -69,7 +69,7 @@ def _show_plan(order: Order) -> int:
     say(f"Would test {order.invocation.system} {profile.version} as {order.name}. Nothing was written.")
     for notice in (*settings.notices(order.invocation.system, order.config), *enrichment.notices(plans, profile)):
         say(notice)
-    spending.show_estimates(costs(plans, profile))
+    consent.show_estimates(costs(plans, profile))
     if order.invocation.only is None:
         ready = {plan.name: len(plan.runnable(profile, plan.cases)) for plan in plans}
         rows = [[plan.name, plan.suite.title, ready[plan.name], len(plan.cases) - ready[plan.name]] for plan in plans]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..artifacts.models import Summary
-from ..artifacts.reading import Run
+from ..artifacts.reader import Run
 from .scores import Scores, by_cut_off
 
 _KINDS = {"by_family": "Layer and family", "by_category": "Layer and category"}

@@ -7,8 +7,8 @@ from functools import partial
 from heapq import nsmallest
 
 from ..artifacts.models import Call, CaseCalls, Record, Summary
-from ..artifacts.reading import Run
-from .repeating import repeat_command
+from ..artifacts.reader import Run
+from .repeat_command import repeat_command
 from .scores import cases
 
 # A sample's fields, in the order that they are read in. Any others follow.

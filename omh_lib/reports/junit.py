@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from xml.sax.saxutils import escape, quoteattr
 
 from ..artifacts.models import Record, Summary
-from ..artifacts.reading import Run
+from ..artifacts.reader import Run
 from ..common.text import printable
 from . import wording
-from .repeating import repeat_command
+from .repeat_command import repeat_command
 
 
 def render(run: Run) -> str:

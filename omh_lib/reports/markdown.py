@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..artifacts.models import Call, Summary
-from ..artifacts.reading import Run
+from ..artifacts.reader import Run
 from ..common.text import printable
 from . import wording
 from .breakdowns import figures

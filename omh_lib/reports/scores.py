@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..artifacts import totals
 from ..artifacts.models import Record, Summary
-from ..artifacts.reading import Run
+from ..artifacts.reader import Run
 from ..common.statistics import wilson
 
 _TOKENS = ("input_tokens", "output_tokens")

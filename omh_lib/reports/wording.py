@@ -4,7 +4,7 @@ from textwrap import shorten
 from typing import Literal
 
 from ..artifacts.comparison import CaseChange
-from ..artifacts.locating import PLACE
+from ..artifacts.locations import PLACE
 from ..artifacts.models import (
     EXCUSED_LABELS,
     GateResult,
@@ -14,9 +14,9 @@ from ..artifacts.models import (
     Summary,
     moment,
 )
-from ..artifacts.reading import Run
+from ..artifacts.reader import Run
 from ..common.text import listed, plural
-from ..running import settings
+from ..run import settings
 
 REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
 SCORED = "SCORED"

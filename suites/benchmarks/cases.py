@@ -4,12 +4,12 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from omh_lib.agents.agent import Agent
-from omh_lib.agents.judge import Judge, Ruling
-from omh_lib.agents.reply import Reply
 from omh_lib.api import Case, Check, Instance, Verdict
-from omh_lib.systems.trace import clip, ms_since
+from omh_lib.instances.trace import clip, ms_since
 
+from ..agents.agent import Agent
+from ..agents.judge import Judge, Ruling
+from ..agents.reply import Reply
 from . import measures
 from .samples import Entry, Sample
 from .store import Store

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from omh_lib.api import RunError
 from omh_lib.common import files
 from omh_lib.common.places import data_folder, pin
-from omh_lib.systems.installing.download import cache_entry, download
+from omh_lib.instances.install.download import cache_entry, download
 
 _CLOCK_STEP_SECONDS = 2  # of the coarsest file systems
 

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from omh_lib.agents.agent import Agent
-from omh_lib.agents.judge import Judge, Rule, Ruling
 from omh_lib.api import Case, Check, Fixtures, Instance, Verdict
 
+from ..agents.agent import Agent
+from ..agents.judge import Judge, Rule, Ruling
 from .cases import Examiners, Question
 from .samples import Entry, Sample, Size, Turn
 from .store import FIXTURE

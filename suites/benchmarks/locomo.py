@@ -9,9 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 
-from omh_lib.agents.judge import Rule
-from omh_lib.agents.settings import Count
-
+from ..agents.judge import Rule
+from ..agents.settings import Count
 from . import arrays, files, locomo_score
 from .samples import Entry, Sample, Size, Turn, by_type, stratified
 from .suite import Benchmark, BenchmarkOptions

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from omh_lib.agents.judge import Rule
+from ..agents.judge import Rule
 
 Choice = TypeVar("Choice")
 

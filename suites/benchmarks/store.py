@@ -5,8 +5,9 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from omh_lib.agents.notebook import Notebook
 from omh_lib.api import Capability, Hit, Instance
+
+from ..agents.notebook import Notebook
 
 FIXTURE = "fixture"
 

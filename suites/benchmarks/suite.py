@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from omh_lib.agents.agent import Agent
-from omh_lib.agents.judge import Judge
-from omh_lib.agents.settings import AgentSettings, Count, EvaluatorSettings, check_thinking
 from omh_lib.api import Case, Digest, Estimate, Fixtures, MissingData, Options, Profile, Record, Suite
 from omh_lib.common.text import plural
 
+from ..agents.agent import Agent
+from ..agents.judge import Judge
+from ..agents.settings import AgentSettings, Count, EvaluatorSettings, check_thinking
 from . import files
 from .cases import Examiners, Question
 from .digest import digest

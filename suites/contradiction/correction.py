@@ -5,7 +5,7 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Item, Outcome, Verdict
 
-from ..feeding import feed_problem
+from ..feed import feed_problem
 from ..previews import in_full
 from .pairs import Pair
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Dump, Instance, Item, Verdict
 
-from ..feeding import feed_problem, write_past_filter
+from ..feed import feed_problem, write_past_filter
 from ..invented import word
 from .pairs import PAIRS, SCAN_PAIRS, Pair
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from omh_lib.api import AuditRow, Capability, Case, Check, Dump, Instance, Steps, Verdict
 
-from ..feeding import feed_problem
+from ..feed import feed_problem
 from ..invented import word
 from .facts import FactTrail, drawn_from, extracted
 from .surfaces import LOGS, Survey, briefing, look, sighting, survey

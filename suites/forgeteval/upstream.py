@@ -10,7 +10,7 @@ from types import ModuleType
 from omh_lib.api import RunError
 from omh_lib.common.places import pin, vendor_folder
 
-from ..vendoring import Repository
+from ..vendored import Repository
 from .cases import UpstreamCase
 
 LAYERS = ("smoke", "adversarial")

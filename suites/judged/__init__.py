@@ -23,9 +23,9 @@ from omh_lib.api import (
 from omh_lib.common.text import plural
 
 from . import scores, script, source
-from .asking import USD_PER_QUESTION
 from .cases import BEATS, Overall, Question, known_fixtures
 from .lines import CALLS_PER_QUESTION
+from .questions import USD_PER_QUESTION
 
 _ALL_QUESTIONS = 500
 

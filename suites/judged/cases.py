@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omh_lib.api import Case, Check, Fixtures, Instance, RunError, Verdict
-from omh_lib.systems.trace import clip
+from omh_lib.instances.trace import clip
 
-from .asking import Asker
 from .lines import MODES, RUBRICS, Line, is_finished
+from .questions import Asker
 
 BEATS = "beats-no-memory"
 

@@ -11,12 +11,12 @@ from typing import Protocol, cast
 from pydantic import BaseModel, ValidationError
 
 from omh_lib.api import Instance, RunError, Sandbox
-from omh_lib.systems.ports import Lease
-from omh_lib.systems.processes import Process, ending, run_program
-from omh_lib.systems.trace import tail
+from omh_lib.instances.ports import Lease
+from omh_lib.instances.processes import Process, ending, run_program
+from omh_lib.instances.trace import tail
 
 from ..benchmarks import files
-from . import calling, source
+from . import meter, source
 from .lines import CALLS_PER_QUESTION, MODES, RUBRICS
 
 PORT = 8766  # the script has no flag for it
@@ -116,13 +116,13 @@ class Script:
             )
         return plan.questions
 
-    def start(self, done: str, allowed_usd: float, least_usd_per_call: float) -> calling.Ledger:
+    def start(self, done: str, allowed_usd: float, least_usd_per_call: float) -> meter.Ledger:
         """It skips the questions whose lines are in `done`. Its servers join its process group, and end with it."""
         self._sandbox.at_stop(_lease().release)
         self._read_bytes = self._out.write_bytes(done.encode())
-        ledger = calling.Ledger(self._sandbox.folder / "costs", least_usd_per_call)
+        ledger = meter.Ledger(self._sandbox.folder / "costs", least_usd_per_call)
         ledger.path.write_text("")
-        metered = [calling.__file__, str(ledger.path), str(allowed_usd), str(least_usd_per_call)]
+        metered = [meter.__file__, str(ledger.path), str(allowed_usd), str(least_usd_per_call)]
         argv = [sys.executable, "-B", "-P", "-u", *metered, *self._argv, "--resume"]
         self._process = self._sandbox.spawn(argv, secrets=self._own_env)
         return ledger
@@ -139,7 +139,7 @@ class Script:
                 if (line := out.readline()).endswith(b"\n"):
                     self._read_bytes += len(line)
                     return line.decode(errors="replace").rstrip()
-                if code == calling.OUT_OF_MONEY:
+                if code == meter.OUT_OF_MONEY:
                     raise OutOfMoney("The limit had no room for this question's next call. Resume with --max-cost.")
                 if code is not None:
                     raise self._failure(

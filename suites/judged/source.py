@@ -8,7 +8,7 @@ from omh_lib.api import RunError
 from omh_lib.common.places import pin, vendor_folder
 
 from ..benchmarks import files
-from ..vendoring import Repository
+from ..vendored import Repository
 
 DATA = "longmemeval"
 _MODULES = ("run_memory_bench", "answerer", "corpus", "instances", "judge", "metrics", "mcpclient")

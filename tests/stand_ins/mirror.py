@@ -12,7 +12,7 @@ import tarfile
 
 from harness import REFERENCE
 
-from omh_lib.systems.omnimem.release import asset_name
+from omh_systems.omnimem.release import asset_name
 
 from .loopback import Loopback, Reply
 

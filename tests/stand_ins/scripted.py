@@ -2,10 +2,10 @@
 
 import contextlib
 
-from omh_lib.systems.omnimem import settings
-from omh_lib.systems.omnimem.connection import Connection
-from omh_lib.systems.omnimem.driver import OmniMemDriver
-from omh_lib.systems.sandbox import Sandbox
+from omh_lib.instances.sandbox import Sandbox
+from omh_systems.omnimem import settings
+from omh_systems.omnimem.connection import Connection
+from omh_systems.omnimem.driver import OmniMemDriver
 
 from .loopback import Loopback
 from .toy_omnimem import mcp, streamed, text_result

@@ -34,7 +34,7 @@ def text_result(text, is_error=False):
 
 
 def listed_tools():
-    from omh_lib.systems.omnimem.tools import used_at  # only when asked, so that the toy starts at once
+    from omh_systems.omnimem.tools import used_at  # only when asked, so that the toy starts at once
 
     return [
         {"name": name, "inputSchema": {"properties": {argument: {} for argument in arguments}}}

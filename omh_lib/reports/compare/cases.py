@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...artifacts.comparison import CaseChange
 from ...artifacts.models import Record
-from ...artifacts.reading import Run
+from ...artifacts.reader import Run
 
 _UNLISTED = "not failing"
 

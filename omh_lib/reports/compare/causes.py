@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...artifacts.comparison import SuiteChange
 from ...artifacts.models import Manifest
-from ...artifacts.reading import Run
+from ...artifacts.reader import Run
 from .. import wording
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ...artifacts.comparison import Comparison, Direction, FamilyChange, GateChange, Measure, Share, Side, SuiteChange
 from ...artifacts.models import Summary
-from ...artifacts.reading import Run
+from ...artifacts.reader import Run
 from ...artifacts.totals import SEVERITY
 from .. import wording
 from ..breakdowns import groups
-from . import causes, phrasing
+from . import causes, sentences
 from .cases import CaseChanges, case_changes
 from .measures import clock_time, cpu_time, measures
 
@@ -40,17 +40,17 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
     gates = list(_gates(baseline, candidate))
     # A suite that judged no case in one run, as when a release wouldn't start, gives nothing to hold the other to.
     shared = [suite for suite in suites if _has_results(baseline, suite.suite) and _has_results(candidate, suite.suite)]
-    worse = phrasing.worsenings(suites, gates, slower)
+    worse = sentences.worsenings(suites, gates, slower)
     sides = [
         _side(run, label)
-        for run, label in zip((baseline, candidate), phrasing.labels(baseline, candidate), strict=True)
+        for run, label in zip((baseline, candidate), sentences.labels(baseline, candidate), strict=True)
     ]
     one_system = baseline.manifest.subject.name == candidate.manifest.subject.name
-    lede = phrasing.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared), one_system=one_system)
+    lede = sentences.lede(sides[0], sides[1], suites, gates, worse, comparable=bool(shared), one_system=one_system)
     if shared and compared < in_all:
         lede = f"{compared} of {in_all} cases have a result in both runs. {lede}"
     return Comparison(
-        title=phrasing.title(baseline, candidate),
+        title=sentences.title(baseline, candidate),
         verdict="worse" if worse else "not worse" if shared else "nothing shared",
         lede=lede,
         attribution=causes.attribution(baseline, candidate, shared, took_longer=bool(slower_by_clock)),

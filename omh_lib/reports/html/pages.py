@@ -34,11 +34,7 @@ def stylesheet() -> Markup:
         f"src: url(data:font/woff2;base64,{base64.b64encode((_HERE / 'fonts' / name).read_bytes()).decode()}); }}\n"
         for name, (family, weight) in _FONTS.items()
     ]
-    return Markup("".join(faces) + source("style.css"))
-
-
-def source(name: str) -> str:
-    return (_HERE / "templates" / name).read_text("utf-8")
+    return Markup("".join(faces) + (_HERE / "templates" / "style.css").read_text("utf-8"))
 
 
 def render_note(text: str) -> Markup:
@@ -55,9 +51,9 @@ def _column_kinds(rows: Sequence[Sequence[object]], count: int) -> list[str]:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(folders: tuple[Path, ...]) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(_HERE / "templates"),
+        loader=FileSystemLoader([*folders, _HERE / "templates"]),
         autoescape=True,
         auto_reload=False,
         undefined=StrictUndefined,
@@ -74,5 +70,6 @@ def _environment() -> Environment:
     return environment
 
 
-def render(template: str, **context: object) -> str:
-    return printable(_environment().get_template(template).render(context))
+def render(template: str, *folders: Path, **context: object) -> str:
+    """Fills in a template. Those in a tool's own `folders` may extend the library's."""
+    return printable(_environment(folders).get_template(template).render(context))

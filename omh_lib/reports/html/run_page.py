@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...artifacts.models import CaseCalls, Record, Summary
-from ...artifacts.reading import Run
+from ...artifacts.reader import Run
 from ..breakdowns import figures
 from ..examples import Example, examples, stops
 from . import pages

@@ -1,0 +1,105 @@
+"""Checks that a run's totals follow from its records."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import totals
+from .models import STATUS_RULES, Status, Summary
+from .reader import Run
+
+# The original harness totalled unrounded times, and kept one decimal in its records.
+_ROUNDING_MS = 0.051
+_BREAKDOWNS = {"by_family": ("layer", "family"), "by_category": ("layer", "category")}
+
+
+def problems(run: Run) -> list[str]:
+    """Each names a file and what is wrong in it. A file that breaks its schema raises Damaged."""
+    found = [
+        f"{suite}.summary.json: {problem}"
+        for suite, summary in run.summaries.items()
+        for problem in _suite_problems(run, suite, summary)
+    ]
+    expected = totals.verdict(list(run.summaries.values()))
+    for name in ("status", "suites", "gates"):
+        if getattr(run.verdict, name) != getattr(expected, name):
+            found.append(f"gates.json: `{name}` differs from what the summaries give")
+    return found
+
+
+def unchecked_suites(run: Run) -> list[str]:
+    """The original harness didn't publish every suite's records."""
+    original = run.manifest.format_version == 0
+    return [suite for suite in run.summaries if original and not run.has_records(suite)]
+
+
+def _suite_problems(run: Run, suite: str, summary: Summary) -> Iterator[str]:
+    yield from _compare("suite", summary.suite, suite, "its name gives")
+    tally = totals.Tally(run.records(suite))
+    if run.manifest.format_version:
+        yield from _totals(summary, tally)
+        yield from _our_additions(run, summary, tally)
+    elif not summary.latency_ms:
+        pass  # the original's paid suite, whose counts are not labels
+    elif run.has_records(suite):
+        yield from _totals(summary, tally)
+    else:
+        yield from _compare(
+            "latency_ms.count", summary.latency_ms.get("count"), sum(summary.counts.values()), "counts give"
+        )
+    if summary.status != "ERROR" or run.manifest.format_version:
+        status = totals.suite_status(tally, summary.gates, summary.fixtures, summary.error)
+        if summary.status_rules < STATUS_RULES:
+            status = _first_rules_status(status, summary, tally)
+        yield from _compare("status", summary.status, status, "its gates, fixtures and records give")
+
+
+def _first_rules_status(status: Status, summary: Summary, tally: totals.Tally) -> Status:
+    """Under the first rules an unproven case outweighed a broken gate, and an untested gate didn't make a suite N/A."""
+    if status == "FAILED" and tally.unproven:
+        return "INVALID"
+    if status in ("PASSED", "N/A"):
+        return "N/A" if summary.not_applicable else "PASSED"
+    return status
+
+
+def _totals(summary: Summary, tally: totals.Tally) -> Iterator[str]:
+    yield from _compare("counts", summary.counts, dict(tally.counts))
+    yield from _compare("failing_ids", sorted(summary.failing_ids), sorted(tally.failing_ids))
+    yield from _times("latency_ms", summary.latency_ms, totals.distribution(tally.elapsed_ms))
+
+
+def _our_additions(run: Run, summary: Summary, tally: totals.Tally) -> Iterator[str]:
+    yield from _times("settle_ms", summary.settle_ms, totals.distribution(tally.settle_ms))
+    for gate in summary.gates:
+        yield from _compare(f"gate {gate.name!r}", gate.held, tally.gate(gate.checks).held)
+    for name, fields in _BREAKDOWNS.items():
+        if name in summary.extra and summary.sampled:  # a benchmark has no layers, and adds rates to its counts
+            counted = totals.passes_by(run.records(summary.suite), fields[-1])
+            yield from _compare(name, _counts(summary.extra[name]), _counts(counted))
+        elif name in summary.extra:
+            yield from _compare(name, summary.extra[name], totals.passes_by(run.records(summary.suite), *fields))
+    if summary.status in ("PASSED", "FAILED", "N/A"):
+        yield from _compare("planned", summary.planned, tally.counts.total())
+    ids = Counter(record.case_id for record in run.records(summary.suite))
+    yield from (f"case {case_id!r} has {count} records" for case_id, count in ids.items() if count > 1)
+    for _ in run.calls(summary.suite):  # reading checks the schema
+        pass
+
+
+def _counts(groups: Any) -> object:
+    if not isinstance(groups, dict) or not all(isinstance(group, dict) for group in groups.values()):
+        return groups
+    return {name: (group.get("passed"), group.get("total")) for name, group in groups.items()}
+
+
+def _times(name: str, stated: Mapping[str, float], computed: Mapping[str, float]) -> Iterator[str]:
+    for key in sorted({*stated, *computed}):
+        if not math.isclose(stated.get(key, math.nan), computed.get(key, math.nan), abs_tol=_ROUNDING_MS):
+            yield from _compare(f"{name}.{key}", stated.get(key), computed.get(key))
+
+
+def _compare(name: str, stated: Any, computed: Any, source: str = "the records give") -> Iterator[str]:
+    if stated != computed:
+        yield f"{name} is {str(stated)[:200]}, but {source} {str(computed)[:200]}"

@@ -1,0 +1,64 @@
+"""Nothing spends money before its estimate is shown and allowed."""
+
+import math
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+
+from ..errors import UsageError
+from ..instances.budget import Budget
+from ..run.suite import Estimate
+from .console import say
+
+_HEADROOM = 1.5
+
+
+def max_cost(arguments: Namespace) -> float | None:
+    if arguments.max_cost is None:
+        return None
+    if not re.fullmatch(r"\$?([0-9]{1,6}(\.[0-9]*)?|\.[0-9]+)", text := arguments.max_cost.strip()):
+        raise UsageError(f"--max-cost {text!r} is not an amount in US dollars. Give one such as 30 or 0.50.")
+    return float(text.removeprefix("$"))
+
+
+def amount(usd: float) -> str:
+    if math.isinf(usd):
+        return "an unknown amount"
+    return "nothing" if not usd else "less than $0.01" if usd < 0.01 else f"about ${usd:.2f}"
+
+
+def show_estimates(estimates: Mapping[str, Estimate]) -> None:
+    for name, estimate in estimates.items():
+        say(f"{name} will cost {amount(estimate.usd)}: {estimate.basis}")
+
+
+def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:
+    show_estimates(estimates)
+    # --enrichment is itself the consent to the system's own calls. They can't be stopped midway, so they have to fit.
+    unmetered = sum(estimate.usd for estimate in estimates.values() if not estimate.metered)
+    if limit is not None and unmetered > limit:
+        remedy = (
+            "Leave --max-cost out to allow it"
+            if math.isinf(unmetered)
+            else f"Allow it with --max-cost {math.ceil(unmetered * 100) / 100:.2f}, or run fewer suites"
+        )
+        raise UsageError(f"Enrichment may cost more than --max-cost {limit:g}, so nothing was started. {remedy}.")
+    limit = None if limit is None else limit - unmetered
+    total = sum(estimate.usd for estimate in estimates.values() if estimate.metered)
+    if limit is not None or not total:
+        if total > (limit or 0):
+            say(f"--max-cost is below the estimate, so expect a stop at ${limit:.2f}.", "yellow")
+        return Budget(limit or 0)
+    limit = math.ceil(total * _HEADROOM)
+    if not sys.stdin.isatty():
+        raise UsageError(f"This costs money, and there is no terminal to ask on. Allow it with --max-cost {limit}.")
+    try:
+        answer = input(f"Spend up to ${limit}? [y/N] ")
+    except EOFError:
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise UsageError(
+            "Nothing was spent or written. Use --limit for a smaller run, or --max-cost for another limit."
+        )
+    return Budget(limit)

@@ -1,1 +1,0 @@
-"""The reports across a campaign's experiments."""

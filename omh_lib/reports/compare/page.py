@@ -1,0 +1,46 @@
+"""Writes a comparison's files."""
+
+import json
+import logging
+import re
+from pathlib import Path
+
+from ...artifacts.comparison import CaseChange, Comparison
+from ...artifacts.reader import Run
+from ...common import files
+from ...errors import RunError
+from .. import wording
+from ..examples import Example, with_evidence
+from ..html import pages
+
+# Calls make up most of a page's weight, so beyond this many cases of a suite the page says where they are.
+_WITH_CALLS = 40
+
+
+def write_comparison(facts: Comparison, baseline: Run, candidate: Run, folder: Path, *, pdf: bool) -> list[Path]:
+    stem = "compare-" + re.sub(r"[^\w.+-]", "-", facts.baseline.name)[:100]
+    html, printed, data = (folder / f"{stem}.{suffix}" for suffix in ("html", "pdf", "json"))
+    examples = {
+        suite.suite: _examples(candidate, suite.suite, suite.newly_failing + suite.new_and_failing)
+        | _examples(baseline, suite.suite, suite.newly_fixed)
+        for suite in facts.suites
+    }
+    failing = wording.fail_labels(baseline, candidate)
+    page = pages.render("compare.html", facts=facts, examples=examples, fail_labels=failing)
+    files.replace(html, page)
+    files.replace(data, json.dumps(facts.model_dump(mode="json"), sort_keys=True, indent=2) + "\n")
+    printed.unlink(missing_ok=True)  # it may be of another run with the same name
+    if pdf:
+        from ..html.pdf import print_pdf
+
+        try:
+            files.replace(printed, print_pdf(page))
+        except RunError as error:
+            logging.getLogger("omh").warning("No PDF was written. %s", error)
+    return [path for path in (html, printed, data) if path.exists()]
+
+
+def _examples(run: Run, suite: str, changes: list[CaseChange]) -> dict[str, Example]:
+    wanted = {change.case_id for change in changes[:_WITH_CALLS]}
+    records = [record for record in run.records(suite) if record.case_id in wanted] if wanted else []
+    return {example.record.case_id: example for example in with_evidence(run, suite, records)}

@@ -1,0 +1,73 @@
+"""Which runs to compare when the user doesn't say."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from packaging.version import Version
+
+from ...artifacts.locations import all_runs
+from ...artifacts.models import moment
+from ...artifacts.reader import Run, Unfinished, open_run
+from ...common import versions
+from ...errors import UsageError
+from ...run import settings
+
+log = logging.getLogger("omh")
+
+
+def _finished(folders: Iterable[Path]) -> Iterator[Run]:
+    for folder in folders:
+        try:
+            yield open_run(folder.resolve())
+        except Unfinished:
+            continue
+        except UsageError as error:
+            log.warning("Passing over a run. %s", error)
+
+
+def newest(results: Path) -> Run | None:
+    """Of runs that began in the same second, the one that ended last."""
+    return max(_finished(all_runs(results)), key=_age, default=None)
+
+
+def _age(run: Run) -> tuple[object, ...]:
+    return moment(run.manifest.started_at), (run.folder / "manifest.json").stat().st_mtime_ns
+
+
+def _version(run: Run) -> Version | None:
+    return versions.order(run.manifest.subject.version or "")
+
+
+def _conditions(run: Run) -> tuple[object, ...]:
+    manifest = run.manifest
+    return manifest.subject.name, manifest.subject.is_reference, manifest.enrichment, settings.recorded_in(manifest)
+
+
+def auto_baseline(candidate: Run, results: Path) -> Run | None:
+    """The highest earlier version that was tested soundly under the same conditions."""
+    if (ceiling := _version(candidate)) is None:
+        return None
+
+    def preference(run: Run) -> tuple[object, ...]:
+        shared = len(run.summaries.keys() & candidate.summaries.keys())
+        return shared > 0, _version(run), shared, _age(run)
+
+    fit = [
+        run
+        for run in _finished(all_runs(results))
+        if (version := _version(run)) is not None
+        and version < ceiling
+        and _conditions(run) == _conditions(candidate)
+        and not (run.verdict.status == "ERROR" or run.manifest.partial or run.manifest.faults)
+    ]
+    return next(filter(_whole, sorted(fit, key=preference, reverse=True)), None)
+
+
+def _whole(run: Run) -> bool:
+    try:
+        run.require_records()
+    except UsageError as error:
+        log.warning("Passing over a run. %s", error)
+        return False
+    return True

@@ -1,0 +1,108 @@
+"""Drives cases on an instance and judges them, one by one or in step."""
+
+import errno
+import inspect
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import OmhError
+from ..instances.budget import OverBudget
+from ..instances.instance import Instance
+from ..instances.trace import Trace, ms_since
+from . import cpu
+from .suite import Case, Probe, Verdict
+
+
+@dataclass
+class Attempt:
+    """A case's verdict or its error, with what it took to get there."""
+
+    case: Case[Any]
+    verdict: Verdict | None = None
+    error: str | None = None
+    over_budget: bool = False
+    elapsed_ms: float = 0
+    cpu_ms: float = 0  # the system's
+    calibration_ms: float = 0
+    trace: Trace = field(default_factory=Trace)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, OmhError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+        return f"{error}. Free some space, or check that the folder can be written, and resume the run."
+    where = "".join(traceback.format_tb(error.__traceback__, limit=-3))
+    return f"A suite or a driver crashed with {error!r}. Report it to its authors.\n{where}".rstrip()
+
+
+def drive(instance: Instance, cases: Sequence[Case[Any]], *, empty_first: bool) -> Iterator[Attempt]:
+    """Yields each attempt as it ends, and stops at the first error: the instance can't be trusted after one."""
+    stepped = [case for case in cases if inspect.isgeneratorfunction(case.drive)]
+    for case in cases:
+        if not inspect.isgeneratorfunction(case.drive):
+            attempt = _alone(instance, case, empty_first)
+            yield attempt
+            if attempt.error:
+                return
+    yield from _in_step(instance, stepped)
+
+
+def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs an action. Its calls go to each of these attempts, and its time is split among them."""
+    instance.trace.take()
+    calibration, cpu_before, started = cpu.calibration_ms(), cpu.used_ms(instance), time.perf_counter()
+    try:
+        return action(*arguments)
+    finally:
+        elapsed, trace = ms_since(started), instance.trace.take()
+        used = cpu.used_ms(instance).since(cpu_before)
+        for attempt in attempts:
+            attempt.elapsed_ms += elapsed / len(attempts)
+            attempt.cpu_ms += used / len(attempts)
+            attempt.calibration_ms = calibration
+            attempt.trace.calls += trace.calls
+            attempt.trace.settle_ms += trace.settle_ms
+            attempt.trace.cost_usd += trace.cost_usd / len(attempts)
+
+
+def _alone(instance: Instance, case: Case[Any], empty_first: bool) -> Attempt:
+    attempt = Attempt(case)
+    instance.trace.take()
+    try:
+        if empty_first:
+            instance.empty()
+        attempt.verdict = case.judge(_charged(instance, [attempt], case.drive, instance))
+    except Exception as error:
+        attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
+        attempt.trace.calls += instance.trace.take().calls  # those of emptying the store, if that is what failed
+    return attempt
+
+
+def _in_step(instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
+    active: list[tuple[Attempt, Generator[Probe, Any, Any], Any]] = [
+        (Attempt(case), case.drive(instance), None) for case in cases
+    ]
+    while active:
+        waiting: dict[Probe, list[tuple[Attempt, Generator[Probe, Any, Any]]]] = {}
+        try:
+            for attempt, steps, result in active:
+                try:
+                    probe = _charged(instance, [attempt], steps.send, result)
+                except StopIteration as end:
+                    attempt.verdict = attempt.case.judge(end.value)
+                    yield attempt
+                else:
+                    waiting.setdefault(probe, []).append((attempt, steps))
+            active = []
+            for probe, sharers in waiting.items():
+                attempt, attempts = sharers[0][0], [each for each, _ in sharers]
+                result = _charged(instance, attempts, probe, instance, [each.case for each in attempts])
+                active += [(each, steps, result) for each, steps in sharers]
+        except Exception as error:
+            attempt.error = explain(error)
+            yield attempt
+            return

@@ -1,0 +1,133 @@
+"""Checks that a plugin keeps to omh's interfaces. Whether its system is any good is for the suites to say."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ..errors import SetupRequired
+from ..instances.instance import Instance
+from ..instances.memory import METHODS, Capability, Hit, Memory, Outcome
+from ..instances.router import Router
+from ..instances.system import Profile, Request, System
+from .attempts import drive, explain
+from .baseline import BaselineLoader
+from .records import record_of
+from .spec import SuitePlan
+from .suite import Case, Suite
+
+_SCOPE = "omh-sentinel"
+_SENTINEL = "The sentinel lantern hangs at gate vorbeka7."
+_OTHERS = ("The lantern oil is kept in the cellar.", "A night ferry passes the gate at two.")
+
+
+@dataclass(frozen=True)
+class Trial:
+    result: Literal["pass", "failure", "setup-required"]
+    note: str = ""
+
+
+def try_system(make: Callable[[], System]) -> Trial:
+    """Installs and starts the system, stores a sentinel, and looks for it."""
+    try:
+        system = make()
+        profile = system.profile()
+        system.install()
+        with Instance(system, profile) as instance:
+            instance.start()
+            if missing := list(_missing_methods(instance.memory, profile)):
+                return Trial("failure", f"Its driver is incomplete: {'; '.join(missing)}.")
+            key = instance.key_of(instance.memory.remember(_SENTINEL, _SCOPE), _SENTINEL)
+            found = instance.settle(key, _SENTINEL, _SCOPE)
+            instance.sandbox.stop()
+    except SetupRequired as error:
+        return Trial("setup-required", str(error))
+    except Exception as error:
+        return Trial("failure", explain(error))
+    if profile.keeps_nothing:
+        return Trial("pass", "It starts and takes a write. It has no recall, so nothing was expected back.")
+    return Trial("pass") if found else Trial("failure", "It took the sentinel, but a search for it didn't find it.")
+
+
+def check_system(system_class: type[System]) -> None:
+    """Raises AssertionError, listing every way in which the driver breaks the memory interface."""
+    system = system_class(Request())
+    profile = system.profile()
+    system.install()
+    with Instance(system, profile) as instance:
+        instance.start()
+        _raise(system_class, list(_missing_methods(instance.memory, profile)) or list(_misbehaviour(instance)))
+
+
+def _missing_methods(memory: Memory, profile: Profile) -> Iterator[str]:
+    for capability in sorted(profile.capabilities):
+        for name in METHODS.get(capability, ()):
+            if getattr(type(memory), name) is getattr(Memory, name):
+                yield f"it declares {capability}, but doesn't write `{name}`"
+    if Capability.ROUTING in profile.capabilities and not isinstance(memory, Router):
+        yield "it declares routing, but its Memory is not a Router"
+    for name in (*profile.searches, *profile.shared_searches):
+        if not callable(getattr(memory, name, None)):
+            yield f"its profile names the search `{name}`, which its Memory doesn't have"
+
+
+def _misbehaviour(instance: Instance) -> Iterator[str]:
+    memory, texts = instance.memory, (_SENTINEL, *_OTHERS)
+    outcomes = [memory.remember(text, _SCOPE) for text in texts]
+    keys = [each.key for each in outcomes if isinstance(each, Outcome) and isinstance(each.key, str)]
+    if len(set(keys)) != len(texts):
+        yield f"`remember` has to give an Outcome with a new string key for each text, and gave {outcomes}"
+        return
+    if instance.profile.keeps_nothing:
+        return
+    if memory.count() != len(texts):
+        yield f"`count` gave {memory.count()!r} after {len(texts)} writes"
+    instance.settle(keys[0], _SENTINEL, _SCOPE)
+    hits = memory.recall(_SENTINEL, _SCOPE, 1)
+    if not hits or not isinstance(hits[0], Hit) or (hits[0].key, hits[0].text) != (keys[0], _SENTINEL):
+        yield f"`recall` of a stored text has to give a Hit with that text and its key first, and gave {hits}"
+    if len(hits) > 1 and not instance.profile.yardstick:
+        yield f"`recall` gave {len(hits)} hits for k=1"
+    if instance.can(Capability.SCOPES) and memory.recall(_SENTINEL, "omh-elsewhere", 5):
+        yield "it declares scopes, but `recall` found a memory from another scope"
+    if instance.can(Capability.GET) and [each.text for each in memory.get(keys[:1]).values()] != [_SENTINEL]:
+        yield "`get` didn't give the stored text"
+    if instance.can(Capability.PERSISTENT):
+        instance.restart()
+        if not instance.settle(keys[0], _SENTINEL, _SCOPE):
+            yield "it declares persistent, but a memory was gone after a restart"
+    if instance.can(Capability.DELETE):
+        deleted = instance.memory.forget(keys[0], _SCOPE).ok
+        if not deleted or any(hit.key == keys[0] for hit in instance.memory.recall(_SENTINEL, _SCOPE, 5)):
+            yield "it declares delete, but `forget` left the memory in `recall`"
+
+
+def check_suite(suite_class: type[Suite], system_class: type[System]) -> None:
+    """Raises AssertionError, unless the suite is well formed and its fixtures answer rightly on this system."""
+    suite, system = suite_class(), system_class(Request())
+    profile = system.profile()
+    cases, fixtures, plan = suite.cases(profile), suite.fixtures(profile), SuitePlan("suite", suite)
+    ids = Counter(case.id for case in cases)
+    problems = [f"{count} cases have the id {case_id!r}" for case_id, count in ids.items() if count > 1]
+    problems += ["it has no `title`"] * (not getattr(suite, "title", None)) + ["it has no case"] * (not cases)
+    problems += ["it has no docstring to describe it"] * (inspect.getdoc(suite_class) == inspect.getdoc(Suite))
+    system.install()
+    with Instance(system, profile) as instance:
+        if suite.store == "baseline":
+            BaselineLoader(shared=False).start(instance)
+        else:
+            instance.start()
+        for kind, given, wanted in (("positive", fixtures.positive, False), ("negative", fixtures.negative, True)):
+            runnable: list[Case[object]] = plan.runnable(profile, given)
+            problems += [f"it has no {kind} fixture that this system can run"] * (not runnable)
+            for attempt in drive(instance, runnable, empty_first=suite.store == "empty-per-case"):
+                record = record_of(attempt, gaps=())
+                if bool(record.failures) != wanted or record.label in ("ERROR", "UNPROVEN", "N/A"):
+                    problems.append(f"the {kind} fixture {record.case_id} was {record.label}. {record.reason or ''}")
+    _raise(suite_class, problems)
+
+
+def _raise(plugin: type, problems: list[str]) -> None:
+    if problems:
+        raise AssertionError("\n- ".join([f"{plugin.__name__} doesn't conform:", *problems]))

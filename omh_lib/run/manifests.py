@@ -1,0 +1,114 @@
+"""What the manifest says about a run, and whether a resumed run is still the same one."""
+
+import platform
+import subprocess
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
+from ..artifacts.writer import RunWriter
+from ..common.places import checkout
+from ..common.secrets import redact_data
+from ..errors import UsageError
+from ..instances.system import Build, Profile
+from . import contents, settings
+from .baseline import baseline
+from .spec import Order, SuitePlan
+
+
+def subject_of(order: Order, profile: Profile | None, build: Build | None) -> Subject:
+    subject = Subject(
+        name=order.subject_name(),
+        version=profile.version if profile else order.invocation.version,
+        capabilities=sorted(map(str, profile.capabilities)) if profile else [],
+        source=build.source if build else None,
+        sha256=build.sha256 if build else None,
+        details=redact_data(dict(build.details)) if build else {},
+    )
+    if build and order.invocation.binary:
+        subject.self_contained = contents.is_compiled(binary := Path(order.invocation.binary))
+        if not subject.self_contained:
+            subject.details["named_programs"] = contents.named_programs(binary)
+    return subject
+
+
+def new_manifest(
+    order: Order, subject: Subject, plans: Sequence[SuitePlan], timing: Timing, notes: Sequence[str]
+) -> Manifest:
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        name=order.name,
+        started_at=now(),
+        suites=[plan.name for plan in plans],
+        suite_versions={plan.name: plan.suite.version for plan in plans},
+        baseline_sha256=baseline().sha256,
+        inputs={plan.name: dict(plan.suite.inputs()) for plan in plans if plan.cases},
+        config=settings.recorded(order.invocation.system, order.config),
+        enrichment=order.enrichment,
+        invocation=order.invocation,
+        partial=order.invocation.only is not None,
+        system=subject,
+        timing=timing,
+        harness=_harness(plans),
+        host={"arch": platform.machine(), "os": platform.system(), "python": platform.python_version()},
+        notes=list(notes),
+    )
+    if subject.name == "omnimem":
+        known = {
+            "source": subject.source,
+            "version": subject.version,
+            "sha256": subject.sha256,
+            **subject.details,
+        }
+        manifest.omnimem = {name: value for name, value in known.items() if isinstance(value, str)}
+    return manifest
+
+
+def _harness(plans: Sequence[SuitePlan]) -> Harness:
+    def git(*arguments: str) -> str:
+        if (root := checkout()) is None:
+            return ""
+        try:
+            command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
+            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        except (OSError, subprocess.CalledProcessError):
+            return ""
+
+    commit = git("rev-parse", "HEAD") or "unknown"
+    code = contents.code_sha256(*(type(plan.suite) for plan in plans))
+    dirty = bool(git("status", "--porcelain", "-uno"))
+    return Harness(commit=commit, dirty=dirty, version=version("omh"), code_sha256=code)
+
+
+def require_same(before: Manifest, after: Manifest) -> None:
+    if changed := difference(before, after):
+        raise UsageError(f"Can't resume: {changed}. Put back what the run began with, or start a new run.")
+
+
+def difference(before: Manifest, after: Manifest) -> str | None:
+    """Records from two different tests must not end up in one folder."""
+    facts: dict[str, tuple[object, object]] = {
+        "the system's version": (before.subject.version, after.subject.version),
+        "the binary's checksum": (before.subject.sha256, after.subject.sha256),
+        "the older version": (before.subject.details.get("upgraded_from"), after.subject.details.get("upgraded_from")),
+        "the suites' versions": (before.suite_versions, after.suite_versions),
+        "the baseline's checksum": (before.baseline_sha256, after.baseline_sha256),
+    }
+    # Data that was missing at first may have been fetched since.
+    for suite, inputs in (before.inputs or {}).items():
+        now = (after.inputs or {}).get(suite, {})
+        facts |= {f"the checksum of {suite}'s {name}": (old, now.get(name, "missing")) for name, old in inputs.items()}
+    named = after.subject.details.get("named_programs", {})
+    for path, old in before.subject.details.get("named_programs", {}).items():
+        facts[f"the checksum of {path}, which the launcher names,"] = old, named.get(path, "missing")
+    return next((f"{name} was {old} and is now {new}" for name, (old, new) in facts.items() if old != new), None)
+
+
+def require_same_cases(writer: RunWriter, plans: Sequence[SuitePlan]) -> None:
+    for plan in plans:
+        recorded = set() if writer.finished_summary(plan.name) else {r.case_id for r in writer.standing(plan.name)}
+        if gone := sorted(recorded - {case.id for case in plan.cases}):
+            raise UsageError(
+                f"Can't resume: {plan.name} no longer has the case {gone[0]}. Fetch its data again, or start a new run."
+            )

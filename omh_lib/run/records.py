@@ -1,0 +1,190 @@
+"""Turns a verdict into a record, and a suite's records into its summary."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ..artifacts import totals
+from ..artifacts.models import STATUS_RULES, Call, CaseCalls, CheckState, CpuTime, Evidence, GateResult, Record, Summary
+from ..common.text import code, plural
+from ..instances.memory import Capability
+from ..instances.system import Profile
+from ..instances.trace import Trace, clip
+from .attempts import Attempt
+from .gaps import Gap
+from .spec import SuitePlan, lacking
+from .suite import Check, Gate, Verdict
+
+_SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
+
+
+def calls_of(case_id: str, trace: Trace) -> CaseCalls:
+    return CaseCalls(case_id=case_id, calls=[Call(**asdict(call)) for call in trace.calls])
+
+
+def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
+    case, verdict = attempt.case, attempt.verdict or Verdict()
+    states: dict[str, CheckState] = {}
+    for check in verdict.checks:
+        state = _state(check, any(gap.excuses(case.id, check.name) for gap in gaps))
+        states[check.name] = max(state, states.get(check.name, "held"), key=_SEVERITY.index)
+    reason = attempt.error or verdict.not_applicable or (None if states else "The judge made no check.")
+    optional: dict[str, Any] = {"reason": reason, "cost_usd": attempt.trace.cost_usd}
+    if attempt.cpu_ms and attempt.calibration_ms:
+        optional["system_cpu"] = CpuTime(ms=round(attempt.cpu_ms, 3), calibration_ms=round(attempt.calibration_ms, 4))
+    return Record(
+        **{name: value for name, value in optional.items() if value},
+        **verdict.fields,
+        case_id=case.id,
+        category=case.category,
+        label=_label(attempt, verdict, states),
+        elapsed_ms=round(attempt.elapsed_ms, 1),
+        checks=states,
+        failures=[name for name, state in states.items() if state == "failed"],
+        expected_gaps=[name for name, state in states.items() if state == "gap"],
+        evidence=[_evidence(check) for check in verdict.checks if not check.held],
+        settle_ms=attempt.trace.settle_ms,
+    )
+
+
+def _state(check: Check, excused: bool) -> CheckState:
+    if check.held is None:
+        return "unproven"
+    return "held" if check.held else "gap" if excused else "failed"
+
+
+def _label(attempt: Attempt, verdict: Verdict, states: Mapping[str, CheckState]) -> str:
+    if attempt.error or not (states or verdict.not_applicable):
+        return "ERROR"
+    worst = max(states.values(), key=_SEVERITY.index, default="held")
+    held = "N/A" if verdict.not_applicable else verdict.pass_label
+    return {"failed": verdict.fail_label, "unproven": "UNPROVEN", "gap": "EXPECTED_GAP", "held": held}[worst]
+
+
+def _evidence(check: Check) -> Evidence:
+    seen = check.seen if isinstance(check.seen, str) else json.dumps(check.seen, ensure_ascii=False, default=str)
+    return Evidence(check=check.name, expected=check.expected, seen=clip(seen, 1000))
+
+
+def summarise(
+    plan: SuitePlan,
+    profile: Profile | None,
+    records: Sequence[Record],
+    *,
+    fixtures: Mapping[str, bool],
+    extra: Mapping[str, Any],
+    notes: Sequence[str],
+    error: str | None,
+    stopped_by: Sequence[str] = (),
+) -> Summary:
+    suite, tally = plan.suite, totals.Tally(records)
+    gates = [_gate_result(plan, gate, tally, profile) for gate in suite.gates]
+    status = totals.suite_status(tally, gates, fixtures, error)
+    digest = suite.digest(records)
+    return Summary(
+        suite=plan.name,
+        title=suite.title,
+        measure=suite.measure,
+        status=status,
+        status_rules=STATUS_RULES,
+        planned=len(plan.cases),
+        sampled=suite.samples and not suite.fixed,
+        options=sorted(suite.options.model_fields_set | ({"upgrade_from"} if suite.upgrades else set())),
+        counts=dict(tally.counts),
+        failing_ids=tally.failing_ids,
+        fail_labels=sorted({record.label for record in records if record.failures}),
+        fixtures=dict(fixtures),
+        gates=gates,
+        notes=[
+            *notes,
+            *_unproven_notes(records),
+            *digest.notes,
+            *_gap_notes(plan, records, whole=len(records) == len(plan.cases) and not plan.partial),
+            *(_skip_notes(plan, profile, records) if profile else ()),
+        ],
+        latency_ms=totals.distribution(tally.elapsed_ms),
+        settle_ms=totals.distribution(tally.settle_ms),
+        extra={**extra, **digest.extra},
+        not_applicable=_why_untested(plan, profile, records) if profile and status == "N/A" else None,
+        stopped_by=list(stopped_by),
+        error=error or next((record.reason for record in records if record.label == "ERROR"), None),
+    )
+
+
+def _why_untested(plan: SuitePlan, profile: Profile, records: Sequence[Record]) -> str:
+    if records and not any(record.judged for record in records):
+        return records[0].reason or "No case could run."
+    if plan.suite.gates and all(lacking(gate.needs, profile) for gate in plan.suite.gates):
+        needs = frozenset[Capability]().union(*(gate.needs for gate in plan.suite.gates))
+        return f"No gate applies, so its cases are only reported. {lacking(needs, profile)}"
+    reasons = Counter(record.reason for record in records if record.label == "N/A" and record.reason)
+    commonest = "".join(f" {reason}" for reason, _ in reasons.most_common(1))
+    return f"No case put a gate to the test.{commonest}"
+
+
+def _unproven_notes(records: Sequence[Record]) -> list[str]:
+    unproven = [
+        (record, check) for record in records for check, state in (record.checks or {}).items() if state == "unproven"
+    ]
+    if not unproven:
+        return []
+    (first, check), cases = unproven[0], {record.case_id for record, _ in unproven}
+    detail = next(each for each in first.evidence if each.check == check)
+    return [
+        f"{plural(len(cases), 'case')} could prove nothing, such as {code(first.case_id)}, where {code(check)} "
+        f"expected {code(detail.expected)} and saw {code(clip(detail.seen, 200))}."
+    ]
+
+
+def _skip_notes(plan: SuitePlan, profile: Profile, records: Sequence[Record]) -> list[str]:
+    """One note for all the capabilities that are missing, and one for each other reason."""
+    missing = {case.id: needs for case in plan.cases if (needs := plan.needs(case) - profile.capabilities)}
+    skipped = [record for record in records if record.label == "N/A"]
+    lacks = lacking(frozenset[Capability]().union(*(missing.get(each.case_id, ()) for each in skipped)), profile)
+    counts = Counter(lacks if each.case_id in missing else each.reason for each in skipped)
+    return [f"N/A, {plural(count, 'case')}: {reason}" for reason, count in counts.items()]
+
+
+def _gate_result(plan: SuitePlan, gate: Gate, tally: totals.Tally, profile: Profile | None) -> GateResult:
+    needs = gate.needs | plan.suite.needs
+    missing = lacking(needs, profile) if profile else None
+    promises = [profile.promises[each] for each in sorted(needs) if each in profile.promises] if profile else []
+    found = tally.gate(gate.checks)
+    if found.held is False:
+        checks = f"{'checks' if len(found.failed_checks) > 1 else 'check'} {', '.join(found.failed_checks)}"
+        detail = f"broken in {found.states['failed']} of {plural(found.cases, 'case')}, by the {checks}"
+    elif found.held:
+        gaps = f", {found.states['gap']} with a known gap" if found.states["gap"] else ""
+        detail = f"{plural(found.cases, 'case')}{gaps}"
+    elif found.cases:
+        detail = f"not proven in {found.states['unproven']} of {plural(found.cases, 'case')}"
+    else:
+        detail = f"N/A: {missing or 'No case put it to the test.'}"
+    return GateResult(
+        suite=plan.name,
+        name=gate.name,
+        held=found.held,
+        detail=detail,
+        checks=list(gate.checks),
+        source="; ".join(dict.fromkeys([gate.source, *promises])),
+    )
+
+
+def _gap_notes(plan: SuitePlan, records: Sequence[Record], *, whole: bool) -> list[str]:
+    notes = []
+    for gap in plan.gaps:
+        states = [
+            state
+            for record in records
+            for check, state in (record.checks or {}).items()
+            if gap.excuses(record.case_id, check)
+        ]
+        if count := states.count("gap"):
+            notes.append(f"Known gap in {plural(count, 'case')}, `{gap.check}`: {gap.reason} Source: {gap.source}.")
+        elif whole and not states:
+            notes.append(f"The known gap `{gap.check}` matches no check that was made. Is it spelt right?")
+        elif whole and "unproven" not in states:
+            notes.append(f"The known gap `{gap.check}` no longer fails. Narrow its versions ({gap.versions}).")
+    return notes

@@ -1,0 +1,170 @@
+"""What a suite is made of."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from ..artifacts.models import Record
+from ..instances.instance import Instance
+from ..instances.memory import Capability
+from ..instances.system import Profile
+
+Observation = TypeVar("Observation")
+
+# A `drive` that is a generator moves in step with the suite's other such cases. Whenever they all
+# yield a probe, it runs once, with all of them, and each is sent the result. That shares a slow probe.
+Probe = Callable[[Instance, Sequence[Any]], Any]
+Steps = Generator[Probe, Any, Observation]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One thing that a judge asked of an observation. Gates and known gaps refer to its name."""
+
+    name: str
+    held: bool | None  # None: nothing can be said, which makes the suite INVALID
+    expected: str
+    seen: object
+
+    @classmethod
+    def absent(cls, name: str, what: str, found: object, *, shown: bool) -> Self:
+        """An absence counts only where the same probe has shown a presence."""
+        if found or shown:
+            return cls(name, not found, f"no {what}", found)
+        return cls(name, None, f"a probe that can show {what}", "it showed nothing where it should have")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: Sequence[Check] = ()
+    fields: Mapping[str, Any] = field(default_factory=dict)  # go into the record as they are
+    pass_label: str = "PASS"
+    fail_label: str = "FAIL"
+    not_applicable: str | None = None  # why nothing could be checked
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(ABC, Generic[Observation]):
+    """A case stands alone: it may run after any others, or by itself."""
+
+    id: str
+    category: str = "fixture"
+    needs: frozenset[Capability] = frozenset()
+    tests_judge: bool = False  # a fixture that asks nothing of the system, so that it runs for a yardstick too
+
+    @abstractmethod
+    def drive(self, instance: Instance) -> Observation | Steps[Observation]:
+        """Acts on the instance, and says what it saw."""
+
+    @abstractmethod
+    def judge(self, seen: Observation) -> Verdict:
+        """A pure function of the case and the observation."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissingData:
+    """Stands for cases whose data hasn't been fetched: N/A, or ERROR under --strict."""
+
+    id: str
+    category: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Holds when none of the checks that match these glob patterns fails."""
+
+    name: str
+    checks: tuple[str, ...]
+    source: str  # what the operation means to anyone. `Profile.promises` adds the system's own words
+    needs: frozenset[Capability] = frozenset()
+
+
+@dataclass(frozen=True)
+class Fixtures:
+    """Cases that test the check, not the feature: the positive ones must hold, and each negative one must fail."""
+
+    positive: Sequence[Case[Any]]
+    negative: Sequence[Case[Any]]
+
+
+@dataclass(frozen=True)
+class Digest:
+    """A suite's additions to its summary."""
+
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    usd: float
+    basis: str  # what it pays for, as the end of a sentence
+    metered: bool = True  # spent through `Instance.paying`, so that omh can stop it at a limit
+
+
+class Options(BaseModel):
+    """What a user can set for a suite, by a flag or in a campaign. The manifest keeps it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Suite(ABC):
+    """Asks for capabilities, never for a system by name. Its name is its entry point's."""
+
+    title: ClassVar[str]
+    measure: ClassVar[str] = "cases that held"  # the headline: what its share of clean cases means
+    version: ClassVar[int] = 1  # raised whenever old and new results stop being comparable
+    gates: ClassVar[tuple[Gate, ...]] = ()
+    needs: ClassVar[frozenset[Capability]] = frozenset()
+    # "baseline": loaded with the baseline. "empty-per-case": emptied before every case. "none": not started.
+    store: ClassVar[Literal["empty", "baseline", "empty-per-case", "none"]] = "empty"
+    upgrades: ClassVar[bool] = False  # it needs --upgrade-from, and finds that version in `Instance.older`
+    # Its cases are a benchmark's samples: its data is fetched unasked, and one sample's error doesn't stop the rest.
+    samples: ClassVar[bool] = False
+    fixed: ClassVar[bool] = False  # its samples are all the cases that there are, so they get no intervals
+    takes: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Options | None = None) -> None:
+        """`options` is an instance of `takes`."""
+        self.options = options or self.takes()
+
+    @abstractmethod
+    def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]: ...
+
+    @abstractmethod
+    def fixtures(self, profile: Profile) -> Fixtures: ...
+
+    def require(self, profile: Profile) -> None:  # noqa: B027
+        """Raises UsageError if this machine lacks what a real run needs. A dry run doesn't ask."""
+
+    def estimate(self, cases: Sequence[Case[Any]]) -> Estimate | None:
+        """What these cases will spend through `Instance.paying`, if anything."""
+        return None
+
+    def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
+        """Groups of cases that may run at once, each on an instance of its own."""
+        return [cases]
+
+    def model_calls(self, case: Case[Any]) -> int | None:
+        """What a case or fixture costs under --enrichment: one call for each text that it remembers or feeds.
+
+        Planting costs none. None leaves the estimate to guess, and to say so.
+        """
+        return None
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        return Digest()
+
+    def inputs(self) -> Mapping[str, str]:
+        """A checksum or a commit for each piece of data that the cases come from and that omh doesn't ship.
+
+        A resume needs the same ones, and a comparison names those that differ. Missing data is left out.
+        """
+        return {}
+
+    def fetch(self) -> None:  # noqa: B027
+        """Downloads the suite's data, if it has any. Raises RunError."""

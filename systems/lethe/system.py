@@ -1,0 +1,107 @@
+"""Lethe as a library. It has no scopes, so every call ignores the scope."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
+
+from omh_lib.instances.clients.bridge import NOTHING, NUMBER, Bridge
+from omh_lib.instances.memory import AuditRow, Capability, Hit, Memory, Outcome
+from omh_lib.instances.packaged import PythonSystem
+from omh_lib.instances.sandbox import Sandbox
+
+
+class _Memory(BaseModel):
+    id: int
+    text: str
+
+
+class _Recalled(BaseModel):
+    memory: _Memory
+    score: FiniteFloat  # its `similarity` is left out: it is not the cosine that it is said to be
+
+
+class _Event(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    memory_id: int
+    kind: str
+
+
+_RECALLED, _EVENTS = TypeAdapter(list[_Recalled]), TypeAdapter(list[_Event])
+
+
+class LetheDriver(Memory):
+    def __init__(self, bridge: Bridge) -> None:
+        self._call = bridge.call
+
+    def remember(self, text: str, scope: str) -> Outcome:
+        return Outcome(str(self._call(NUMBER, "inscribe", text)))
+
+    def recall(self, query: str, scope: str, k: int) -> list[Hit]:
+        return self._recall(query, k=k)
+
+    def lexical(self, query: str, scope: str, k: int) -> list[Hit]:
+        return self._recall(query, k=k, lexical=True)
+
+    def count(self) -> int:
+        return self._call(NUMBER, "count")
+
+    def clear(self) -> None:
+        self._call(NOTHING, "start_afresh")
+
+    def forget(self, key: str, scope: str) -> Outcome:
+        self._call(NUMBER, "surrender", int(key), mode="purge")
+        return Outcome()
+
+    def archive(self, key: str, scope: str, reason: str | None = None) -> Outcome:
+        self._call(NUMBER, "surrender", int(key), mode="release")
+        return Outcome(key)
+
+    def update(self, key: str, text: str, scope: str) -> Outcome:
+        return Outcome(str(self._call(NUMBER, "surrender", {"old": int(key), "new": text}, mode="supersede")))
+
+    def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
+        rows: dict[str, list[AuditRow]] = {key: [] for key in keys}
+        for event in self._call(_EVENTS, "log", [int(key) for key in keys], bulk=True):
+            rows[str(event.memory_id)].append(AuditRow(event.model_dump_json(), event.kind == "purge"))
+        return rows
+
+    def maintain(self, scope: str) -> Outcome:
+        self._call(NOTHING, "consolidate", bulk=True)
+        return Outcome()
+
+    def _recall(self, query: str, **options: int) -> list[Hit]:
+        found = self._call(_RECALLED, "recall", query, bulk=False, **options)
+        return [Hit(str(each.memory.id), each.memory.text, each.score) for each in found]
+
+
+class Lethe(PythonSystem):
+    """pylethe from the package index; ==VERSION picks a release."""
+
+    name = "lethe"
+    oldest = "1.0.0a0"
+    capabilities = frozenset(
+        {
+            Capability.QUESTIONS,
+            Capability.PERSISTENT,
+            Capability.DELETE,
+            Capability.ERASURE,
+            Capability.ARCHIVE,
+            Capability.UPDATE,
+            Capability.AUDIT,
+            Capability.MAINTENANCE,
+        }
+    )
+    undriven = frozenset({Capability.HISTORY})  # recall(at=...) and blame, which take a query and no key
+    promises: ClassVar = {
+        Capability.ERASURE: "Lethe's README: a purged memory is “erased from disk”",
+        Capability.ARCHIVE: "Lethe's README: a released memory is “present but mute”",
+    }
+    searches = ("recall", "lexical")
+    notes = ("Lethe takes its embedder from the caller, so omh gives it all-MiniLM-L6-v2.",)
+    key_packages = ("sqlite-vec", "onnxruntime", "tokenizers")
+    settings: ClassVar = {"folder": "<data>", "vector_dim": 384, "minilm": "<model>"}
+
+    def start(self, sandbox: Sandbox) -> LetheDriver:
+        return LetheDriver(self.open_library(sandbox))

@@ -1,0 +1,89 @@
+"""mcp-memory-service as a system: its SQLite backend, with its own ONNX embedder."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from omh_lib.instances.clients import mcp_stdio
+from omh_lib.instances.install.model import fetch_model
+from omh_lib.instances.memory import Capability
+from omh_lib.instances.packaged import EMBEDDING_THREADS, PythonSystem
+from omh_lib.instances.sandbox import Sandbox
+
+from .driver import ARGUMENTS, McpMemoryDriver
+
+_MODEL_FOLDER = ".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx"
+
+
+class McpMemoryService(PythonSystem):
+    """mcp-memory-service from the package index, on SQLite; ==VERSION picks a release."""
+
+    name = "mcp-memory-service"
+    oldest = "12.4.0"
+    timing = mcp_stdio.TIMING
+    capabilities = frozenset(
+        {
+            Capability.SCOPES,
+            Capability.QUESTIONS,
+            Capability.PERSISTENT,
+            Capability.DELETE,
+            Capability.DELETE_SCOPE,
+            Capability.UPDATE,
+            Capability.LINK,
+            Capability.RESOLVE,
+            Capability.DEDUP,
+            Capability.HISTORY,
+            Capability.EXPORT,
+            Capability.TOOL_LIST,
+        }
+    )
+    undriven = frozenset(
+        {
+            Capability.MAINTENANCE,  # memory_quality and memory_consolidate
+            Capability.DEPRIORITISE,  # a rating by memory_quality
+            Capability.BACKDATE,  # created_at in memory_update
+            Capability.DEAD_ENDS,  # mistake notes
+            Capability.BRIEFING,  # get_bootstrap_profile
+            Capability.ENRICHMENT,  # memory_distill
+            Capability.BACKUP,  # its HTTP server's
+        }
+    )
+    promises: ClassVar = {
+        Capability.SCOPES: "mcp-memory-service's tool list: a store is a “partition”",
+        Capability.DELETE: "mcp-memory-service's memory_delete: “Delete single memory by hash”",
+        Capability.DELETE_SCOPE: "mcp-memory-service's memory_delete: “Delete memories in time range”, in one store",
+        Capability.DEDUP: "mcp-memory-service's memory_store: “Exact duplicate hashes are still rejected”",
+    }
+    # Its fourth mode, `exact`, takes no question.
+    searches = ("recall", "hybrid", "ranked")
+    notes = (
+        "mcp-memory-service refuses a near-duplicate, as by default. Only prepared memories are loaded past that.",
+    )
+    switched_off = ("mDNS", "hash embeddings as a fallback")
+    key_packages = ("mcp", "sqlite-vec", "onnxruntime", "tokenizers")
+    arguments = ARGUMENTS
+    variables: ClassVar = {
+        "MCP_MEMORY_BASE_DIR": "<data>",
+        "MCP_MEMORY_USE_ONNX": "1",
+        "MCP_MEMORY_ONNX_ALLOW_DOWNLOAD": "0",
+        "MCP_MEMORY_ALLOW_HASH_EMBEDDINGS": "0",  # or a model that fails to load would pass for bad ranking
+        "MCP_MDNS_ENABLED": "false",
+        "ORT_INTRA_OP_NUM_THREADS": str(EMBEDDING_THREADS),
+        "HF_HUB_OFFLINE": "1",
+    }
+
+    def start(self, sandbox: Sandbox) -> McpMemoryDriver:
+        self.prepare(sandbox)
+        # It reads the first .env that it finds, and would go on to look above its environment, among the user's files.
+        (sandbox.folder / ".env").touch()
+        _lend_model(Path(sandbox.env["HOME"], _MODEL_FOLDER))
+        command = self.environment.python.with_name("memory")
+        return McpMemoryDriver(mcp_stdio.McpStdioClient(sandbox, [command, "server"]))
+
+
+def _lend_model(folder: Path) -> None:
+    """It would fetch an archive of its own, unless it finds these files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("onnx/model.onnx", "tokenizer.json"):
+        link = folder / Path(name).name
+        link.unlink(missing_ok=True)
+        link.symlink_to(fetch_model() / name)

@@ -1,0 +1,107 @@
+"""Tool calls and subcommands of one OmniMem, each reply checked against its shape."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from omh_lib.common.files import first_problem
+from omh_lib.instances.clients.mcp import STATELESS, ToolList, describe
+from omh_lib.instances.clients.mcp_http import McpHttpClient
+from omh_lib.instances.memory import Outcome
+from omh_lib.instances.sandbox import Sandbox
+
+from . import replies
+from .queue import EnrichmentQueue
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_BULK_TOOLS = ("restore_from_file", "dump_to_file")
+_ENRICHED_TOOLS = ("remember", "remember_document")
+# Prose that means a crash or a call that wasn't understood, as opposed to refused input.
+_BROKEN = ("Invalid arguments: ", "Error calling tool ", "Unknown tool")
+# 6.x starts a refusal and a crash alike, so only the wording of its input checks tells them apart.
+_REFUSED_BY_6 = re.compile(r"Error calling tool '\w+': (Invalid |.*\b(cannot be|must be|not found|too long|exceeds)\b)")
+
+
+class Connection:
+    def __init__(self, sandbox: Sandbox, command: Sequence[str]) -> None:
+        self.sandbox = sandbox
+        self._command = command
+        self._client = McpHttpClient(sandbox)
+        self.version = ""  # known once the server has been greeted
+        self._queue: EnrichmentQueue | None = None
+
+    def serve(self, model_access: Mapping[str, str] | None = None) -> str:
+        """Starts the server, and returns the version that it reports."""
+        self.sandbox.spawn([*self._command, "serve"], secrets=model_access)
+        self.sandbox.wait_until(self._client.is_up)
+        if model_access:
+            self._queue = EnrichmentQueue(self.sandbox, lambda: self.read("queue_status", replies.Queue).pending)
+        return self.greet()
+
+    def greet(self) -> str:
+        """Opens a session, and returns the version. That of the handshake is FastMCP's in 6.x."""
+        self._client.initialize()
+        self.version = self.read("version", replies.Version).version
+        return self.version
+
+    def tool_lists(self) -> dict[str, ToolList | None]:
+        """By revision: the session's, and the one that Claude Code asks for first."""
+        return {str(self._client.protocol): self._client.list_tools(), STATELESS: self._client.list_tools_stateless()}
+
+    def read(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape:
+        """For calls that have no reason to be refused."""
+        answer = self.attempt(tool, shape, **arguments)
+        if isinstance(answer, Outcome):
+            raise self.sandbox.failure(f"The server refused {tool}.", describe(tool, arguments), answer.refusal)
+        return answer
+
+    def write(self, tool: str, shape: type[BaseModel], **arguments: Any) -> Outcome:
+        answer = self.attempt(tool, shape, **arguments)
+        return answer if isinstance(answer, Outcome) else Outcome(getattr(answer, "key", None))
+
+    def attempt(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape | Outcome:
+        """The reply, or the outcome of a well-formed refusal."""
+        # Types are strict, and null is refused where an argument has a default.
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        # Every call passes here or through `lines`, so no suite can look or delete while facts are on their way.
+        if self._queue and tool not in (*_ENRICHED_TOOLS, "version", "queue_status"):
+            self._queue.wait()
+        slow = tool in _BULK_TOOLS or arguments.get("use_api")
+        reply = self._client.call(tool, arguments, 20 * self.sandbox.timeout if slow else None)
+        if self._queue and tool in _ENRICHED_TOOLS:
+            self._queue.note_write()
+        if reply.is_error:
+            if self._is_refusal(reply.text):
+                return Outcome(refusal=reply.text)
+            raise self.sandbox.failure(f"{tool} failed in the server.", describe(tool, arguments), reply.text)
+        try:
+            status = replies.SoftFailure.model_validate_json(reply.text).status
+        except ValidationError:
+            return self.parse(shape, reply.text, describe(tool, arguments))
+        return Outcome(refusal=reply.text, duplicate=status == "duplicate_found")
+
+    def _is_refusal(self, prose: str) -> bool:
+        if self.version.startswith("6."):
+            return bool(_REFUSED_BY_6.match(prose))
+        return bool(prose.strip()) and not prose.startswith(_BROKEN)
+
+    def parse(self, shape: type[Shape], text: str, request: str) -> Shape:
+        try:
+            return shape.model_validate_json(text)
+        except ValidationError as error:
+            problem = f"The reply is not what OmniMem's contract describes ({first_problem(error)})."
+            raise self.sandbox.failure(problem, request, text) from None
+
+    def lines(self, *arguments: str, stdin: str = "") -> list[str]:
+        """The output of a subcommand, which opens the database beside the live server."""
+        if self._queue:
+            self._queue.wait()
+        done = self.sandbox.run([*self._command, *arguments], stdin=stdin, timeout=4 * self.sandbox.timeout)
+        # The hook exits 0 with no output both to allow an edit and when it can't open the database.
+        if done.returncode or "omnimem hook: " in done.stderr:
+            problem = f"`omnimem {arguments[0]}` failed, with exit code {done.returncode}."
+            raise self.sandbox.failure(problem, " ".join(arguments), done.stdout + done.stderr)
+        return [line for line in done.stdout.split("\n") if line.strip()]

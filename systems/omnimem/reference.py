@@ -1,0 +1,62 @@
+"""The reference server, started exactly as a release is."""
+
+import hashlib
+import shutil
+import sysconfig
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from omh_lib.common.places import shipped
+from omh_lib.errors import RunError, UsageError
+from omh_lib.instances.install.model import fetch_model
+from omh_lib.instances.memory import Capability
+from omh_lib.instances.processes import run_program
+from omh_lib.instances.sandbox import call_timeout, download_environment
+from omh_lib.instances.system import Build, Profile, Request
+
+from .system import OmniMem
+
+
+def reference_program() -> str:
+    program = shutil.which("omh-reference", path=sysconfig.get_path("scripts")) or shutil.which("omh-reference")
+    if not program:
+        raise RunError("The omh-reference program is missing. Install omh again.")
+    return program
+
+
+class Reference(OmniMem):
+    """The stand-in for OmniMem 7 that ships with omh, with faults that can be switched on."""
+
+    stands_for = "omnimem"
+    accepts = frozenset({"--config", "--fault", "--enrichment"})
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.command = [reference_program()]
+        self.command += ["--reference", request.version] if request.version else []
+        self.command += [word for fault in request.faults for word in ("--fault", fault)]
+
+    @cached_property
+    def version(self) -> str:
+        done = run_program([*self.command, "--version"], download_environment(), Path.cwd(), call_timeout())
+        if done.returncode == UsageError.exit_code:
+            # An unknown fault or version, in the server's words.
+            raise UsageError(done.stderr.strip().removeprefix("omh-reference: "))
+        if done.returncode:
+            raise RunError(f"omh-reference does not start. Install omh again. It said:\n{done.stderr.strip()}")
+        return done.stdout.split()[-1]
+
+    def profile(self) -> Profile:
+        contract = super().profile()
+        # Unlike OmniMem, it promises that a deleted text leaves the disk.
+        capabilities = contract.capabilities | {Capability.ERASURE}
+        # Only as a release does it have OmniMem's bugs.
+        return replace(contract, capabilities=capabilities, notes=(), has_known_gaps=bool(self.request.version))
+
+    def install(self) -> Build:
+        self.require_key()
+        fetch_model()
+        sources = sorted((shipped("omh_fixtures") / "reference").rglob("*.py"))
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+        return Build(source="reference", sha256=digest.hexdigest(), details={"reported_version": self.version})

@@ -1,0 +1,169 @@
+"""OmniMem as a system: a published release, or a binary of the user's."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from subprocess import CompletedProcess
+
+from packaging.version import Version
+
+from omh_lib.common import files, versions
+from omh_lib.common.model_keys import model_access
+from omh_lib.common.places import pin
+from omh_lib.errors import RunError, UsageError
+from omh_lib.instances.clients.mcp_http import TIMING
+from omh_lib.instances.install.model import model_cache
+from omh_lib.instances.processes import TimedOut
+from omh_lib.instances.sandbox import Sandbox, call_timeout
+from omh_lib.instances.system import Build, Profile, Request, System, require_file
+from omh_lib.instances.trace import clip
+
+from . import contract, release, settings
+from .connection import Connection
+from .driver import OmniMemDriver
+
+_VERSION_SECONDS = 10
+_CANNOT_EXECUTE = (126, 127)
+_NO_SUCH_SUBCOMMAND = 2
+
+
+class OmniMem(System):
+    """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
+
+    accepts = frozenset({"--binary", "--config", "--enrichment"})
+    known_settings = frozenset(settings.TUNING)
+    timing = TIMING
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        settings.check(request.config)
+        if request.enrichment:
+            settings.check_for_enrichment(request.config)
+        self.command: list[str] = []
+        if binary := request.binary:
+            require_file(binary, "the omnimem program")
+            if not os.access(binary, os.X_OK):
+                raise UsageError(
+                    f"--binary {binary} is not executable. Run `chmod +x` on it, or add --system if it isn't OmniMem."
+                )
+            self.command = [str(binary.absolute())]  # an instance works in a folder of its own
+
+    @cached_property
+    def version(self) -> str:
+        if not self.request.binary:
+            wanted = self.request.version or pin("omnimem", release.ReleasePin).version
+            if (number := versions.order(wanted)) and number.major < 7:
+                raise UsageError(
+                    f"OmniMem {wanted} has no release to download: they begin with 7. "
+                    "For 6.x, give --binary a launcher script, as docs/omnimem.md describes."
+                )
+            return wanted
+        reported = self._printed_version() or self._served_version()
+        if self.request.version:
+            _require(self.request.version, reported)
+        return reported
+
+    def require_key(self) -> dict[str, str] | None:
+        """Not asked before `install`, so that a dry run needs no key."""
+        return model_access() if self.request.enrichment else None
+
+    def profile(self) -> Profile:
+        promised = contract.profile(self.version, self.request.config, self.request.enrichment)
+        return replace(promised, model_call_usd=settings.model_call_usd(self.request.config))
+
+    def install(self) -> Build:
+        self.require_key()
+        if binary := self.request.binary:
+            self._fetch_model()
+            details = {"reported_version": self.version, "path": str(binary)}
+            return Build(source="binary", sha256=files.sha256(binary), details=details)
+        fetched = release.fetch(self.version)
+        self.command = [str(fetched.binary)]
+        reported = self._printed_version() or self._served_version()
+        try:
+            _require(self.version, reported)
+        except RunError:
+            release.evict(fetched)  # so that a corrected upload is fetched next time
+            raise
+        self._fetch_model()
+        details = {"reported_version": reported, "asset": fetched.asset, "url": fetched.url}
+        return Build(source="release", sha256=fetched.sha256, details=details)
+
+    def start(self, sandbox: Sandbox) -> OmniMemDriver:
+        settings.apply(sandbox, self.request.config)
+        connection = Connection(sandbox, self.command)
+        _require(self.version, connection.serve(self.require_key()))
+        return OmniMemDriver(connection)
+
+    def launcher(self, sandbox: Sandbox, withheld: Iterable[str]) -> Path:
+        """A program that stands for the binary, for a script that starts its own servers and hands on its environment.
+
+        The script gets `sandbox.env`, and the `withheld` variables on top, which the launcher takes away again.
+        """
+        settings.apply(sandbox, self.request.config)
+        lines = [
+            shlex.join(["export", f"{name}={sandbox.env[name]}"] if name in sandbox.env else ["unset", name])
+            for name in withheld
+        ]
+        lines.append(f'exec {shlex.join(self.command)} "$@" >>{shlex.quote(str(sandbox.log))} 2>&1')
+        program = sandbox.folder / "omnimem"
+        program.write_bytes(os.fsencode("\n".join(["#!/bin/sh", *lines, ""])))
+        program.chmod(0o700)
+        return program
+
+    def _run(self, *arguments: str, timeout: float) -> CompletedProcess[str]:
+        with Sandbox() as sandbox:
+            settings.apply(sandbox, self.request.config)
+            return sandbox.run([*self.command, *arguments], timeout=timeout)
+
+    def _printed_version(self) -> str | None:
+        """None for a 6.x launcher, which may refuse --version or simply start serving."""
+        try:
+            done = self._run("--version", timeout=min(_VERSION_SECONDS, call_timeout()))
+        except TimedOut:
+            return None
+        error = UsageError if self.request.binary else RunError
+        # The loader names every version that it lacks, in no particular order.
+        if lacking := re.findall(r"GLIBC_(\d+(?:\.\d+)+)' not found", done.stderr):
+            raise error(
+                f"This OmniMem needs glibc {max(lacking, key=Version)} or newer, and this system's is older. "
+                "Use Debian 13, Ubuntu 24.04, Fedora 39 or later, or a container of one."
+            )
+        if done.returncode in _CANNOT_EXECUTE:
+            raise error(
+                f"{self.command[0]} can't be run: {clip(done.stderr.strip())}. Use a build for this platform. "
+                "The Linux releases need glibc, which Alpine lacks."
+            )
+        match = re.search(r"^omnimem v?(\d\S*)", done.stdout, re.MULTILINE)
+        return match[1] if match and done.returncode == 0 else None
+
+    def _served_version(self) -> str:
+        with Sandbox() as sandbox:
+            settings.apply(sandbox, self.request.config)
+            try:
+                return Connection(sandbox, self.command).serve()
+            finally:
+                sandbox.stop()  # politely, so that a launcher can stop its Valkey
+
+    def _fetch_model(self) -> None:
+        """Once, before instances that would each start the same download."""
+        if contract.release_of(self.version).major < 7:
+            return
+        done = self._run("embed", "hello", timeout=20 * call_timeout())
+        if done.returncode not in (0, _NO_SUCH_SUBCOMMAND):
+            raise RunError(
+                "OmniMem could not load its embedding model. It downloads it once, so check the network, "
+                f"HF_ENDPOINT and HF_HUB_OFFLINE. After a bad mirror, delete the .no_exist folders in {model_cache()}. "
+                f"`omnimem embed` exited with {done.returncode} and said:\n{clip(done.stderr.strip())}"
+            )
+
+
+def _require(wanted: str, reported: str) -> None:
+    if versions.order(reported) is None or versions.order(reported) != versions.order(wanted):
+        raise RunError(
+            f"The server reports version {reported}, not {wanted}. Check the version asked for and where it came from."
+        )

@@ -1,0 +1,66 @@
+"""`omh browse`."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from omh_lib.artifacts.locations import find_run, runs_of
+from omh_lib.cli.arguments import number, results_folder
+from omh_lib.cli.console import say, shown
+from omh_lib.common.files import typed_path
+from omh_lib.common.text import plural
+from omh_lib.errors import UsageError
+
+from .export import check_target, export
+from .server import listen
+from .site import Site
+
+
+def browse(arguments: Namespace) -> int:
+    root = _root(arguments)
+    if arguments.export is None:
+        with listen(number(arguments.port, "--port", default=0, least=0)) as server:
+            server.site = _site(root)
+            say(f"Serving {_contents(server.site)} at http://127.0.0.1:{server.port}/")
+            say("Ctrl-C stops it.")
+            server.serve_forever()
+        return 0
+    if arguments.port is not None:
+        raise UsageError("--export writes files and serves nothing, so it takes no --port. Keep one.")
+    if not arguments.export.strip():
+        raise UsageError("--export is empty. Give it a folder, such as site.")
+    check_target(target := typed_path(arguments.export), root)
+    site = _site(root)
+    say(f"Exporting {_contents(site)}")
+    say(f"Wrote {plural(export(site, target), 'file')}. Open {target / 'index.html'}")
+    return 0
+
+
+def _root(arguments: Namespace) -> Path:
+    asked: list[str] = [word for word in (*arguments.folders, arguments.folder) if word is not None]
+    results = results_folder(arguments)
+    if len(asked) > 1:
+        raise UsageError(f"`omh browse` shows one folder, not {len(asked)}. Name a folder that holds them all.")
+    if not asked:
+        if not results.is_dir():
+            raise UsageError(f"There is no folder {results}. Make a run with `omh run`, or name the folder to show.")
+        return results
+    if asked[0].strip():
+        if os.path.isdir(folder := typed_path(asked[0])):
+            return folder
+        if os.path.isdir(below := results / asked[0]) and not runs_of(below):
+            return below
+    return find_run(asked[0], results)
+
+
+def _site(root: Path) -> Site:
+    site = Site(root)
+    if not site.entries:
+        raise UsageError(f"{root} holds no run, at any depth. Name a run, a campaign or a results folder.")
+    return site
+
+
+def _contents(site: Site) -> str:
+    unread = sum(entry.run is None for entry in site.entries.values())
+    note = f" ({unread} unreadable or unfinished)" if unread else ""
+    return f"{plural(len(site.entries), 'run')}{note} from {shown(site.catalog.root)}"

@@ -1,0 +1,238 @@
+"""Joins a campaign's files into its snapshot."""
+
+import logging
+import os
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from omh_lib.artifacts.models import Invocation, moment, now
+from omh_lib.common import versions
+from omh_lib.common.files import typed_path
+from omh_lib.common.secrets import redact
+from omh_lib.common.yaml_files import Node
+from omh_lib.common.yaml_shapes import parse, unknown_key
+from omh_lib.errors import UsageError
+from omh_lib.instances.system import SETTING_NAME
+from omh_lib.run import registry, settings
+
+from .folder import CAMPAIGN_FORMAT, Experiment, Snapshot
+from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile
+from .tree import Tree
+
+log = logging.getLogger("omh")
+
+# The original format's names that differ by more than their underscores.
+_SYSTEMS = {"example.in_memory": "in-memory"}
+_SUITES = {"long_mem_eval": "longmemeval"}
+# What its benchmark files may hold, and what omh does instead.
+_ORIGINAL_KEYS = {
+    "examples_dir": "data sets are pinned, and kept in OMH_DATA",
+    "limit_stimuli": "a sample is one question, so `limit` counts questions",
+    "answer_prompt": "the agent's `instructions` say how to answer",
+    "answer_prompt_cat5": "the agent's `instructions` say how to answer",
+    "agent_conversation": "each question is asked in a conversation of its own",
+}
+_FLAG_KEYS = {
+    "--only": "only",
+    "--upgrade-from": "upgrade_from",
+    "--config": "settings",
+    "--binary": "binary",
+    "--fault": "faults",
+    "--reference": "version",
+}
+_FLAG_OR_COMMAND = re.compile("|".join(["(`omh [^`]*`)", *_FLAG_KEYS]))
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where one experiment was written down."""
+
+    entry: Node
+    memory: Node
+    benchmark: Node
+    agent: Node | None
+
+    def refuse_secrets(self) -> None:
+        """Everything but the system's settings is stored as it is given."""
+        memory = [node for node in self.memory.walk() if not node.key.startswith("backend_config.settings.")]
+        for node in (*memory, *self.benchmark.walk(), *(self.agent.walk() if self.agent else ())):
+            _refuse_secret(node)
+
+    def refusal(self, error: UsageError) -> UsageError:
+        """Systems and suites speak of the flags of `omh run`. This finds the key that stands for one."""
+        message = _FLAG_OR_COMMAND.sub(lambda found: found[1] or f"`{_FLAG_KEYS[found[0]]}`", str(error))
+        backend, head = self.memory.at("backend_config"), self.benchmark
+        places = {f"`settings` {name}": backend.at("settings", name) for name in _names(backend.at("settings"))}
+        places |= {f"`{key}`": (head if key == "only" else backend).at(key) for key in _FLAG_KEYS.values()}
+        for key, node in backend.entries.items():
+            if key in ("faults", "version"):
+                places |= {each.typed or str(each.value): each for each in node.children or [node]}
+        # The first that it names, since a remedy may name others.
+        first = re.search(rf"(?<![\w-])({'|'.join(map(re.escape, places))})(?![\w-])", message)
+        return (places[first[0]] if first else self.entry).refusal(message)
+
+
+def _refuse_secret(node: Node) -> None:
+    if isinstance(node.value, str) and redact(node.value) != node.value:
+        raise node.refusal("A secret would end up in the campaign's folder. Keep it in the environment or in .env.")
+
+
+def _names(node: Node) -> list[str]:
+    return list(node.value) if isinstance(node.value, dict) else []
+
+
+@contextmanager
+def _blaming(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise node.refusal(str(error)) from None
+
+
+def configure(run_file: Path, folder: Path) -> tuple[Snapshot, dict[str, Sources]]:
+    """Raises UsageError, with the file, the line and the key."""
+    tree = Tree(run_file)
+    for node in tree.run.walk():
+        _refuse_secret(node)
+    listed = parse(tree.run, RunFile)
+    experiments: list[Experiment] = []
+    sources: dict[str, Sources] = {}
+    for entry, node in zip(listed.experiments, tree.run.at("experiments").children, strict=True):
+        # Some file systems don't tell capitals from small letters.
+        if twin := next((name for name in sources if name.casefold() == entry.name.casefold()), None):
+            raise node.at("name").refusal(f"Line {sources[twin].entry.at('name').line} has this name too. Change one.")
+        sources[entry.name] = Sources(
+            node,
+            tree.follow(node.at("memory_system_config_file"), "memory_systems"),
+            tree.follow(node.at("benchmark_config_file"), "benchmarks"),
+            tree.follow(node.at("agent_config_file"), "agents") if entry.agent_config_file else None,
+        )
+        sources[entry.name].refuse_secrets()
+        experiments.append(_experiment(entry, sources[entry.name]))
+    for each in experiments:  # last, since this conceals values that another file may hold innocently
+        each.config = settings.recorded(each.invocation.system, each.config)
+    snapshot = Snapshot(
+        format_version=CAMPAIGN_FORMAT,
+        run_id=f"{moment(started := now()):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}",
+        executed_at=started,
+        source_config_path=_recorded(run_file),
+        run_name=listed.run_name,
+        results_dir=_recorded(folder),
+        experiments=experiments,
+    )
+    return snapshot, sources
+
+
+def _recorded(path: Path) -> str:
+    return os.path.realpath(path).encode(errors="backslashreplace").decode()
+
+
+def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
+    memory = _memory_file(sources.memory)
+    head = parse(_part(sources.benchmark, set(BenchmarkHead.model_fields)), BenchmarkHead)
+    with _blaming(sources.benchmark.at("type")):
+        suites = registry.expand(_SUITES.get(head.type.strip().lower(), head.type))
+        classes = [registry.suite_class(name) for name in suites]
+    backend = sources.memory.at("backend_config")
+    invocation = _target(memory.backend_config, backend, upgrading=any(each.upgrades for each in classes))
+    invocation.options = _options(sources, suites, head)
+    invocation.only = head.only
+    # A benchmark whose data didn't arrive then ends in ERROR, and gets another try on resuming.
+    invocation.strict = all(each.samples for each in classes)
+    return Experiment(
+        **entry.model_dump(),
+        memory_system=memory.id or _label(invocation),
+        benchmark=suites[0] if len(suites) == 1 else head.type,
+        suites=suites,
+        invocation=invocation,
+        config=settings_of(sources.memory),
+    )
+
+
+def _part(node: Node, names: set[str]) -> Node:
+    return replace(node, value={name: child for name, child in node.entries.items() if name in names})
+
+
+def _label(asked: Invocation) -> str:
+    return "-".join(filter(None, [asked.system, asked.version, *asked.faults]))
+
+
+def _target(backend: Backend, node: Node, *, upgrading: bool) -> Invocation:
+    def path(text: str) -> str:
+        with _blaming(node):
+            return str((node.path.parent / typed_path(text)).absolute())
+
+    name = backend.type.strip().lower()
+    system = name if name in registry.system_names() else _SYSTEMS.get(name, name.replace("_", "-"))
+    with _blaming(node.at("type")):
+        registry.load_system(system)
+    with _blaming(node.at("version")):
+        version = backend.version and versions.typed(backend.version)
+    older = backend.upgrade_from
+    if older:
+        with _blaming(node.at("upgrade_from")):
+            older = path(older) if "/" in older or Path(path(older)).is_file() else versions.typed(older)
+    return Invocation(
+        system=system,
+        version=version,
+        binary=backend.binary and path(backend.binary),
+        faults=sorted(set(backend.faults or ())),
+        upgrade_from=older if upgrading else None,
+    )
+
+
+def _memory_file(root: Node) -> MemoryFile:
+    if misplaced := next((node for key, node in root.entries.items() if key in Backend.model_fields), None):
+        raise misplaced.refusal("It belongs under backend_config. Indent it there.")
+    given = root.at("backend_config", "settings")
+    if given.key == "backend_config.settings" and given.value is not None:
+        for name, node in given.entries.items():  # unlike `parse`, this quotes no value
+            if not SETTING_NAME.fullmatch(name):
+                place = replace(node, key=given.key)
+                raise place.refusal("That can't name a setting. Write NAME: value, with letters, digits and '_'.")
+    return parse(root, MemoryFile)
+
+
+def settings_of(memory: Node) -> dict[str, str]:
+    """The real values in a memory system's file."""
+    return _memory_file(memory).backend_config.settings or {}
+
+
+def _options(sources: Sources, suites: list[str], head: BenchmarkHead) -> dict[str, Any]:
+    """The benchmark file's other keys, the agent and `top_k`, each held against the suites that take it."""
+    shapes = [registry.suite_class(name).takes for name in suites]
+    taken = dict.fromkeys(key for shape in shapes for key in shape.model_fields)
+    given = {key: node for key, node in sources.benchmark.entries.items() if key not in BenchmarkHead.model_fields}
+    if head.only and "limit" in taken:
+        raise sources.benchmark.at("only").refusal(f"{head.type} picks its samples by `limit`. Use that instead.")
+    for key, node in given.items():
+        if key not in taken:
+            raise _not_an_option(node, key, head.type, taken)
+    if sources.agent and "agent" not in taken:
+        raise sources.entry.at("agent_config_file").refusal(f"{head.type} runs without an agent. Remove this line.")
+    top_k = sources.memory.at("backend_config").entries.get("top_k")
+    for key, other in {"agent": sources.agent, "top_k": top_k}.items():
+        if other is None or other.value is None:
+            continue
+        if key not in taken:
+            log.warning("%s", other.refusal(f"It has no effect on {head.type}, which sets its own."))
+        elif given.setdefault(key, other).value != other.value:
+            raise given[key].refusal(f"{other.path}, line {other.line} gives this too. Keep one.")
+    options: dict[str, Any] = {}
+    for shape in shapes:
+        own = _part(replace(sources.benchmark, value=given), set(shape.model_fields))
+        options |= parse(own, shape).model_dump(mode="json", exclude_unset=True)
+    return options
+
+
+def _not_an_option(node: Node, key: str, benchmark: str, taken: Mapping[str, None]) -> UsageError:
+    if key == "limit":
+        return node.refusal(f"The cases of {benchmark} are fixed. Choose some with `only`, a glob over their ids.")
+    if key in _ORIGINAL_KEYS:
+        return node.refusal(f"omh can't honour this: {_ORIGINAL_KEYS[key]}. Remove it.")
+    return unknown_key(node, key, ["type", *taken, *(() if "limit" in taken else ["only"])])

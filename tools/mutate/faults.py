@@ -1,0 +1,57 @@
+"""The reference server's faults, and where to look for each."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from omh_lib.common.files import first_problem, read_toml
+from omh_lib.common.places import shipped
+from omh_lib.errors import UsageError, suggestion
+from omh_lib.instances.processes import run_program
+from omh_lib.instances.sandbox import call_timeout, download_environment
+from omh_systems.omnimem.reference import reference_program
+
+_EVERYTHING = "smoke,core,deep"
+
+
+class Hunt(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    suites: str = _EVERYTHING
+    only: str | None = None
+    config: dict[str, str] = {}
+    upgrade_from: str | None = None
+    slower: bool = False
+
+
+@dataclass(frozen=True)
+class Mutation:
+    name: str
+    description: str
+    source: str
+    hunt: Hunt
+
+
+def mutations(chosen: Sequence[str] = ()) -> list[Mutation]:
+    """All of them, unless some are chosen."""
+    listing = run_program([reference_program(), "faults", "--json"], download_environment(), Path.cwd(), call_timeout())
+    faults = {fault["name"]: fault for fault in json.loads(listing.stdout)}
+    path = shipped("omh_fixtures") / "mutations.toml"
+    try:
+        hunts = TypeAdapter(dict[str, Hunt]).validate_python(read_toml(path))
+    except ValidationError as error:
+        raise UsageError(f"{path}: {first_problem(error)}. The top of the file lists the keys.") from None
+    for name in (*hunts, *chosen):
+        if name not in faults:
+            where = "" if name in chosen else f"{path}: "
+            raise UsageError(
+                f"{where}Unknown fault {name!r}.{suggestion(name, faults)} `omh-reference faults` lists them."
+            )
+    return [
+        Mutation(name, fault["description"], fault["source"], hunts.get(name, Hunt()))
+        for name, fault in faults.items()
+        if name in chosen or not chosen
+    ]

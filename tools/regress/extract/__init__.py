@@ -1,0 +1,16 @@
+"""From a failed case to a regression file, with no code for any one suite.
+
+The case runs again on its system while its calls are taped. It then runs against the tape, with one recall's reply
+changed at a time, until its own judge shows which memory was wrongly there or missing. That becomes an assertion,
+and the memories are cut down on the real system for as long as it fails.
+"""
+
+from omh_lib.errors import UsageError
+
+
+class Inexpressible(UsageError):
+    def __init__(self, why: str) -> None:
+        super().__init__(
+            f"The format can't express this case: {why}. A regression file holds memories, one recall and what it "
+            "must or must not return. Repeat the case with `omh run --only` instead."
+        )

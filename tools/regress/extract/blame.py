@@ -1,0 +1,112 @@
+"""Finds the recall and the memory behind a failed check, by asking the case's own judge "what if?"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from omh_lib.instances.memory import Hit
+from omh_lib.run.shrinker import shrink
+from omh_lib.run.suite import Check
+
+from ..scenario import Planted, Scenario
+from .ledger import Ledger
+from .tape import Playback, Replies
+
+_MARKS = ("weak", "outdated")
+_QUOTED = 80  # characters of a memory that a check may quote
+_NEWEST_TRIED = 50
+
+
+@dataclass(frozen=True)
+class Blame:
+    check: Check
+    scenario: Scenario  # with all that the store held
+    culprit: Planted
+    wanted: bool  # it was missing, rather than wrongly there
+    returned: frozenset[str]  # the ids that the recall gave
+
+
+@dataclass(frozen=True)
+class _Recall:
+    place: int
+    query: str
+    scope: str
+    k: int
+    hits: list[Hit]
+    ledger: Ledger
+
+    def led_by(self, memories: Sequence[Planted]) -> list[Hit]:
+        """The hits with these memories put first, cut or padded to k."""
+        leaders = {(key := self.ledger.keys.get(m.id, m.id)): Hit(key, m.item.text, 1, 1) for m in memories}
+        padding = [Hit(f"padding-{number}", "", 0, 0) for number in range(self.k)]
+        return [*leaders.values(), *(each for each in self.hits if each.key not in leaders), *padding][: self.k]
+
+
+class Inquiry:
+    def __init__(self, playback: Playback) -> None:
+        self._playback, tape = playback, playback.tape
+        self._recalls = [
+            _Recall(place, call.arguments[0], call.arguments[1], call.arguments[2], call.reply, Ledger(tape[:place]))
+            for place, call in enumerate(tape)
+            if call.method == "recall" and place >= playback.start_place
+        ]
+
+    def blames(self, check: Check) -> Iterator[Blame]:
+        if self._outcome(check, {}) is False:
+            yield from self._intruders(check)
+            for recall in self._recalls:
+                yield from self._missing(check, recall)
+
+    def _outcome(self, check: Check, replies: Replies) -> bool | None:
+        found = [
+            each.held
+            for each in self._playback.checks(replies)
+            if (each.name, each.expected) == (check.name, check.expected)
+        ]
+        return False if False in found else True if True in found else None
+
+    def _intruders(self, check: Check) -> Iterator[Blame]:
+        """A hit is to blame if the check fails with it as the only hit of any recall, and not with none."""
+        silence: dict[int, list[Hit]] = {each.place: [] for each in self._recalls}
+        if self._outcome(check, silence) is False:
+            return
+        for recall in self._recalls:
+
+            def fails_with(hit: Hit, place: int = recall.place) -> bool:
+                return self._outcome(check, silence | {place: [hit]}) is False
+
+            for hit in filter(fails_with, recall.hits):
+                excuses = tuple(mark for mark in _MARKS if not fails_with(_marked(hit, mark)))
+                memory = recall.ledger.identify(hit)
+                # Without such a reason, the file would fail on a system that does everything right.
+                if memory and (memory.retired or memory.item.scope != recall.scope or "weak" in excuses):
+                    yield _blame(check, recall, memory, depth=None, ignored=excuses)
+
+    def _missing(self, check: Check, recall: _Recall) -> Iterator[Blame]:
+        """A memory is to blame if the check holds once it leads the hits, alone or with those that it quotes."""
+
+        def holds(hits: list[Hit]) -> bool:
+            return self._outcome(check, {recall.place: hits}) is True
+
+        due = [each for each in recall.ledger.memories.values() if not each.retired and each.item.scope == recall.scope]
+        quoted = [each for each in due if each.item.text[:_QUOTED] in check.expected]
+        groups = [quoted, *([each] for each in reversed(due[-_NEWEST_TRIED:]))]
+        group = next((each for each in groups if each and holds(recall.led_by(each))), [])
+        needed = shrink(group, lambda part: holds(recall.led_by(part)))
+        for place, memory in enumerate(needed):
+            rest = recall.led_by(needed)
+            hit = rest.pop(place)
+            # A case may ask for five hits and look only at the first.
+            last = next(n for n in reversed(range(len(rest) + 1)) if holds([*rest[:n], hit, *rest[n:]]))
+            unfit = tuple(mark for mark in _MARKS if not holds([*rest[:last], _marked(hit, mark), *rest[last:]]))
+            yield _blame(check, recall, memory, depth=last + 1, ignored=unfit)
+
+
+def _marked(hit: Hit, mark: str) -> Hit:
+    return replace(hit, weak=True) if mark == "weak" else replace(hit, outdated=True)
+
+
+def _blame(check: Check, recall: _Recall, memory: Planted, *, depth: int | None, ignored: tuple[str, ...]) -> Blame:
+    memories = tuple(recall.ledger.memories.values())
+    scenario = Scenario(memories, recall.query, recall.query, recall.scope, recall.k, depth, ignored)
+    returned = frozenset(each.id for each in map(recall.ledger.identify, recall.hits) if each)
+    return Blame(check, scenario, memory, wanted=depth is not None, returned=returned)
