@@ -84,7 +84,7 @@ def selftest(session: nox.Session) -> None:
 @nox.session(reuse_venv=False, venv_backend="uv")
 def floors(session: nox.Session) -> None:
     """Run smoke and some tests on the oldest releases that pyproject.toml allows. Needs Python 3.11."""
-    session.install("pytest", "hypothesis", "jsonschema")
+    session.install("pytest", "hypothesis")
     # Afterwards, and with --upgrade, so that the test tools leave no newer release in place.
     session.install("--upgrade", "--resolution", "lowest-direct", "--editable", ".[judged,cluster]")
     session.run("omh", "run", "--suites", "smoke", "--results", session.create_tmp())

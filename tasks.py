@@ -12,7 +12,8 @@ from invoke.exceptions import Exit
 from invoke.tasks import Task
 
 from omh_lib.cli.checkout import ROOT, hand_over
-from omh_lib.cli.commands import COMMANDS, Command, Option
+from omh_lib.cli.commands import COMMANDS, Command
+from omh_lib.run.options import Option
 
 
 def _omh() -> list[str | Path]:
@@ -33,7 +34,7 @@ def _words(option: Option, value: Any) -> list[str]:
 
 def _parameter(option: Option) -> str:
     """Invoke drops a trailing underscore, which a keyword such as `from` needs."""
-    return option.name.replace("-", "_") + "_" * keyword.iskeyword(option.name)
+    return f"{option.attribute}_" if keyword.iskeyword(option.name) else option.attribute
 
 
 def _task(command: Command) -> "Task[Any]":
@@ -58,7 +59,7 @@ def _task(command: Command) -> "Task[Any]":
     return Task(
         body,
         help={option.name: option.help for option in options.values()},
-        iterable=[name for name, option in options.items() if option.kind == "repeated"],
+        iterable=[name for name, option in options.items() if option.kind in ("repeated", "pairs")],
         auto_shortflags=False,
     )
 

@@ -34,8 +34,10 @@ def _make_plain() -> None:
         "omh_lib.instances.clients.mcp_http.find_answer": lambda kind, chunks, *rest: find(
             kind, iter(list(chunks)), *rest
         ),
-        "omh_lib.run.attempts._in_step": lambda on, cases: (done for one in cases for done in in_step(on, [one])),
-        "omh_lib.run.plan.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),
+        "omh_lib.run.attempts._in_step": lambda on, cases, empty: (
+            done for one in cases for done in in_step(on, [one], empty)
+        ),
+        "omh_lib.run.runner.BaselineLoader": lambda **_: baseline.BaselineLoader(shared=False),
     }
     for name, replacement in plain.items():
         patch(name, replacement).start()

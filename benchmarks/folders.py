@@ -5,11 +5,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from omh_lib.artifacts import totals
-from omh_lib.artifacts.models import Call, CaseCalls, Evidence, Invocation, Record
+from omh_lib.artifacts.models import Call, CaseCalls, Evidence, Record
 from omh_lib.artifacts.writer import RunWriter
-from omh_lib.run.plan import prepare
+from omh_lib.run import manifests
+from omh_lib.run.plan import plan
 from omh_lib.run.records import summarise
-from omh_lib.run.spec import Order
+from omh_lib.run.spec import RunSpec
 
 from .measuring import OMH, Figure, cost_of
 
@@ -24,21 +25,21 @@ def _record(number: int, failing: bool) -> Record:
         label="FAIL" if failing else "PASS",
         elapsed_ms=10 + number % 50 / 10,
         checks={"top-hit": "failed" if failing else "held"},
-        failures=["top-hit"] * failing,
-        evidence=[Evidence(check="top-hit", expected="the top hit", seen=seen)] * failing,
+        failures=["top-hit"] if failing else [],
+        evidence=[Evidence(check="top-hit", expected="the top hit", seen=seen)] if failing else [],
     )
 
 
 def write_run(results: Path, name: str, size: int, offset: int) -> Path:
     """A smoke run with `size` cases. Two offsets give runs in which other cases fail."""
-    prepared = prepare(Order(name, ["smoke"], Invocation(system="in-memory")), jobs=1)
+    prepared = plan(RunSpec(system="in-memory", name=name, suites=["smoke"]))
     records = [_record(number, number % _FAILING_EVERY == offset) for number in range(size)]
-    with RunWriter.create(results, manifest := prepared.manifest) as writer:
+    with RunWriter.create(results, manifest := manifests.install(prepared)) as writer:
         for record in records:
             call = Call(request=f'recall {{"query": "{record.case_id}"}}', reply="[]" + " " * 200, ms=5.0)
             writer.add_case("smoke", record, CaseCalls(case_id=record.case_id, calls=[call]))
         fixtures = {"positive": True, "negative": True}
-        summary = summarise(prepared.plans[0], None, records, fixtures=fixtures, extra={}, notes=[], error=None)
+        summary = summarise(prepared.suites[0], None, records, fixtures=fixtures, extra={}, notes=[], error=None)
         summary.planned = size
         writer.write_summary(summary)
         writer.write_verdict(totals.verdict([summary]))

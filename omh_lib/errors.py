@@ -13,11 +13,23 @@ class UsageError(OmhError):
 
     exit_code = 2
 
+    def __init__(self, problem: str = "", field: str | None = None, item: str | None = None) -> None:
+        """`field` is the part of the run's spec that is wrong, such as "binary", and `item` the value or key in it.
+
+        The command line then names the flag, and a campaign the file and the line.
+        """
+        super().__init__(f"{item}: {problem}" if item else problem)
+        self.problem, self.field, self.item = problem, field, item
+
 
 class RunError(OmhError):
     """A crash, a timeout, a failed download or an unreadable reply: the status is ERROR."""
 
     exit_code = 4
+
+
+class Indeterminate(RunError):
+    """A call timed out, or the system died during it, so it may or may not have taken effect."""
 
 
 class SetupRequired(RunError):

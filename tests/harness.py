@@ -12,6 +12,9 @@ from pathlib import Path
 import psutil
 
 from omh_lib.cli.main import main
+from omh_lib.run.runner import Job, Runner
+from omh_lib.run.spec import RunSpec
+from omh_lib.run.workers import Workers
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -120,6 +123,12 @@ def omh_here(capsys, *arguments):
             signal.signal(number, handler)
     assert "Traceback" not in result.err, result.err
     return result
+
+
+def run_here(results, system, *suites, name="run", resume=None, runner=None, **asked):
+    """Runs suites in this process, and writes no reports."""
+    runner = Runner(Workers(1), lambda run: None, **runner or {})
+    return runner.run(Job(RunSpec(system=system, name=name, suites=list(suites), **asked), results, resume))
 
 
 def eventually(condition):

@@ -14,7 +14,6 @@ from stand_ins.models import KEY, Models, Says, last_text, refusal, tools_in
 from omh_lib.api import Instance, Request, RunError, UsageError
 from omh_lib.common import model_keys, secrets
 from omh_lib.instances.budget import Budget, OverBudget
-from omh_lib.instances.processes import supervisor
 from omh_suites.agents import model
 from omh_suites.agents.agent import Agent
 from omh_suites.agents.judge import Judge, verdict_in
@@ -246,8 +245,7 @@ def test_a_server_that_is_down_costs_nothing_and_one_that_hangs_may(models, note
         with pytest.raises(RunError, match=r"model_args\.timeout"):
             agent(model_args=hasty).answer(instance, "Boat?", [])
         assert instance.trace.cost_usd > 0
-        monkeypatch.setattr(supervisor, "aborted", threading.Event())
-        models.override = lambda _: supervisor.aborted.set() or (released.wait() and None)
+        models.override = lambda _: instance.cancelled.set() or (released.wait() and None)
         with pytest.raises(RunError, match="interrupted"):
             agent().answer(instance, "Boat?", [])
     finally:

@@ -7,16 +7,12 @@ from dataclasses import replace
 
 import pytest
 from benchmark_data import LOCOMO, LONGMEMEVAL
-from harness import RunFolder
+from harness import RunFolder, run_here
 from stand_ins.loopback import Loopback, Reply
 from stand_ins.models import KEY, Models, Says, refusal
 
 from omh_lib.api import Hit, Outcome, RunError, check_suite
-from omh_lib.artifacts.models import Invocation
 from omh_lib.instances.budget import Budget
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_suites.benchmarks import arrays, files, longmemeval
 from omh_suites.benchmarks.locomo import Locomo
 from omh_suites.benchmarks.recall import Recall
@@ -52,9 +48,10 @@ def run(tmp_path):
     """With options that no flag sets, and without reports."""
 
     def start(suite, system="in-memory", only=None, **options):
-        order = Order("run", [suite], Invocation(system=system, only=only, options=options))
-        runner = Runner(Workers(1), lambda _: None, consent=lambda _: Budget(1))
-        return RunFolder(runner.start(order, tmp_path / "results").folder)
+        runner = {"consent": lambda _: Budget(1)}
+        return RunFolder(
+            run_here(tmp_path / "results", system, suite, runner=runner, only=only, options=options).folder
+        )
 
     return start
 

@@ -9,9 +9,9 @@ import yaml
 from campaign_fixtures import FILES, START, here, listing, write  # noqa: F401
 from harness import ROOT
 
-from omh_lib.common import yaml_files
 from omh_lib.common.secrets import digest
 from omh_lib.run import registry
+from omh_tools.campaign import yaml_files
 from omh_tools.campaign.config import configure
 
 # ruff: noqa: F811, E501
@@ -46,13 +46,13 @@ MISTAKES = [
     (MEMORY, "backend_config: toy", "line 1: backend_config: Expected keys with values, not 'toy'"),
     (MEMORY, TOY + "  version: newest", "line 3: backend_config.version: 'newest' is not a version"),
     (MEMORY, TOY + "  topk: 3", "line 3: backend_config.topk: Unknown key. Did you mean 'top_k'?"),
-    (MEMORY, TOY + "  faults: [x]", "line 3: backend_config.faults: `faults` has no meaning for Toy"),
+    (MEMORY, TOY + "  faults: [x]", "line 3: backend_config.faults: It has no meaning for Toy"),
     (MEMORY, "backend_config:\n  type: reference\n  faults:\n  - reason-dropped\n  - nope", "line 5: backend_config.faults[1]: unknown fault"),
     (MEMORY, TOY + "  settings:\n    A:", "line 4: backend_config.settings.A: Expected text, not nothing"),
     (MEMORY, TOY + "  settings: DB_PASS=abc", "line 3: backend_config.settings: Expected keys with values. Write"),
     (MEMORY, TOY + "  settings: {DB_PASS=abc}", "line 3: backend_config.settings: That can't name a setting"),
     (AGENT, "model_id: openai:a\ninstructions: See http://a:b@c/", "line 2: instructions: A secret"),
-    (MEMORY, "backend_config:\n  type: omnimem\n  settings:\n    MCP_PORT: 1", "line 4: backend_config.settings.MCP_PORT: `settings` MCP_PORT: the harness"),
+    (MEMORY, "backend_config:\n  type: omnimem\n  settings:\n    MCP_PORT: 1", "line 4: backend_config.settings.MCP_PORT: the harness"),
     (MEMORY, TOY + "  consolidation: {enabled: yes}", "line 3: backend_config.consolidation.enabled: omh can't honour"),
     (MEMORY, TOY + "  max_approx_recall_tokens: 9", "line 3: backend_config.max_approx_recall_tokens: omh can't honour"),
     (MEMORY, TOY + "privacy_config: {rules: []}", "line 3: privacy_config: omh can't honour"),
@@ -64,7 +64,7 @@ MISTAKES = [
     (BENCHMARK, "type: long_mem_eval\nlimit_stimuli: 3", "line 2: limit_stimuli: omh can't honour"),
     (BENCHMARK, "type: recall\nevaluator:\n  judge: x", "line 3: evaluator.judge: Unknown key"),
     ("benchmarks/notes.yaml", "type: notes\nlimit: 3", "line 2: limit: The cases of notes are fixed"),
-    ("benchmarks/notes.yaml", "type: notes\nonly: x", "line 2: only: `only` 'x' matches no case of notes. It is a glob over case ids, such as 'note:0'; `omh run --suites notes --dry-run --only '*'` lists them."),
+    ("benchmarks/notes.yaml", "type: notes\nonly: x", "line 2: only: 'x' matches no case of notes. It is a glob over case ids, such as 'note:0'; `omh run --suites notes --dry-run --only '*'` lists them."),
     (MEMORY, TOY + "  size: 3", "line 3: backend_config.size: Unknown key. The keys here are: type, version, binary, settings, faults, upgrade_from, top_k."),
     (MEMORY, "type: toy", "line 1: type: It belongs under backend_config"),
     (AGENT, "instructions: x\nmodel_id: gpt", "line 2: model_id: 'gpt' is not anthropic:MODEL"),

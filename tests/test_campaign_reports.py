@@ -2,18 +2,13 @@
 
 import csv
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from campaign_fixtures import START, here, listing, run_of, write  # noqa: F401
 
-from omh_lib.artifacts.models import Invocation
 from omh_lib.artifacts.reader import open_run
-from omh_lib.cli import orders
-from omh_lib.cli.main import _parser
-from omh_lib.reports.repeat_command import repeat_command
 from omh_tools.campaign.tables import holm
 
 # ruff: noqa: F811
@@ -121,13 +116,3 @@ def test_the_command_that_repeats_a_case_has_its_suite_s_options(here):
         "notes",
         "priced --limit 2",
     }
-
-    typed = "run --suites recall --upgrade-from 7.0.8 --limit 3 --agent openai:a --judge openai:b --only x"
-    order = orders.new_order(_parser().parse_args(typed.split()))
-    manifest = run.manifest.model_copy(update={"suites": ["recall"], "config": {}, "invocation": order.invocation})
-    assert orders.new_order(_parser().parse_args(shlex.split(repeat_command(manifest, "recall", "x"))[1:])) == order
-    options = {"top_k": 9, "agent": {"model_id": "openai:a", "instructions": "Rhyme."}}
-    manifest.invocation = Invocation(system="reference", options=options)
-    assert repeat_command(manifest, "recall", "x").endswith(
-        "--agent openai:a --only x  # no flag gives the rest of its options: top_k and agent"
-    )

@@ -8,13 +8,13 @@ from dataclasses import replace
 import pytest
 from harness import BIN
 
-from omh_lib.artifacts.models import Invocation
-from omh_lib.run.assignment import Assignment, work
+from omh_lib.run import manifests
 from omh_lib.run.batch import Batch
+from omh_lib.run.cluster import Assignment, work
 from omh_lib.run.gaps import Gap
-from omh_lib.run.plan import prepare
+from omh_lib.run.plan import plan
 from omh_lib.run.registry import suite_class
-from omh_lib.run.spec import Order
+from omh_lib.run.spec import RunSpec
 
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -78,14 +78,14 @@ def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, toy, om
 @pytest.fixture
 def assigned():
     """The assignment of a smoke run that fails, for a worker in this process."""
-    prepared = prepare(Order("none", ["smoke"], Invocation(system="no-memory")), jobs=1)
-    assignment = Assignment.of(prepared.workbench(prepared.profile, None, None), prepared.manifest)
+    planned = plan(RunSpec(system="no-memory", name="none", suites=["smoke"]))
+    assignment = Assignment.of(planned, manifests.install(planned))
     return assignment, Batch("smoke", ("remember-and-recall",), fixtures_first=False)
 
 
 def test_a_worker_s_own_known_gaps_excuse_nothing(assigned, monkeypatch):
     gap = Gap(suite="smoke", check="top-hit", versions=">=1", reason="Its own.", source="Its own")
-    monkeypatch.setattr("omh_lib.run.spec.known_gaps", lambda *_: [gap])
+    monkeypatch.setattr("omh_lib.run.plan.known_gaps", lambda *_: [gap])
     assignment, batch = assigned
     for given, label in ((assignment, "FAIL"), (replace(assignment, gaps=(gap,)), "EXPECTED_GAP")):
         assert [record.label for record, _ in work(given, batch, 0).undelivered] == [label]

@@ -1,14 +1,10 @@
 """The deep suites and upgrades, on systems that start at once. tests/test_gates.py breaks their gates."""
 
 import pytest
-from harness import RunFolder
+from harness import RunFolder, run_here
 
 from omh_lib.api import Capability, Hit, Outcome, Profile
-from omh_lib.artifacts.models import Invocation
 from omh_lib.run import registry
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_suites.residue import scan
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
@@ -58,8 +54,7 @@ def run(monkeypatch, tmp_path):
     monkeypatch.setattr(registry, "load_system", lambda name: Journal)
 
     def run(suite, version, **asked):
-        order = Order("journal", [suite], Invocation(system="journal", version=version, **asked))
-        return RunFolder(Runner(Workers(1), lambda run: None).start(order, tmp_path).folder)
+        return RunFolder(run_here(tmp_path, "journal", suite, name="journal", version=version, **asked).folder)
 
     return run
 

@@ -5,22 +5,20 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
-from harness import script
+from harness import run_here, script
 from stand_ins import toy_omnimem
 from stand_ins.anthropic import BROKEN, GARBAGE, KEY, RATE_LIMITED, Anthropic, saying
 
 from omh_lib.api import Capability, Request, RunError, UsageError
-from omh_lib.artifacts.models import Invocation
 from omh_lib.artifacts.totals import Tally
 from omh_lib.instances.instance import Instance
 from omh_lib.instances.sandbox import Sandbox
 from omh_lib.run import baseline, registry
 from omh_lib.run.attempts import drive
-from omh_lib.run.enrichment import notices
+from omh_lib.run.estimates import enrichment_notices
+from omh_lib.run.plan import Plan, SuitePlan, plan
 from omh_lib.run.records import record_of
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order, SuitePlan, plan_suites
-from omh_lib.run.workers import Workers
+from omh_lib.run.spec import RunSpec
 from omh_suites.forgeteval import native
 from omh_suites.smoke import Smoke
 from omh_systems.omnimem import contract
@@ -87,12 +85,12 @@ def test_the_flag_needs_a_key(api, monkeypatch, key):
     assert "MARKED" not in str(refusal.value)
 
 
-def test_the_flag_is_refused_where_its_calls_cannot_be_counted_or_proven(api):
+def test_the_flag_is_refused_where_its_calls_cannot_be_counted_or_proven(api, monkeypatch):
     with pytest.raises(UsageError, match="every recall a model call"):
         Reference(Request(config={"RECALL_EXPAND_QUERIES": "True"}, enrichment=True))
-    order = Order("old", ["smoke"], Invocation(system="omnimem"), enrichment=True)
-    with pytest.raises(UsageError, match="Leave --enrichment out"):
-        plan_suites(order, contract.profile("6.6.0", {}, enrichment=True))
+    monkeypatch.setattr(Reference, "version", "6.6.0")
+    with pytest.raises(UsageError, match="can't test enrichment"):
+        plan(RunSpec(system="reference", name="old", suites=["smoke"], enrichment=True))
 
 
 def test_the_estimate_guesses_for_no_core_suite_and_says_when_it_does():
@@ -101,8 +99,10 @@ def test_the_estimate_guesses_for_no_core_suite_and_says_when_it_does():
             return None
 
     profile = contract.profile("7.0.10", {}, enrichment=True)
-    suites = {name: registry.load_suite(name) for name in registry.GROUPS["core"]} | {"silent": Silent()}
-    [notice] = notices([SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()], profile)
+    suites = {name: registry.load_suite(name) for name in registry.expand("core")} | {"silent": Silent()}
+    [notice] = enrichment_notices(
+        Plan(None, None, profile, [SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()])
+    )
     assert notice.endswith("20 for silent. For silent that is a guess, of 5 a case.")
 
 
@@ -129,8 +129,7 @@ def test_step_9_breaks_when_facts_outlive_their_source(api, monkeypatch, tmp_pat
     small = replace(baseline.baseline(), items=baseline.baseline().items[:20])
     monkeypatch.setattr(baseline, "baseline", lambda: small)
     monkeypatch.setattr(registry, "load_system", lambda name: QuickReference)
-    asked = Invocation(system="reference", faults=["facts-outlive-source"], only="F:v0")
-    run = Runner(Workers(1), lambda run: None).start(Order("faulty", ["s6"], asked, enrichment=True), tmp_path)
+    run = run_here(tmp_path, "reference", "s6", faults=["facts-outlive-source"], only="F:v0", enrichment=True)
     broken = [gate.name for gate in run.verdict.gates if gate.held is False]
     assert (run.verdict.status, broken) == ("FAILED", ["a deleted value is gone from every surface"])
     [record] = run.records("s6")

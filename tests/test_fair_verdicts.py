@@ -3,14 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from harness import RunFolder
+from harness import RunFolder, run_here
 
 from omh_lib.api import Capability, Dump, Outcome, Profile
-from omh_lib.artifacts.models import Invocation
 from omh_lib.run import registry
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_suites.contradiction.pairs import PAIRS
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
@@ -28,8 +24,7 @@ def run(monkeypatch, tmp_path):
                 return store()
 
         monkeypatch.setattr(registry, "load_system", lambda name: Small)
-        order = Order("small", [suite], Invocation(system="small", only=only))
-        return RunFolder(Runner(Workers(1), lambda run: None).start(order, tmp_path).folder)
+        return RunFolder(run_here(tmp_path, "small", suite, only=only).folder)
 
     return run
 

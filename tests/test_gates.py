@@ -1,14 +1,11 @@
 """Every gate can break: each is shown a fault of the reference server."""
 
 import pytest
+from harness import run_here
 
 from omh_lib.api import Request
-from omh_lib.artifacts.models import Invocation
 from omh_lib.run import registry
 from omh_lib.run.baseline import BaselineLoader
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_systems.omnimem.reference import Reference
 
 # Gate: its suite, a fault, and the cases that are enough to see it.
@@ -39,14 +36,14 @@ BREAKERS = {
 
 
 def test_every_gate_has_a_fault():
-    suites = ("smoke", *registry.GROUPS["core"], *registry.GROUPS["deep"], "upgrade")
+    suites = ("smoke", *registry.expand("core,deep"), "upgrade")
     assert {gate.name for name in suites for gate in registry.load_suite(name).gates} == set(BREAKERS)
 
 
 @pytest.fixture(scope="module")
 def runner():
     """In this process, so that the baseline is loaded once for all the faults."""
-    return Runner(Workers(1), lambda run: None, loader=BaselineLoader(shared=True, builder=Reference(Request())))
+    return {"loader": BaselineLoader(shared=True, builder=Reference(Request()))}
 
 
 def _marked(gate):
@@ -61,8 +58,7 @@ def _marked(gate):
 def test_the_gate_breaks(runner, tmp_path, gate):
     suite, fault, cases = BREAKERS[gate]
     older = "7.0.12" if suite == "upgrade" else None
-    asked = Invocation(system="reference", faults=[fault], only=cases, upgrade_from=older)
-    run = runner.start(Order(fault, [suite], asked), tmp_path)
+    run = run_here(tmp_path, "reference", suite, runner=runner, faults=[fault], only=cases, upgrade_from=older)
     assert run.verdict.status == "FAILED"
     assert gate in [each.name for each in run.verdict.gates if each.held is False]
 

@@ -8,8 +8,8 @@ from omh_lib.api import Case, Check, Profile, UsageError, Verdict
 from omh_lib.run import registry
 from omh_lib.run.attempts import Attempt
 from omh_lib.run.gaps import known_gaps, read_gaps
+from omh_lib.run.plan import SuitePlan
 from omh_lib.run.records import record_of, summarise
-from omh_lib.run.spec import SuitePlan
 
 SHIPPED = ROOT / "fixtures" / "known-gaps" / "omnimem.toml"
 HELD = Check("suppressed:briefing:stale_memories", True, "nothing", "")

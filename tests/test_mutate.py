@@ -3,7 +3,7 @@ from harness import ROOT
 
 from omh_lib.artifacts.reader import open_run
 from omh_lib.run import registry
-from omh_tools.mutate.faults import Hunt, mutations
+from omh_tools.mutate.faults import Selection, mutations
 from omh_tools.mutate.runs import finding_of
 
 
@@ -12,7 +12,7 @@ def test_every_fault_has_a_sentence_a_source_a_place_to_look_and_a_row_in_the_do
     assert len(catalogue) >= 30
     for fault in catalogue:
         assert fault.description.endswith(".") and fault.source
-        assert fault.hunt != Hunt() and registry.expand(fault.hunt.suites)
+        assert fault.selection != Selection() and registry.expand(fault.selection.suites)
         assert page.count(f"| {fault.name} |") == 2, "run `omh mutate`, and copy its table"
 
 
@@ -24,7 +24,7 @@ def test_a_caught_fault_is_tabled_with_its_gate(omh, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("on_control", "on_fault", "witnesses"),
+    ("on_control", "on_fault", "caught_by"),
     [
         ({}, {"KEEP": "note:2"}, ["notes note:2"]),
         ({}, {"BLIND": ""}, ["notes negative fixture", "notes positive fixture"]),
@@ -32,7 +32,7 @@ def test_a_caught_fault_is_tabled_with_its_gate(omh, tmp_path):
         ({"KEEP": "note:2"}, {"KEEP": "note:2"}, []),
     ],
 )
-def test_a_catch_is_a_check_that_held_and_no_longer_does(toy, toy_run, on_control, on_fault, witnesses):
+def test_a_catch_is_a_check_that_held_and_no_longer_does(toy, toy_run, on_control, on_fault, caught_by):
     control = toy(**on_control).run if on_control else toy_run
     found = finding_of(None, open_run(toy(**on_fault).run.path), {"notes": open_run(control.path)})
-    assert sorted(found.witnesses) == witnesses
+    assert sorted(found.caught_by) == caught_by

@@ -5,19 +5,15 @@ import random
 import shutil
 
 import pytest
-from harness import RunFolder
+from harness import RunFolder, run_here
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omh_lib.artifacts.locations import check_name, find_run
-from omh_lib.artifacts.models import Invocation
 from omh_lib.artifacts.validator import problems
 from omh_lib.common import versions
 from omh_lib.errors import UsageError
 from omh_lib.instances.clients import sse
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_tools.publish.trigger import read_job
 
 seeded = settings(derandomize=True, database=None, max_examples=60, deadline=None)
@@ -80,8 +76,7 @@ def test_any_tag_gives_a_safe_name_or_a_usage_error(text):
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    order = Order("whole", ["durability"], Invocation(system="in-memory"))
-    return Runner(Workers(1), lambda run: None).start(order, tmp_path_factory.mktemp("results")).folder
+    return run_here(tmp_path_factory.mktemp("results"), "in-memory", "durability").folder
 
 
 @seeded
@@ -107,6 +102,6 @@ def test_a_folder_cut_at_any_byte_resumes_to_the_same_labels(finished, tmp_path,
         for name in ("gates.json", "durability.summary.json"):
             (run.path / name).unlink()
         (run.path / (file if file.endswith(".jsonl") else f".{file}.0.tmp")).write_bytes(content[:cut])
-        resumed = Runner(Workers(1), lambda run: None).resume(run.path)
+        resumed = run_here(tmp_path, "in-memory", "durability", resume=run.path)
         assert problems(resumed) == [] and run.labels("durability") == whole.labels("durability"), cut
         assert not list(run.path.glob(".*"))

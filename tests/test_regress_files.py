@@ -5,6 +5,7 @@ import json
 
 import jsonschema
 import pytest
+from harness import ROOT
 from regress_fixtures import DENTIST, EXAMPLES, GONE, RELEASE, changed, write
 
 from omh_tools.regress.formats.rules import Broken

@@ -10,7 +10,6 @@ from stand_ins.models import Models
 
 from omh_lib.api import Capability, Hit, Outcome, Request, RunError
 from omh_lib.common.secrets import redact_data
-from omh_lib.instances.processes import supervisor
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 from omh_tools.regress.reader import read_artifact
 
@@ -76,7 +75,6 @@ def test_a_login_in_a_file_is_not_stored_and_flips_no_verdict(cli, tmp_path, mon
     with monkeypatch.context() as patch:
         patch.setattr(WordStore, "recall", cut_off)
         assert cli("regress", file.name, *ON_YARDSTICK, "--name", "cut", "--jobs", "1").code == 130
-    supervisor.aborted.clear()  # as in a new process
     if written_as == "a redacted copy":
         path = tmp_path / "results" / "cut" / "latest" / "manifest.json"
         old = {"path": file.name, "artifact": redact_data(read_artifact(file))}

@@ -5,20 +5,16 @@ import sys
 from subprocess import CompletedProcess
 
 import pytest
-from harness import RunFolder, script
+from harness import RunFolder, run_here, script
 from routing_fixtures import *  # noqa: F403
 from stand_ins import routers
 from stand_ins.loopback import Loopback, Reply
 from stand_ins.router import memory_router
 
 from omh_lib.api import Capability, Instance, Request, RunError, SetupRequired, Stored, check_system
-from omh_lib.artifacts.models import Invocation
 from omh_lib.common.files import sha256
 from omh_lib.run import registry
 from omh_lib.run.attempts import drive
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_suites.routing import Routing, payloads
 from omh_systems.attention_router import AttentionRouter, source
 from omh_systems.yardsticks.in_memory import InMemory
@@ -38,8 +34,7 @@ def cli(cli):
 
 
 def run(tmp_path, suite="routing", only=None, binary=routers.SCRIPT):
-    invocation = Invocation(system="attention-router", binary=str(binary), only=only)
-    return Runner(Workers(1), lambda run: None).start(Order("router", [suite], invocation), tmp_path / "results")
+    return run_here(tmp_path / "results", "attention-router", suite, name="router", binary=str(binary), only=only)
 
 
 def test_the_whole_command(cli, tmp_path, monkeypatch):
@@ -165,9 +160,7 @@ def test_a_script_that_ignores_its_variable_leaves_the_users_folder_alone(tmp_pa
 
 
 def test_routing_is_not_applicable_elsewhere(tmp_path):
-    finished = Runner(Workers(1), lambda run: None).start(
-        Order("other", ["routing"], Invocation(system="in-memory")), tmp_path
-    )
+    finished = run_here(tmp_path, "in-memory", "routing")
     summary = finished.summaries["routing"]
     assert (summary.status, summary.counts) == ("N/A", {"N/A": 11})
     for name in ("omnimem", "reference", "mem0", "no-memory", "in-context"):

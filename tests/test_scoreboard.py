@@ -3,14 +3,10 @@
 import runpy
 
 import pytest
-from harness import ROOT
+from harness import ROOT, run_here
 
 from omh_lib.api import Build, Capability, Outcome, Profile
-from omh_lib.artifacts.models import Invocation
 from omh_lib.run import registry
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order
-from omh_lib.run.workers import Workers
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 page = runpy.run_path(str(ROOT / "benchmarks" / "scoreboard.py"))["page"]
@@ -59,8 +55,7 @@ def run(monkeypatch, tmp_path):
     monkeypatch.setattr(registry, "load_system", lambda name: Diarist)
 
     def run(version, *suites):
-        order = Order("diary", suites, Invocation(system="diary", version=version))
-        Runner(Workers(1), lambda run: None).start(order, tmp_path)
+        run_here(tmp_path, "diary", *suites, name="diary", version=version)
 
     return run
 

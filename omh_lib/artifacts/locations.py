@@ -20,7 +20,7 @@ def is_name(name: str) -> bool:
 
 def check_name(name: str) -> None:
     if not is_name(name):
-        raise UsageError(f"--name {name!r} can't name a folder of runs. {NAME_RULE}")
+        raise UsageError(f"{name!r} can't name a folder of runs. {NAME_RULE}", field="name")
 
 
 def runs_of(instance_folder: Path) -> list[Path]:

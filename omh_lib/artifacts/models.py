@@ -19,11 +19,6 @@ SuiteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 EXIT_CODES: dict[Status, int] = {"PASSED": 0, "N/A": 0, "FAILED": 1, "INVALID": 3, "ERROR": 4}
 # Raised whenever the same records would give another status, so that a stored run validates by its own rules.
 STATUS_RULES = 2
-# What --agent stands for, besides its model.
-PLAIN_AGENT = {
-    "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
-    "memory_strategy": "recall_only_deterministic",
-}
 UNJUDGED_LABELS = ("N/A", "ERROR")
 # Misses that fail no case. The second is the original harness's, where omh says FAIL.
 EXCUSED_LABELS = ("EXPECTED_GAP", "BY_DESIGN")

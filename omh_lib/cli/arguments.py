@@ -1,26 +1,33 @@
-"""From what was typed to what the library takes."""
+"""Turns what was typed for an option into its value."""
 
-import os
-import re
-from argparse import Namespace
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
-from ..common.files import typed_path
 from ..errors import UsageError
+from ..run.options import SETTING_NAME, Option
 
 
-def results_folder(arguments: Namespace) -> Path:
-    return typed_path(arguments.results or "results")
+def parsed(option: Option, typed: str | list[str] | bool | None) -> Any:
+    typed = typed or option.default or typed
+    if typed is None or isinstance(typed, bool) or option.kind in ("positional", "words"):
+        return typed
+    if not all(text.strip() for text in ([typed] if isinstance(typed, str) else typed)):
+        raise UsageError(f"--{option.name} is empty. Give it a value, or leave it out.")
+    if option.kind == "pairs":
+        return _pairs(option, typed)
+    try:
+        return option.parse(typed) if isinstance(typed, str) else [option.parse(text) for text in typed]
+    except UsageError as error:
+        raise UsageError(f"--{option.name}: {error}") from None
 
 
-def number(text: str | None, flag: str, *, default: int, least: int) -> int:
-    if text is None:
-        return default
-    if not re.fullmatch(r"[0-9]{1,9}", text.strip()) or int(text) < least:
-        raise UsageError(f"{flag} {text!r} is not a whole number from {least} up. Give one, such as {default}.")
-    return int(text)
-
-
-def jobs(arguments: Namespace) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return number(arguments.jobs, "--jobs", default=min(cores, 4), least=1)
+def _pairs(option: Option, pairs: Sequence[str]) -> dict[str, str]:
+    """A message never quotes a value, which may be a secret."""
+    found: dict[str, str] = {}
+    for position, pair in enumerate(pairs, 1):
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or not SETTING_NAME.fullmatch(name):
+            raise UsageError(f"--{option.name} number {position} is not KEY=VALUE. Write it like top_k=5.")
+        if found.setdefault(name, value) != value:
+            raise UsageError(f"--{option.name} gives {name} twice, with different values. Keep one.")
+    return found

@@ -1,14 +1,11 @@
 """Every command and its options, defined once for `omh` and for Invoke. Standard library only."""
 
-from typing import Literal, NamedTuple
+import re
+from typing import NamedTuple
 
-
-class Option(NamedTuple):
-    name: str
-    help: str
-    metavar: str | None = None  # None for a switch
-    # "words" are optional positionals. Invoke has none, so a command that takes them has flags for them too.
-    kind: Literal["option", "repeated", "positional", "words"] = "option"
+from ..common.text import typed_path
+from ..errors import UsageError
+from ..run.options import SPEC_OPTIONS, SYSTEM, TARGET_OPTIONS, Option, whole_number
 
 
 class Command(NamedTuple):
@@ -19,21 +16,18 @@ class Command(NamedTuple):
     on_refusal: str | None = None  # module:function, called with a command line that can't be parsed
 
 
-_RESULTS = Option("results", "where runs live (default: results)", "DIR")
+def _dollars(text: str) -> float:
+    if not re.fullmatch(r"\$?([0-9]{1,6}(\.[0-9]*)?|\.[0-9]+)", text := text.strip()):
+        raise UsageError(f"{text!r} is not an amount in US dollars. Give one such as 30 or 0.50.")
+    return float(text.removeprefix("$"))
+
+
+_RESULTS = Option("results", "where runs live (default: results)", "DIR", parse=typed_path, default="results")
 _RUN = Option("run", "a run folder, an instance name (its latest run) or name/date/time", "RUN", "positional")
 _NO_PDF = Option("no-pdf", "write the comparison without its PDF")
-_OMNIMEM = Option("omnimem", "an OmniMem release", "VERSION")
-_SYSTEM = Option("system", "another memory system; `omh systems` lists them", "NAME[==VERSION]")
-_BINARY = Option("binary", "your own OmniMem binary or launcher, or the program of a --system", "PATH")
-_REFERENCE = Option("reference", "the reference server, with the bugs that this release had", "VERSION")
-_FAULT = Option("fault", "switch on a bug in the reference server; repeats", "NAME", "repeated")
-_CONFIG = Option("config", "a setting for the server; repeats", "KEY=VALUE", "repeated")
-_AGENT = Option("agent", "the model that answers the questions", "PROVIDER:MODEL")
-_JOBS = Option("jobs", "how many instances run at once (default: the cores, at most 4)", "N")
-_SCHEDULER = Option("scheduler", "spread the work over the Dask cluster at this address", "ADDRESS")
-_MAX_COST = Option("max-cost", "allow spending on models, and stop at this amount", "USD")
-
-TARGET_FLAGS = tuple(each.name for each in (_OMNIMEM, _BINARY, _SYSTEM, _REFERENCE, _FAULT))
+_JOBS = Option("jobs", "how many instances run at once (default: the cores, at most 4)", "N", parse=whole_number(1))
+_SCHEDULER = Option("scheduler", "spread the work over the Dask cluster at this address", "ADDRESS", parse=str.strip)
+_MAX_COST = Option("max-cost", "allow spending on models, and stop at this amount", "USD", parse=_dollars)
 
 # `report` and `validate` hand a campaign's folder on to these.
 CAMPAIGN_HANDLERS = {
@@ -47,27 +41,13 @@ COMMANDS = (
         "Test a memory system, by default the reference server",
         "omh_lib.cli.run:run",
         (
-            _OMNIMEM,
-            _BINARY,
-            _SYSTEM,
-            _REFERENCE,
-            _FAULT,
-            Option("name", "the instance name, under which the run is kept", "NAME"),
-            Option("suites", "suites and groups, separated by commas (default: core)", "LIST"),
-            Option("only", "run only the cases whose id matches", "GLOB"),
-            _CONFIG,
-            Option("enrichment", "give the server ANTHROPIC_API_KEY, to extract facts; this costs money"),
-            Option("upgrade-from", "the older version or binary, for the upgrade suite", "VERSION|PATH"),
-            Option("limit", "how many samples a benchmark takes", "N"),
-            _AGENT,
-            Option("judge", "the model that judges the answers (default: the agent's)", "PROVIDER:MODEL"),
+            *SPEC_OPTIONS.values(),
             _MAX_COST,
             Option("resume", "carry on with a run that was cut off or ended in ERROR", "RUN"),
             Option("compare", "afterwards, compare with this run or with the last version's", "auto|RUN"),
             _NO_PDF,
             _JOBS,
             _SCHEDULER,
-            Option("strict", "make missing data an ERROR instead of N/A"),
             Option("dry-run", "show what would run, and write nothing"),
             _RESULTS,
         ),
@@ -76,7 +56,11 @@ COMMANDS = (
         "fetch",
         "Download what a run needs, so that it needs no network",
         "omh_lib.cli.run:fetch",
-        (Option("suites", "suites and groups whose data to fetch", "LIST"), _OMNIMEM, _SYSTEM),
+        (
+            SPEC_OPTIONS["suites"]._replace(help="suites and groups whose data to fetch"),
+            SPEC_OPTIONS["omnimem"],
+            SYSTEM,
+        ),
     ),
     Command(
         "report",
@@ -85,7 +69,9 @@ COMMANDS = (
         (
             _RUN,
             Option("detailed", "list every case"),
-            Option("max-examples", "failed cases shown in full for each suite (default: 10)", "N"),
+            Option(
+                "max-examples", "failed cases shown in full for each suite (default: 10)", "N", parse=whole_number(0)
+            ),
             _RESULTS,
         ),
     ),
@@ -120,8 +106,8 @@ COMMANDS = (
         (
             Option("folders", "what to show (default: the results folder)", "RUN|DIR", "words"),
             Option("folder", "the same, as a flag", "RUN|DIR"),
-            Option("port", "the loopback port (default: any free one)", "N"),
-            Option("export", "write the site as static files instead", "DIR"),
+            Option("port", "the loopback port (default: any free one)", "N", parse=whole_number(0)),
+            Option("export", "write the site as static files instead", "DIR", parse=typed_path),
             _RESULTS,
         ),
     ),
@@ -131,7 +117,7 @@ COMMANDS = (
         "omh_tools.mutate.command:mutate",
         (
             Option("fault", "only this fault; repeats (default: all)", "NAME", "repeated"),
-            Option("jobs", "how many faults run at once (default: the cores, at most 4)", "N"),
+            _JOBS,
             _RESULTS,
         ),
     ),
@@ -140,8 +126,8 @@ COMMANDS = (
         "Run a list of experiments from YAML, or carry on with one",
         "omh_tools.campaign.command:campaign",
         (
-            Option("config", "the campaign's file, under configs/runs/", "FILE"),
-            Option("output-dir", "the campaign's own folder", "DIR"),
+            Option("config", "the campaign's file, under configs/runs/", "FILE", parse=typed_path),
+            Option("output-dir", "the campaign's own folder", "DIR", parse=typed_path),
             Option("overwrite", "start that folder's campaign again"),
             Option("dry-run", "check the files and show the plan, and write nothing"),
             _JOBS,
@@ -158,14 +144,8 @@ COMMANDS = (
             Option("path", "the same, as a flag; repeats", "PATH", "repeated"),
             Option("observation", "judge this recorded observation, or a folder of them", "FILE|DIR"),
             Option("executor", "a JavaScript module or a Python file that makes the observations", "FILE"),
-            _OMNIMEM,
-            _BINARY,
-            _SYSTEM,
-            _REFERENCE,
-            _FAULT,
-            _CONFIG,
-            Option("name", "the instance name, under which a system's run is kept", "NAME"),
-            _AGENT,
+            *TARGET_OPTIONS,
+            *(SPEC_OPTIONS[name] for name in ("config", "name", "agent")),
             _MAX_COST,
             _JOBS,
             _SCHEDULER,
@@ -184,7 +164,7 @@ COMMANDS = (
         "omh_lib.cli.lists:systems",
         (
             Option("test", "install and start each, store a sentinel and look for it"),
-            Option("system", "only this one; repeats", "NAME[==VERSION]", "repeated"),
+            SYSTEM._replace(help="only this one; repeats", kind="repeated"),
         ),
     ),
 )

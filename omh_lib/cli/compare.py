@@ -13,7 +13,6 @@ from ..errors import UsageError
 from ..reports import wording
 from ..reports.compare import facts, selection
 from ..reports.compare.page import write_comparison
-from .arguments import results_folder
 from .console import say, shown
 
 _MOST_IDS = 20
@@ -27,7 +26,7 @@ def compare(arguments: Namespace) -> int:
         if asked[role] is not None:
             raise UsageError(f"The {role} is given twice, as {word!r} and with --{role}. Keep one.")
         asked[role] = word
-    results = results_folder(arguments)
+    results = arguments.results
     baseline = named_baseline("auto" if asked["baseline"] is None else asked["baseline"], results)
     if asked["candidate"] is not None:
         candidate = open_run(find_run(asked["candidate"], results))

@@ -1,9 +1,7 @@
 """Nothing spends money before its estimate is shown and allowed."""
 
 import math
-import re
 import sys
-from argparse import Namespace
 from collections.abc import Mapping
 
 from ..errors import UsageError
@@ -12,14 +10,6 @@ from ..run.suite import Estimate
 from .console import say
 
 _HEADROOM = 1.5
-
-
-def max_cost(arguments: Namespace) -> float | None:
-    if arguments.max_cost is None:
-        return None
-    if not re.fullmatch(r"\$?([0-9]{1,6}(\.[0-9]*)?|\.[0-9]+)", text := arguments.max_cost.strip()):
-        raise UsageError(f"--max-cost {text!r} is not an amount in US dollars. Give one such as 30 or 0.50.")
-    return float(text.removeprefix("$"))
 
 
 def amount(usd: float) -> str:

@@ -9,28 +9,26 @@ from ..instances.system import Request, System
 from ..run import registry
 from ..run.conformance import try_system
 from .console import say, table
-from .orders import named_system
 
 _STYLES = {"pass": "green", "failure": "red", "setup-required": "yellow"}
 
 
 def suites(_: Namespace) -> int:
-    table(["Suite", "Also", "Group", "Needs", "Tests"], map(_suite_row, registry.suite_names()))
+    table(["Suite", "Also run by", "Needs", "Tests"], map(_suite_row, registry.suite_names()))
     return 0
 
 
 def _suite_row(name: str) -> list[str]:
-    word = next((word for word, suite in registry.WORDS.items() if suite == name), "")
-    groups = ", ".join(group for group, members in registry.GROUPS.items() if name in members)
+    words = ", ".join(word for word, suites in registry.groups().items() if name in suites)
     try:
         suite = registry.load_suite(name)
     except OmhError as error:
-        return [name, word, groups, "", str(error)]
-    return [name, word, groups, ", ".join(sorted(suite.needs)), _first_line(type(suite))]
+        return [name, words, "", str(error)]
+    return [name, words, ", ".join(sorted(suite.needs)), _first_line(type(suite))]
 
 
 def systems(arguments: Namespace) -> int:
-    asked = [named_system(each) for each in arguments.system or registry.system_names()]
+    asked = arguments.system or [(name, None) for name in registry.system_names()]
     for name, _ in asked:
         if name not in registry.system_names():
             raise unknown("system", name, registry.system_names())

@@ -13,6 +13,8 @@ from typing import NoReturn
 from ..common.secrets import redact
 from ..common.text import inert
 from ..errors import OmhError, RunError, UsageError, suggestion, unknown
+from ..run.options import describe
+from .arguments import parsed
 from .commands import COMMANDS, Command
 
 INTERRUPTED = 130
@@ -36,22 +38,22 @@ def _parser() -> _Parser:
             elif option.metavar is None:
                 sub.add_argument(f"--{option.name}", action="store_true", help=option.help)
             else:
-                action = "append" if option.kind == "repeated" else "store"
+                action = "append" if option.kind in ("repeated", "pairs") else "store"
                 sub.add_argument(f"--{option.name}", action=action, metavar=option.metavar, help=option.help)
     return parser
 
 
 def _dispatch(argv: Sequence[str]) -> int:
     try:
-        parsed = _parse(argv)
+        asked = _parse(argv)
     except UsageError:
         for command in COMMANDS:
             if command.name == argv[0] and command.on_refusal:
                 resolve_name(command.on_refusal)(argv[1:])
         raise
-    if parsed is None:
+    if asked is None:
         return 0
-    command, arguments = parsed
+    command, arguments = asked
     from .console import show_log  # slow, for `omh --help`
 
     show_log()
@@ -80,6 +82,8 @@ def _parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace] | None:
         if isinstance(getattr(arguments, "config", None), list) and not extra[0].startswith("-"):  # it may be a secret
             raise UsageError("A word stands without a flag. Write --config KEY=VALUE for each setting.")
         raise _unexpected(command, extra[0].partition("=")[0] if extra[0].startswith("-") else extra[0])
+    for option in command.options:
+        setattr(arguments, option.attribute, parsed(option, getattr(arguments, option.attribute)))
     return command, arguments
 
 
@@ -124,6 +128,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt as interrupt:
         return _fail(f"Interrupted. {interrupt}".strip(), INTERRUPTED)
+    except UsageError as error:
+        return _fail(describe(error), error.exit_code)
     except OmhError as error:
         return _fail(str(error), error.exit_code)
     except BrokenPipeError:  # whoever read the output has gone, as `head` does

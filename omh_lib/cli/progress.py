@@ -11,8 +11,8 @@ from ..artifacts.models import Manifest, Summary
 from ..artifacts.reader import Run
 from ..common.text import plural
 from ..reports import wording
+from ..run.plan import SuitePlan
 from ..run.runner import Listener
-from ..run.spec import SuitePlan
 from .console import console, say, say_status, shown, table
 
 _URGENT_NOTES = ("N/A", "Known gap", "The known gap")

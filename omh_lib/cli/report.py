@@ -12,14 +12,13 @@ from ..common.files import is_writable
 from ..common.text import plural
 from ..reports import markdown
 from ..reports.run_reports import DEFAULT_EXAMPLES, write_reports
-from .arguments import number, results_folder
 from .commands import CAMPAIGN_HANDLERS
 from .console import say, shown
 
 
 def report(arguments: Namespace) -> int:
-    most = number(arguments.max_examples, "--max-examples", default=DEFAULT_EXAMPLES, least=0)
-    results = results_folder(arguments)
+    most = DEFAULT_EXAMPLES if arguments.max_examples is None else arguments.max_examples
+    results = arguments.results
     if campaign := find_campaign(arguments.run, results):
         resolve_name(CAMPAIGN_HANDLERS["report"])(campaign, arguments.detailed, most)
     else:
@@ -49,7 +48,7 @@ def say_written(paths: list[Path]) -> None:
 
 
 def validate(arguments: Namespace) -> int:
-    results = results_folder(arguments)
+    results = arguments.results
     if campaign := find_campaign(arguments.run, results):
         return int(resolve_name(CAMPAIGN_HANDLERS["validate"])(campaign))
     return validate_run(open_run(find_run(arguments.run, results)))

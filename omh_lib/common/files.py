@@ -18,11 +18,6 @@ _KEY_PARTS = 32
 _LONG_DOTTED_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){{{_KEY_PARTS}}}""")
 
 
-def typed_path(text: str) -> Path:
-    """Expands `~` as a shell does: a name such as ~draft, which is nobody's home, stays as it is."""
-    return Path(os.path.expanduser(text))
-
-
 def read_bytes(path: Path, kilobytes: int) -> bytes:
     """The content of a file that may have at most that size."""
     try:

@@ -11,7 +11,8 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from ..errors import UsageError, suggestion
 from . import versions
-from .files import first_problem, read_toml, typed_path
+from .files import first_problem, read_toml
+from .text import typed_path
 
 Pin = TypeVar("Pin", bound=BaseModel)
 

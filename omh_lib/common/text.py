@@ -1,7 +1,9 @@
-"""Text from a server or a user, made safe to show."""
+"""Text from a server or a user, made safe to show or read as a path. Standard library only."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -38,6 +40,11 @@ def encodable_data(data: Any) -> Any:
     if isinstance(data, list):
         return [encodable_data(each) for each in data]
     return encodable(data) if isinstance(data, str) else data
+
+
+def typed_path(text: str) -> Path:
+    """Expands `~` as a shell does: a name such as ~draft, which is nobody's home, stays as it is."""
+    return Path(os.path.expanduser(text))
 
 
 def plural(count: int, noun: str) -> str:

@@ -32,6 +32,7 @@ class Instance:
         self.kept: Path | None = None
         self.trace = trace or Trace()
         self.sandbox = Sandbox(self.trace)
+        self.cancelled = self.sandbox.token.cancelled  # set when the run is stopped, for a case that waits
         # Where the cases of a suite keep what they share.
         self.shared: dict[object, Any] = {}
 

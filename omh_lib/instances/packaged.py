@@ -46,7 +46,8 @@ class PackagedSystem(System):
         self.pin = pinned.model_copy(update={"version": request.version or pinned.version})
         release = versions.order(self.pin.version)
         if release is None or release < Version(self.oldest):
-            raise UsageError(f"The driver can't run {self.name} {self.pin.version}. Ask for {self.oldest} or later.")
+            problem = f"The driver can't run {self.name} {self.pin.version}. Ask for {self.oldest} or later."
+            raise UsageError(problem, field="version")
         self.release = release
 
     def profile(self) -> Profile:

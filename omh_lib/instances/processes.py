@@ -19,6 +19,7 @@ from typing import IO
 import psutil
 
 from ..errors import RunError
+from .cancel import CancelToken, current_token
 from .cpu import CpuMeter
 from .deadline import Deadline
 from .trace import clip
@@ -111,9 +112,8 @@ class _Supervisor:
     def __init__(self, *, adopt: bool = sys.platform == "linux") -> None:
         self._adopt = adopt
         self._lock = threading.RLock()
-        self._processes: set[Process] = set()
+        self._processes: dict[Process, CancelToken] = {}
         self._guarded: tuple[socket.socket, Path] | None = None
-        self.aborted = threading.Event()
 
     def _guardian(self) -> tuple[socket.socket, Path]:
         with self._lock:
@@ -137,7 +137,9 @@ class _Supervisor:
             return self._guarded
 
     def _dismiss(self, guardian: subprocess.Popen[bytes], line: socket.socket) -> None:
-        self.abort()
+        with self._lock:
+            for process in self._processes:
+                process.kill()
         line.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
             guardian.wait(2 * _DYING_SECONDS)
@@ -150,7 +152,7 @@ class _Supervisor:
     ) -> Process:
         """Starts a program in a process group of its own. Its standard input is a pipe."""
         with self._lock, contextlib.ExitStack() as theirs, contextlib.ExitStack() as unless_started:
-            if self.aborted.is_set():
+            if (token := current_token()).cancelled.is_set():
                 raise RunError("The run was interrupted.")
             args = [*map(str, argv)]
             near, far = socket.socketpair()
@@ -176,7 +178,8 @@ class _Supervisor:
                 raise started
             process = Process(args, link, started[0], started[1], pipes)
             unless_started.pop_all()
-            self._processes.add(process)
+            self._processes[process] = token
+            token.add(process.kill)
         return process
 
     def end(self, process: Process, grace_seconds: float = 0) -> None:
@@ -187,17 +190,11 @@ class _Supervisor:
         process.kill()
         process.gone.wait(_DYING_SECONDS)
         with self._lock:
-            self._processes.discard(process)
+            if token := self._processes.pop(process, None):
+                token.discard(process.kill)
         for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
             with contextlib.suppress(OSError):  # what a dead program left unread
                 pipe.close()
-
-    def abort(self) -> None:
-        """Kills every child and refuses new ones, which unblocks the threads that wait on them."""
-        with self._lock:
-            self.aborted.set()
-            for process in self._processes:
-                process.kill()
 
 
 supervisor = _Supervisor()

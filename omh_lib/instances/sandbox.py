@@ -13,6 +13,7 @@ from typing import Self
 from ..common.text import encodable
 from ..errors import RunError
 from . import ports
+from .cancel import current_token
 from .deadline import call_timeout as call_timeout
 from .install.model import model_cache
 from .processes import Process, ending, run_program, supervisor
@@ -44,6 +45,7 @@ class Sandbox:
     def __init__(self, trace: Trace | None = None) -> None:
         self.trace = trace or Trace()
         self.timeout = call_timeout()
+        self.token = current_token()  # kept, since a case may call from threads of its own
         self.folder = supervisor.scratch_folder()
         self.data = self.folder / "data"
         self.log = self.folder / "server.log"
@@ -77,7 +79,7 @@ class Sandbox:
     ) -> Process:
         """Starts a server, which alone gets the `secrets`. With `stdio` its output is a pipe; the rest is logged."""
         env = {**self.env, **(secrets or {})}
-        with self.log.open("ab") as log:
+        with self.log.open("ab") as log, self.token.in_force():
             server = supervisor.spawn(argv, env, self.folder, subprocess.PIPE if stdio else log, log)
         self._servers.append(server)
         self._started.append(server)
@@ -108,7 +110,8 @@ class Sandbox:
         request = shlex.join([Path(argv[0]).name, *map(str, argv[1:])]) + (f" <<< {stdin}" if stdin else "")
         started, reply = time.perf_counter(), "(did not finish)"
         try:
-            done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin, self._started.append)
+            with self.token.in_force():
+                done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin, self._started.append)
             reply = f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip()
         finally:
             self.trace.add(f"$ {request}", reply, started)

@@ -1,6 +1,5 @@
 """A system: something to test. It says what it can do, installs itself and starts."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,8 +9,6 @@ from typing import Any, ClassVar
 from ..errors import UsageError
 from .memory import Capability, Item, Memory
 from .sandbox import Sandbox
-
-SETTING_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,15 @@ class Profile:
     # Remarks for every report, such as a feature that is switched off.
     notes: tuple[str, ...] = ()
 
+    def lacks(self, needs: frozenset[Capability]) -> str | None:
+        """Says which of these are missing, and whether the system or only its driver lacks them."""
+        missing = needs - self.capabilities
+        kinds = {
+            "The system lacks": missing - self.undriven,
+            "The system has, but omh's driver doesn't offer": missing & self.undriven,
+        }
+        return " ".join(f"{who}: {', '.join(sorted(names))}." for who, names in kinds.items() if names) or None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Build:
@@ -66,7 +72,7 @@ class Build:
 def require_file(binary: Path, what: str) -> None:
     if not binary.is_file():
         problem = "it is a folder" if binary.is_dir() else "there is no such file"
-        raise UsageError(f"--binary {binary}: {problem}. Give the path of {what}.")
+        raise UsageError(f"{problem}. Give the path of {what}.", field="binary", item=str(binary))
 
 
 class System(ABC):
@@ -81,13 +87,17 @@ class System(ABC):
 
     def __init__(self, request: Request) -> None:
         """Raises UsageError for a request that can't be met. Changes nothing."""
-        given = {"--binary": request.binary, "--config": request.config, "--fault": request.faults}
-        for flag, value in (*given.items(), ("--enrichment", request.enrichment)):
-            if value and flag not in self.accepts:
-                raise UsageError(
-                    f"{flag} has no meaning for {getattr(self, 'name', type(self).__name__)}. Leave it out."
-                )
+        flags = {"binary": "--binary", "config": "--config", "faults": "--fault", "enrichment": "--enrichment"}
+        for name, flag in flags.items():
+            if getattr(request, name) and flag not in self.accepts:
+                system = getattr(self, "name", type(self).__name__)
+                raise UsageError(f"It has no meaning for {system}. Leave it out.", field=name)
         self.request = request
+
+    @property
+    def is_download(self) -> bool:
+        """Whether a run goes online for this build anyway, and so fetches its suites' data unasked."""
+        return False
 
     @abstractmethod
     def profile(self) -> Profile:

@@ -4,16 +4,19 @@ import errno
 import inspect
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import OmhError
+from ..artifacts.models import Record
+from ..errors import OmhError, RunError
 from ..instances.budget import OverBudget
 from ..instances.instance import Instance
 from ..instances.trace import Trace, ms_since
 from . import cpu
-from .suite import Case, Probe, Verdict
+from .suite import Case, Probe, Steps, Verdict
+
+_RESERVED_FIELDS = Record.model_fields.keys() - {"reason", "cost_usd"}
 
 
 @dataclass
@@ -40,18 +43,20 @@ def explain(error: Exception) -> str:
 
 
 def drive(instance: Instance, cases: Sequence[Case[Any]], *, empty_first: bool) -> Iterator[Attempt]:
-    """Yields each attempt as it ends, and stops at the first error: the instance can't be trusted after one."""
-    stepped = [case for case in cases if inspect.isgeneratorfunction(case.drive)]
-    for case in cases:
-        if not inspect.isgeneratorfunction(case.drive):
-            attempt = _alone(instance, case, empty_first)
+    """Yields each attempt as it ends, and stops at the first error: the instance can't be trusted after one.
+
+    Cases whose `drive` is a generator move in step, unless each needs an empty store.
+    """
+    together = [] if empty_first else [case for case in cases if inspect.isgeneratorfunction(case.drive)]
+    alone = [case for case in cases if empty_first or not inspect.isgeneratorfunction(case.drive)]
+    for group in (*([case] for case in alone), together):
+        for attempt in _in_step(instance, group, empty_first):
             yield attempt
             if attempt.error:
                 return
-    yield from _in_step(instance, stepped)
 
 
-def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
+def _timed(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
     """Runs an action. Its calls go to each of these attempts, and its time is split among them."""
     instance.trace.take()
     calibration, cpu_before, started = cpu.calibration_ms(), cpu.used_ms(instance), time.perf_counter()
@@ -69,40 +74,45 @@ def _charged(instance: Instance, attempts: Sequence[Attempt], action: Callable[.
             attempt.trace.cost_usd += trace.cost_usd / len(attempts)
 
 
-def _alone(instance: Instance, case: Case[Any], empty_first: bool) -> Attempt:
-    attempt = Attempt(case)
-    instance.trace.take()
-    try:
-        if empty_first:
-            instance.empty()
-        attempt.verdict = case.judge(_charged(instance, [attempt], case.drive, instance))
-    except Exception as error:
-        attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
-        attempt.trace.calls += instance.trace.take().calls  # those of emptying the store, if that is what failed
-    return attempt
+def _steps(case: Case[Any], instance: Instance) -> Steps[Any]:
+    """Any case as a generator. A plain one ends at its first step."""
+    if inspect.isgeneratorfunction(case.drive):
+        return (yield from case.drive(instance))
+    return case.drive(instance)
 
 
-def _in_step(instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
-    active: list[tuple[Attempt, Generator[Probe, Any, Any], Any]] = [
-        (Attempt(case), case.drive(instance), None) for case in cases
-    ]
+def _judge(case: Case[Any], seen: object) -> Verdict:
+    verdict = case.judge(seen)
+    if taken := sorted(verdict.fields.keys() & _RESERVED_FIELDS):
+        raise RunError(f"The verdict of {case.id} has the field {taken[0]!r}, which every record has. Rename it.")
+    return verdict
+
+
+def _in_step(instance: Instance, cases: Sequence[Case[Any]], empty_first: bool) -> Iterator[Attempt]:
+    active: list[tuple[Attempt, Steps[Any], Any]] = [(Attempt(case), _steps(case, instance), None) for case in cases]
     while active:
-        waiting: dict[Probe, list[tuple[Attempt, Generator[Probe, Any, Any]]]] = {}
+        waiting: dict[Probe, list[tuple[Attempt, Steps[Any]]]] = {}
+        attempt = active[0][0]
         try:
+            if empty_first:
+                instance.trace.take()
+                instance.empty()
+                empty_first = False
             for attempt, steps, result in active:
                 try:
-                    probe = _charged(instance, [attempt], steps.send, result)
+                    probe = _timed(instance, [attempt], steps.send, result)
                 except StopIteration as end:
-                    attempt.verdict = attempt.case.judge(end.value)
+                    attempt.verdict = _judge(attempt.case, end.value)
                     yield attempt
                 else:
                     waiting.setdefault(probe, []).append((attempt, steps))
             active = []
             for probe, sharers in waiting.items():
                 attempt, attempts = sharers[0][0], [each for each, _ in sharers]
-                result = _charged(instance, attempts, probe, instance, [each.case for each in attempts])
+                result = _timed(instance, attempts, probe, instance, [each.case for each in attempts])
                 active += [(each, steps, result) for each, steps in sharers]
         except Exception as error:
-            attempt.error = explain(error)
+            attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
+            attempt.trace.calls += instance.trace.take().calls  # those of emptying the store, if that is what failed
             yield attempt
             return

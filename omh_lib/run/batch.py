@@ -1,6 +1,6 @@
 """Runs a batch of one suite's cases on a fresh instance. It writes nothing to the run folder."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,15 @@ from ..errors import RunError
 from ..instances.budget import Budget
 from ..instances.instance import Instance
 from ..instances.memory import Capability
-from ..instances.system import Profile, System
 from .attempts import Attempt, drive, explain
 from .baseline import BaselineLoader
-from .enrichment import Proof
+from .enrichment import EnrichmentCheck
+from .plan import Plan, SuitePlan
 from .records import calls_of, record_of
-from .spec import SuitePlan
 from .suite import Case
 
 _ERRORS_IN_A_ROW = 3  # after which even a suite that carries on gives up
+
 Deliver = Callable[[Record, CaseCalls], None]
 
 
@@ -42,98 +42,98 @@ class BatchOutcome:
 
 
 @dataclass(frozen=True)
-class Workbench:
-    system: System
-    profile: Profile
-    plans: Mapping[str, SuitePlan]
+class BatchContext:
+    """What the batches of one run share in one process."""
+
+    plan: Plan
     loader: BaselineLoader
     run_folder: Path | None = None  # None on a cluster's worker
-    proof: Proof = field(default_factory=Proof)
+    enrichment: EnrichmentCheck = field(default_factory=EnrichmentCheck)
 
-    def run(self, batch: Batch, budget: Budget, deliver: Deliver) -> BatchOutcome:
-        plan, outcome, wanted = self.plans[batch.suite], BatchOutcome(), set(batch.case_ids)
-        cases = plan.runnable(self.profile, [case for case in plan.cases if case.id in wanted])
-        if budget.stop and (estimate := plan.suite.estimate(cases)) and estimate.usd:
-            return BatchOutcome(error=budget.stop)
-        with Instance(self.system, self.profile) as instance:
-            instance.older, instance.budget = plan.older, budget
-            instance.kept = self.run_folder and self.run_folder / "files" / plan.name
+
+def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deliver) -> BatchOutcome:
+    plan, outcome, wanted = context.plan, BatchOutcome(), set(batch.case_ids)
+    suite = plan.suite(batch.suite)
+    cases = [case for case in suite.runnable(plan.profile) if case.id in wanted]
+    if budget.stop and (estimate := suite.suite.estimate(cases)) and estimate.usd:
+        return BatchOutcome(error=budget.stop)
+    with Instance(plan.system, plan.profile) as instance:
+        instance.older, instance.budget = plan.older if suite.suite.upgrades else None, budget
+        instance.kept = context.run_folder and context.run_folder / "files" / suite.name
+        try:
             try:
-                try:
-                    if self._ready(plan, instance, outcome, batch.fixtures_first):
-                        for attempt in _carrying_on(plan, instance, cases):
-                            deliver(record_of(attempt, plan.gaps), calls_of(attempt.case.id, attempt.trace))
-                finally:
-                    instance.sandbox.stop()
-            except Exception as error:
-                outcome.error = explain(error)
-                if instance.trace.calls:
-                    outcome.stopped_by.append(calls_of("set-up", instance.trace))
-            outcome.log = instance.sandbox.log_text()
-        return outcome
-
-    def _ready(self, plan: SuitePlan, instance: Instance, outcome: BatchOutcome, fixtures_first: bool) -> bool:
-        if Capability.ENRICHMENT in self.profile.capabilities:
-            outcome.notes += self.proof.objections(self.system, self.profile)
-            outcome.fixtures["enrichment"] = not outcome.notes
-            if outcome.notes:
-                return False
-        if plan.suite.store == "baseline":
-            loaded = self.loader.start(instance)
-            outcome.extra["baseline"] = loaded.facts
-            outcome.notes += loaded.notes
-            if not loaded.enough:
-                outcome.fixtures["baseline"] = False
+                _set_up(context, suite, instance, outcome)
+                if batch.fixtures_first and all(outcome.fixtures.values()):
+                    _run_fixtures(suite, instance, outcome)
+                for attempt in _run_cases(suite, instance, cases) if all(outcome.fixtures.values()) else ():
+                    deliver(record_of(attempt, suite.gaps), calls_of(attempt.case.id, attempt.trace))
+            finally:
+                instance.sandbox.stop()
+        except Exception as error:
+            outcome.error = explain(error)
+            if instance.trace.calls:
                 outcome.stopped_by.append(calls_of("set-up", instance.trace))
-                return False
-        elif plan.suite.store != "none":
-            instance.start()
-        if fixtures_first:
-            self._run_fixtures(plan, instance, outcome)
-        return all(outcome.fixtures.values())
-
-    def _run_fixtures(self, plan: SuitePlan, instance: Instance, outcome: BatchOutcome) -> None:
-        fixtures = plan.suite.fixtures(self.profile)
-        positive, negative = (
-            [case for case in plan.runnable(self.profile, given) if case.tests_judge or not self.profile.yardstick]
-            for given in (fixtures.positive, fixtures.negative)
-        )
-        for attempt in _drive(plan, instance, [*positive, *negative]):
-            if attempt.trace.cost_usd:
-                outcome.extra["fixtures_cost_usd"] = outcome.extra.get("fixtures_cost_usd", 0) + attempt.trace.cost_usd
-            calls = calls_of(f"fixture {attempt.case.id}", attempt.trace)
-            if attempt.error:
-                outcome.stopped_by.append(calls)
-                raise RunError(attempt.error)
-            record = record_of(attempt, gaps=())
-            states = set((record.checks or {}).values())
-            if any(attempt.case is case for case in positive):
-                kind, right = "positive", states == {"held"}
-            else:
-                kind, right = "negative", "failed" in states and "unproven" not in states
-            outcome.fixtures[kind] = outcome.fixtures.get(kind, True) and right
-            if not right:
-                outcome.notes.append(_fixture_note(kind, record))
-                outcome.stopped_by.append(calls)
+        outcome.log = instance.sandbox.log_text()
+    return outcome
 
 
-def _drive(plan: SuitePlan, instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
-    return drive(instance, cases, empty_first=plan.suite.store == "empty-per-case")
+def _set_up(context: BatchContext, suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -> None:
+    if instance.can(Capability.ENRICHMENT):
+        outcome.notes += context.enrichment.problems(instance.system, instance.profile)
+        outcome.fixtures["enrichment"] = not outcome.notes
+        if outcome.notes:
+            return
+    if suite.suite.store == "baseline":
+        loaded = context.loader.start(instance)
+        outcome.extra["baseline"] = loaded.facts
+        outcome.notes += loaded.notes
+        if not loaded.enough:
+            outcome.fixtures["baseline"] = False
+            outcome.stopped_by.append(calls_of("set-up", instance.trace))
+    elif suite.suite.store != "none":
+        instance.start()
 
 
-def _carrying_on(plan: SuitePlan, instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
+def _run_fixtures(suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -> None:
+    """A positive fixture has to hold in every check. A negative one has to fail one, and leave none unproven."""
+    profile = instance.profile
+    fixtures = suite.suite.fixtures(profile)
+    positive, negative = (
+        [case for case in suite.runnable(profile, given) if case.tests_judge or not profile.yardstick]
+        for given in (fixtures.positive, fixtures.negative)
+    )
+    for attempt in drive(instance, [*positive, *negative], empty_first=suite.suite.store == "empty-per-case"):
+        if attempt.trace.cost_usd:
+            outcome.extra["fixtures_cost_usd"] = outcome.extra.get("fixtures_cost_usd", 0) + attempt.trace.cost_usd
+        calls = calls_of(f"fixture {attempt.case.id}", attempt.trace)
+        if attempt.error:
+            outcome.stopped_by.append(calls)
+            raise RunError(attempt.error)
+        record = record_of(attempt, gaps=())
+        states = set((record.checks or {}).values())
+        if any(attempt.case is case for case in positive):
+            kind, right = "positive", states == {"held"}
+        else:
+            kind, right = "negative", "failed" in states and "unproven" not in states
+        outcome.fixtures[kind] = outcome.fixtures.get(kind, True) and right
+        if not right:
+            outcome.notes.append(_fixture_note(kind, record))
+            outcome.stopped_by.append(calls)
+
+
+def _run_cases(suite: SuitePlan, instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
     """An error ends the batch, unless the suite's cases are samples that can go on with a new instance."""
     waiting, errors = {case.id: case for case in cases}, 0
     while True:
-        for attempt in _drive(plan, instance, list(waiting.values())):
+        for attempt in drive(instance, list(waiting.values()), empty_first=suite.suite.store == "empty-per-case"):
             yield attempt
             del waiting[attempt.case.id]
             errors = errors + 1 if attempt.error else 0
             if attempt.over_budget:
                 return
-        if not (waiting and plan.suite.samples and errors < _ERRORS_IN_A_ROW):
+        if not (waiting and suite.suite.samples and errors < _ERRORS_IN_A_ROW):
             return
-        if plan.suite.store != "none":
+        if suite.suite.store != "none":
             instance.shared.clear()
             instance.start_afresh()
 

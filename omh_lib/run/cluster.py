@@ -3,22 +3,89 @@
 import logging
 import socket
 import threading
-from concurrent.futures import CancelledError, Executor, Future
+import uuid
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Self
 from urllib.parse import urlsplit
 
-from ..artifacts.models import Manifest
-from ..errors import UsageError
+from ..artifacts.models import CaseCalls, Manifest, Record
+from ..errors import RunError, UsageError
 from ..instances.budget import Budget
-from .assignment import Assignment, work
-from .batch import Batch, BatchOutcome, Workbench
-from .suite_progress import SuiteRunner
+from . import contents, manifests
+from .attempts import explain
+from .baseline import BaselineLoader
+from .batch import Batch, BatchContext, BatchOutcome, run_batch
+from .gaps import Gap
+from .plan import Plan, make_suites, plan
+from .spec import spec_of
+from .suite_progress import SuiteProgress
 from .workers import Submit, Workers
 
 _CONNECT_SECONDS = 10
 _WATCH_SECONDS = 2
+_preparing = threading.Lock()
 _settling = threading.Lock()
 log = logging.getLogger("omh")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a worker is told about a run."""
+
+    manifest_json: str
+    config: tuple[tuple[str, str], ...] = field(repr=False)  # the manifest has only digests of some values
+    code_sha256: str
+    gaps: tuple[Gap, ...]  # the run's own, since a worker's might excuse more
+    with_data: tuple[str, ...]  # the suites that lack no data where the run began
+    attempt: str = field(default_factory=lambda: uuid.uuid4().hex)  # a resumed run must not meet what failed last time
+
+    @classmethod
+    def of(cls, planned: Plan, manifest: Manifest) -> Self:
+        suites = [suite for suite in planned.suites if suite.runnable(planned.profile)]
+        gaps = tuple(gap for suite in suites for gap in suite.gaps)
+        with_data = tuple(suite.name for suite in suites if not suite.missing_data)
+        config = tuple(planned.spec.config.items())
+        return cls(manifest.model_dump_json(), config, contents.code_sha256(), gaps, with_data)
+
+
+def work(assignment: Assignment, batch: Batch, allowance: float) -> BatchOutcome:
+    """Runs a batch on a worker."""
+    found: list[tuple[Record, CaseCalls]] = []
+    try:
+        with _preparing:
+            context = _context(assignment)
+        _require_cases(context.plan, batch)
+    except Exception as error:
+        return BatchOutcome(error=f"A worker could not take part. {explain(error)}")
+    outcome = run_batch(context, batch, Budget(allowance), lambda record, calls: found.append((record, calls)))
+    outcome.undelivered = found
+    return outcome
+
+
+@lru_cache(maxsize=8)  # a campaign's experiments take turns
+def _context(assignment: Assignment) -> BatchContext:
+    """Installs the system on this worker, which has to end up with the same test."""
+    if assignment.code_sha256 != contents.code_sha256():
+        raise RunError("Its omh has other code than yours. Install the same on each machine, and restart the workers.")
+    manifest = Manifest.model_validate_json(assignment.manifest_json)
+    spec = spec_of(manifest, dict(assignment.config))
+    for name, suite in make_suites(spec).items():
+        if name in assignment.with_data:
+            suite.fetch()
+    planned = plan(spec)
+    if difference := manifests.difference(manifest, manifests.install(planned)):
+        raise RunError(f"Its test differs from the run's: {difference}. Give every machine the same files.")
+    suites = [replace(each, gaps=[gap for gap in assignment.gaps if gap.suite == each.name]) for each in planned.suites]
+    return BatchContext(replace(planned, suites=suites), BaselineLoader(shared=True))
+
+
+def _require_cases(planned: Plan, batch: Batch) -> None:
+    known = {case.id for each in planned.suites if each.name == batch.suite for case in each.runnable(planned.profile)}
+    if unknown := [case_id for case_id in batch.case_ids if case_id not in known]:
+        raise RunError(f"Its {batch.suite} has no case {unknown[0]}. Give every machine the same files.")
 
 
 class Cluster(Workers):
@@ -35,13 +102,13 @@ class Cluster(Workers):
         for name in ("distributed", "distributed.client"):  # they log tracebacks of what the run reports
             logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            _knock(address)
+            _probe_address(address)
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(
                 f"No Dask scheduler answers at {address!r} ({error}). Give an address such as tcp://127.0.0.1:8786."
             ) from None
-        super().__init__(max(sum(self._client.nthreads().values()), 1))
+        super().__init__(max(sum(self._client.nthreads().values()), 1), self._client.get_executor(pure=False))
         self._closed = threading.Event()
         threading.Thread(target=self._watch, args=[address], daemon=True).start()
 
@@ -57,13 +124,9 @@ class Cluster(Workers):
                 had_workers = bool(workers)
                 self._closed.wait(_WATCH_SECONDS)
 
-    def _new_executor(self) -> Executor:
-        executor: Executor = self._client.get_executor(pure=False)
-        return executor
-
-    def submitter(self, bench: Workbench, manifest: Manifest, budget: Budget) -> Submit:
-        assignment = Assignment.of(bench, manifest)
-        unsent = {name: len(plan.cases) for name, plan in bench.plans.items() if plan.suite.samples}
+    def submitter(self, context: BatchContext, manifest: Manifest, budget: Budget) -> Submit:
+        assignment = Assignment.of(context.plan, manifest)
+        unsent = {each.name: len(each.cases) for each in context.plan.suites if each.suite.samples}
         lent: dict[Future[BatchOutcome], float] = {}
 
         def settle(done: Future[BatchOutcome]) -> None:
@@ -71,7 +134,7 @@ class Cluster(Workers):
                 if (allowance := lent.pop(done, None)) is not None:
                     budget.correct(allowance, _spent(done, allowance))
 
-        def submit(suite: SuiteRunner, batch: Batch) -> Future[BatchOutcome]:
+        def submit(suite: SuiteProgress, batch: Batch) -> Future[BatchOutcome]:
             """Workers can't share a budget, so each batch is lent its cases' part of what is left."""
             for done in filter(Future.done, list(lent)):  # its callback may not have run yet
                 settle(done)
@@ -103,8 +166,8 @@ class Cluster(Workers):
         self._client.close()
 
 
-def _knock(address: str) -> None:
-    """Dask retries a dead address until its timeout, and hangs at exit after a malformed one."""
+def _probe_address(address: str) -> None:
+    """Connects once. Dask retries a dead address until its timeout, and hangs at exit after a malformed one."""
     parts = urlsplit(address if "://" in address else f"tcp://{address}")
     if parts.scheme not in ("tcp", "tls") or not parts.hostname or not parts.port:
         raise ValueError("that is not tcp://HOST:PORT or tls://HOST:PORT")

@@ -3,19 +3,21 @@
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..errors import SetupRequired
+from ..instances.budget import Budget
 from ..instances.instance import Instance
 from ..instances.memory import METHODS, Capability, Hit, Memory, Outcome
 from ..instances.router import Router
 from ..instances.system import Profile, Request, System
-from .attempts import drive, explain
+from .attempts import explain
 from .baseline import BaselineLoader
-from .records import record_of
-from .spec import SuitePlan
-from .suite import Case, Suite
+from .batch import Batch, BatchContext, run_batch
+from .plan import Plan, SuitePlan
+from .spec import RunSpec
+from .suite import Suite
 
 _SCOPE = "omh-sentinel"
 _SENTINEL = "The sentinel lantern hangs at gate vorbeka7."
@@ -107,24 +109,28 @@ def check_suite(suite_class: type[Suite], system_class: type[System]) -> None:
     """Raises AssertionError, unless the suite is well formed and its fixtures answer rightly on this system."""
     suite, system = suite_class(), system_class(Request())
     profile = system.profile()
-    cases, fixtures, plan = suite.cases(profile), suite.fixtures(profile), SuitePlan("suite", suite)
+    cases = suite.cases(profile)
     ids = Counter(case.id for case in cases)
     problems = [f"{count} cases have the id {case_id!r}" for case_id, count in ids.items() if count > 1]
-    problems += ["it has no `title`"] * (not getattr(suite, "title", None)) + ["it has no case"] * (not cases)
-    problems += ["it has no docstring to describe it"] * (inspect.getdoc(suite_class) == inspect.getdoc(Suite))
+    lacks = {
+        "`title`": not getattr(suite, "title", None),
+        "case": not cases,
+        "docstring to describe it": inspect.getdoc(suite_class) == inspect.getdoc(Suite),
+    }
+    problems += [f"it has no {what}" for what, missing in lacks.items() if missing]
     system.install()
-    with Instance(system, profile) as instance:
-        if suite.store == "baseline":
-            BaselineLoader(shared=False).start(instance)
-        else:
-            instance.start()
-        for kind, given, wanted in (("positive", fixtures.positive, False), ("negative", fixtures.negative, True)):
-            runnable: list[Case[object]] = plan.runnable(profile, given)
-            problems += [f"it has no {kind} fixture that this system can run"] * (not runnable)
-            for attempt in drive(instance, runnable, empty_first=suite.store == "empty-per-case"):
-                record = record_of(attempt, gaps=())
-                if bool(record.failures) != wanted or record.label in ("ERROR", "UNPROVEN", "N/A"):
-                    problems.append(f"the {kind} fixture {record.case_id} was {record.label}. {record.reason or ''}")
+    # The fixtures of a real run, which a yardstick would be spared.
+    spec = RunSpec(system=system_class.__name__, name="check", suites=["suite"])
+    plan = Plan(spec, system, replace(profile, yardstick=False), [SuitePlan("suite", suite)])
+    context = BatchContext(plan, BaselineLoader(shared=False))
+    outcome = run_batch(context, Batch("suite", (), fixtures_first=True), Budget(), lambda *_: None)
+    if outcome.error:
+        problems.append(outcome.error)
+    elif not all(outcome.fixtures.values()):
+        problems += outcome.notes
+    else:
+        untried = [kind for kind in ("positive", "negative") if kind not in outcome.fixtures]
+        problems += [f"it has no {kind} fixture that this system can run" for kind in untried]
     _raise(suite_class, problems)
 
 

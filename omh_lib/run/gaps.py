@@ -50,11 +50,12 @@ def read_gaps(path: Path) -> list[Gap]:
             f"{path}: {first_problem(error)}. Each [[gap]] needs suite, check, versions "
             '(such as ">=7.0.3, <7.0.12"), reason and source.'
         ) from None
-    known = {*registry.suite_names(), *registry.WORDS}
+    words = {word: suites[0] for word, suites in registry.groups().items() if len(suites) == 1}
+    known = {*registry.suite_names(), *words}
     for gap in gaps:
         if gap.suite not in known:
             raise UsageError(f"{path}: {unknown('suite', gap.suite, known)}")
-    return [gap.model_copy(update={"suite": registry.WORDS.get(gap.suite, gap.suite)}) for gap in gaps]
+    return [gap.model_copy(update={"suite": words.get(gap.suite, gap.suite)}) for gap in gaps]
 
 
 def known_gaps(system: str, version: str) -> list[Gap]:

@@ -3,56 +3,77 @@
 import platform
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
-from ..artifacts.writer import RunWriter
 from ..common.places import checkout
 from ..common.secrets import redact_data
 from ..errors import UsageError
 from ..instances.system import Build, Profile
-from . import contents, settings
+from . import contents, registry, settings
 from .baseline import baseline
-from .spec import Order, SuitePlan
+from .estimates import enrichment_notices
+from .plan import Done, Plan, SuitePlan, subject_name
+from .spec import RunSpec
 
 
-def subject_of(order: Order, profile: Profile | None, build: Build | None) -> Subject:
+def install(plan: Plan) -> Manifest:
+    """Installs the plan's system, and returns the manifest of a run on it."""
+    build = plan.system.install()
+    if plan.older:
+        origin = {"version": plan.older.profile().version, "sha256": plan.older.install().sha256}
+        build = replace(build, details={**build.details, "upgraded_from": origin})
+    manifest = _manifest(plan.spec, _subject(plan.spec, plan.profile, build), plan.suites)
+    manifest.notes = [*plan.profile.notes, *notices(plan)]
+    return manifest
+
+
+def not_installed(spec: RunSpec, profile: Profile | None, suites: Sequence[SuitePlan], error: str) -> Manifest:
+    manifest = _manifest(spec, _subject(spec, profile, None), suites)
+    manifest.error = error
+    return manifest
+
+
+def notices(plan: Plan) -> list[str]:
+    """What the user should know of a plan before it runs."""
+    return [*settings.notices(plan.spec.system, plan.spec.config), *enrichment_notices(plan)]
+
+
+def _subject(spec: RunSpec, profile: Profile | None, build: Build | None) -> Subject:
     subject = Subject(
-        name=order.subject_name(),
-        version=profile.version if profile else order.invocation.version,
+        name=subject_name(spec),
+        version=profile.version if profile else spec.version,
         capabilities=sorted(map(str, profile.capabilities)) if profile else [],
         source=build.source if build else None,
         sha256=build.sha256 if build else None,
         details=redact_data(dict(build.details)) if build else {},
     )
-    if build and order.invocation.binary:
-        subject.self_contained = contents.is_compiled(binary := Path(order.invocation.binary))
+    if build and spec.binary:
+        subject.self_contained = contents.is_compiled(binary := Path(spec.binary))
         if not subject.self_contained:
             subject.details["named_programs"] = contents.named_programs(binary)
     return subject
 
 
-def new_manifest(
-    order: Order, subject: Subject, plans: Sequence[SuitePlan], timing: Timing, notes: Sequence[str]
-) -> Manifest:
+def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Manifest:
     manifest = Manifest(
         format_version=FORMAT_VERSION,
-        name=order.name,
+        name=spec.name,
         started_at=now(),
         suites=[plan.name for plan in plans],
         suite_versions={plan.name: plan.suite.version for plan in plans},
         baseline_sha256=baseline().sha256,
         inputs={plan.name: dict(plan.suite.inputs()) for plan in plans if plan.cases},
-        config=settings.recorded(order.invocation.system, order.config),
-        enrichment=order.enrichment,
-        invocation=order.invocation,
-        partial=order.invocation.only is not None,
+        config=settings.recorded(spec.system, spec.config),
+        enrichment=spec.enrichment,
+        invocation=spec.invocation,
+        partial=spec.only is not None,
         system=subject,
-        timing=timing,
+        timing=Timing(method=registry.load_system(spec.system).timing, jobs=1),
         harness=_harness(plans),
         host={"arch": platform.machine(), "os": platform.system(), "python": platform.python_version()},
-        notes=list(notes),
     )
     if subject.name == "omnimem":
         known = {
@@ -105,10 +126,9 @@ def difference(before: Manifest, after: Manifest) -> str | None:
     return next((f"{name} was {old} and is now {new}" for name, (old, new) in facts.items() if old != new), None)
 
 
-def require_same_cases(writer: RunWriter, plans: Sequence[SuitePlan]) -> None:
+def require_same_cases(plans: Sequence[SuitePlan], done: Done) -> None:
     for plan in plans:
-        recorded = set() if writer.finished_summary(plan.name) else {r.case_id for r in writer.standing(plan.name)}
-        if gone := sorted(recorded - {case.id for case in plan.cases}):
+        if gone := sorted({*done(plan.name)} - {case.id for case in plan.cases}):
             raise UsageError(
                 f"Can't resume: {plan.name} no longer has the case {gone[0]}. Fetch its data again, or start a new run."
             )

@@ -1,84 +1,176 @@
-"""Everything between an order and its first case: the plan, the installed system and the manifest."""
+"""Works out what a run will do. Every kind of bad input is refused here, before anything is written."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
-from ..artifacts.models import Manifest, Timing
+from pydantic import ValidationError
+
+from ..common import versions
+from ..common.files import first_problem
 from ..common.secrets import conceal_urls_in_environment
-from ..errors import RunError, UsageError
-from ..instances.sandbox import call_timeout
-from ..instances.system import Build, Profile, System
-from . import enrichment, manifests, settings
-from .attempts import explain
-from .baseline import BaselineLoader
-from .batch import Workbench
-from .spec import Order, SuitePlan, lacking, plan_suites
-from .suite import Suite
+from ..errors import RunError, UsageError, suggestion
+from ..instances.deadline import call_timeout
+from ..instances.memory import Capability
+from ..instances.system import Profile, Request, System
+from . import registry, settings
+from .gaps import Gap, known_gaps
+from .spec import RunSpec
+from .suite import Case, MissingData, Suite
+
+Done = Callable[[str], Collection[str]]  # for a suite, the ids of the cases that needn't run again
 
 log = logging.getLogger("omh")
 
 
 @dataclass(frozen=True)
-class Prepared:
+class SuitePlan:
+    name: str
+    suite: Suite
+    cases: Sequence[Case[Any] | MissingData] = ()
+    gaps: Sequence[Gap] = ()
+    partial: bool = False
+
+    def needs(self, case: Case[Any] | MissingData) -> frozenset[Capability]:
+        return self.suite.needs if isinstance(case, MissingData) else self.suite.needs | case.needs
+
+    def why_not(self, case: Case[Any] | MissingData, profile: Profile) -> str | None:
+        return profile.lacks(self.needs(case)) or (case.reason if isinstance(case, MissingData) else None)
+
+    def runnable(self, profile: Profile, cases: Sequence[Case[Any] | MissingData] | None = None) -> list[Case[Any]]:
+        """Those of these cases, by default the suite's own, that the system can run."""
+        cases = self.cases if cases is None else cases
+        return [case for case in cases if isinstance(case, Case) and not self.why_not(case, profile)]
+
+    def waiting(self, profile: Profile, done: Done) -> list[Case[Any]]:
+        over = done(self.name)
+        return [case for case in self.runnable(profile) if case.id not in over]
+
+    @property
+    def missing_data(self) -> list[str]:
+        return list(dict.fromkeys(case.reason for case in self.cases if isinstance(case, MissingData)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: RunSpec
     system: System
-    profile: Profile | None  # None if the system could not be installed
-    plans: Sequence[SuitePlan]
-    manifest: Manifest
+    profile: Profile
+    suites: Sequence[SuitePlan]
+    older: System | None = None  # the version that a suite upgrades from
 
-    def workbench(self, profile: Profile, loader: BaselineLoader | None, folder: Path | None) -> Workbench:
-        users = [plan for plan in self.plans if plan.suite.store == "baseline" and plan.runnable(profile, plan.cases)]
-        plans = {plan.name: plan for plan in self.plans}
-        return Workbench(self.system, profile, plans, loader or BaselineLoader(shared=len(users) > 1), folder)
+    def suite(self, name: str) -> SuitePlan:
+        return {each.name: each for each in self.suites}[name]
 
 
-def prepare(order: Order, *, jobs: int) -> Prepared:
-    """Raises UsageError. A system that can't be installed gives a manifest with the error, for an ERROR run."""
-    call_timeout()  # refuses a bad OMH_TIMEOUT before anything is written
+def plan(spec: RunSpec, *, dry: bool = False, fetch: bool = True) -> Plan:
+    """Raises UsageError for bad input. A dry plan fetches nothing, and doesn't ask what a real run needs."""
+    call_timeout()  # refuses a bad OMH_TIMEOUT
     conceal_urls_in_environment()
-    system = order.system()
-    plans = [SuitePlan(name, suite) for name, suite in order.load_suites().items()]
-    timing = Timing(method=system.timing, jobs=jobs if any(p.suite.samples for p in plans) else min(jobs, len(plans)))
-    profile = None
-    try:
-        profile = system.profile()
-        applicable = [plan for plan in plans if not lacking(plan.suite.needs, profile)]
-        for plan in applicable:
-            plan.suite.require(profile)
-        # A run that downloads a release is online anyway, and a benchmark is nothing without its data.
-        online = order.invocation.system == "omnimem" and not order.invocation.binary
-        for plan in applicable:
-            if online or plan.suite.samples:
-                try_to_fetch(plan.name, plan.suite)
-        plans = plan_suites(order, profile)
-        build = _install(system, plans)
-    except UsageError:
-        raise
-    except Exception as error:
-        manifest = manifests.new_manifest(order, manifests.subject_of(order, profile, None), plans, timing, ())
-        manifest.error = explain(error)
-        return Prepared(system, None, plans, manifest)
-    subject = manifests.subject_of(order, profile, build)
-    notes = [
-        *profile.notes,
-        *settings.notices(order.invocation.system, order.config),
-        *enrichment.notices(plans, profile),
-    ]
-    return Prepared(system, profile, plans, manifests.new_manifest(order, subject, plans, timing, notes))
+    system, suites = make_system(spec), make_suites(spec)
+    profile = system.profile()
+    if spec.enrichment and Capability.ENRICHMENT not in profile.capabilities:
+        problem = f"omh can't test enrichment on {subject_name(spec)} {profile.version}. Leave it out."
+        raise UsageError(problem, field="enrichment")
+    applicable = {name: suite for name, suite in suites.items() if not dry and not profile.lacks(suite.needs)}
+    for suite in applicable.values():
+        suite.require(profile)
+    for name, suite in applicable.items():
+        if fetch and (suite.samples or system.is_download):  # a benchmark is nothing without its data
+            _try_to_fetch(name, suite)
+    older = _older_system(spec, suites, profile)
+    return Plan(spec, system, profile, plan_suites(spec, suites, profile), older)
 
 
-def try_to_fetch(name: str, suite: Suite) -> None:
-    """Without its data, the suite's cases say what is missing."""
+def make_system(spec: RunSpec) -> System:
+    system = registry.load_system(spec.system)
+    settings.recorded(spec.system, spec.config)  # conceals the values before anything can print them
+    settings.check(spec.system, spec.config)
+    binary = Path(spec.binary) if spec.binary else None
+    return system(Request(spec.version, binary, spec.config, tuple(spec.faults), enrichment=spec.enrichment))
+
+
+def make_suites(spec: RunSpec) -> dict[str, Suite]:
+    """Gives each suite the options that it takes. Each option needs a taker."""
+    classes = {name: registry.suite_class(name) for name in spec.suites}
+    taken = {option for each in classes.values() for option in each.takes.model_fields}
+    for option in sorted(spec.options.keys() - taken):
+        remedy = f"{suggestion(option, taken)} They take: {', '.join(sorted(taken))}." if taken else " Leave it out."
+        raise UsageError(f"The option {option} has no meaning for {', '.join(spec.suites)}.{remedy}")
+    suites = {}
+    for name, each in classes.items():
+        own = {option: value for option, value in spec.options.items() if option in each.takes.model_fields}
+        try:
+            options = each.takes.model_validate(own)
+        except ValidationError as error:
+            raise UsageError(f"The options of {name}: {first_problem(error)}. Give it another value.") from None
+        suites[name] = each(options)
+    return suites
+
+
+def subject_name(spec: RunSpec) -> str:
+    return registry.load_system(spec.system).stands_for or spec.system
+
+
+def _try_to_fetch(name: str, suite: Suite) -> None:
+    """Fetches a suite's data. Without it, the suite's cases say what is missing."""
     try:
         suite.fetch()
     except RunError as error:
         log.warning("The data of %s could not be fetched. %s", name, error)
 
 
-def _install(system: System, plans: Sequence[SuitePlan]) -> Build:
-    build = system.install()
-    if older := next((plan.older for plan in plans if plan.older), None):
-        origin = {"version": older.profile().version, "sha256": older.install().sha256}
-        return replace(build, details={**build.details, "upgraded_from": origin})
-    return build
+def plan_suites(spec: RunSpec, suites: dict[str, Suite], profile: Profile) -> list[SuitePlan]:
+    gaps = known_gaps(subject_name(spec), profile.version) if profile.has_known_gaps else []
+    plans: list[SuitePlan] = []
+    ids: list[str] = []
+    for name, suite in suites.items():
+        cases = suite.cases(profile)
+        ids += [case.id for case in cases]
+        for case_id, count in Counter(case.id for case in cases).items():
+            if count > 1:
+                raise UsageError(f"Suite {name} has {count} cases with the id {case_id!r}. Give each its own.")
+        chosen = [case for case in cases if spec.only in (None, case.id) or fnmatchcase(case.id, spec.only or "")]
+        if chosen or spec.only is None:
+            plans.append(SuitePlan(name, suite, chosen, [gap for gap in gaps if gap.suite == name], bool(spec.only)))
+    if not plans:
+        raise UsageError(
+            f"{spec.only!r} matches no case of {', '.join(suites)}.{suggestion(spec.only or '', ids)} "
+            f"It is a glob over case ids, such as {ids[0] if ids else '*'!r}; "
+            f"`omh run --suites {','.join(suites)} --dry-run --only '*'` lists them.",
+            field="only",
+        )
+    return plans
+
+
+def _older_system(spec: RunSpec, suites: dict[str, Suite], profile: Profile) -> System | None:
+    """The older version for an upgrade test, with faults and enrichment off."""
+    upgrading = [name for name, suite in suites.items() if suite.upgrades]
+    if spec.upgrade_from is None and not upgrading:
+        return None
+    try:
+        if spec.upgrade_from is None:
+            raise UsageError(f"The {upgrading[0]} suite needs two versions. Name the older one, or its path.")
+        if not upgrading:
+            raise UsageError(f"None of {', '.join(suites)} tests an upgrade. Add a suite that does, or leave it out.")
+        is_path = Path(spec.upgrade_from).is_absolute()
+        if is_path and "--binary" not in registry.load_system(spec.system).accepts:
+            raise UsageError(f"For {spec.system}, it takes a version, not a path. Name one.")
+        version, binary = (None, spec.upgrade_from) if is_path else (spec.upgrade_from, None)
+        older = make_system(spec.but(version=version, binary=binary, faults=[], enrichment=False))
+        _require_earlier(older.profile(), profile)
+    except UsageError as error:
+        raise UsageError(error.problem, field="upgrade_from", item=error.item) from None
+    return older
+
+
+def _require_earlier(before: Profile, after: Profile) -> None:
+    first, second = versions.order(before.version), versions.order(after.version)
+    if first and second and first > second:
+        raise UsageError(f"It is {before.version}, which is newer than {after.version}. Swap the two.")
+    if Capability.PERSISTENT in after.capabilities - before.capabilities:
+        raise UsageError(f"Version {before.version} keeps no store that {after.version} could open. Name a later one.")

@@ -14,7 +14,7 @@ from ..instances.system import Profile
 from ..instances.trace import Trace, clip
 from .attempts import Attempt
 from .gaps import Gap
-from .spec import SuitePlan, lacking
+from .plan import SuitePlan
 from .suite import Check, Gate, Verdict
 
 _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
@@ -35,8 +35,7 @@ def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
     if attempt.cpu_ms and attempt.calibration_ms:
         optional["system_cpu"] = CpuTime(ms=round(attempt.cpu_ms, 3), calibration_ms=round(attempt.calibration_ms, 4))
     return Record(
-        **{name: value for name, value in optional.items() if value},
-        **verdict.fields,
+        **{**verdict.fields, **{name: value for name, value in optional.items() if value}},
         case_id=case.id,
         category=case.category,
         label=_label(attempt, verdict, states),
@@ -116,9 +115,9 @@ def summarise(
 def _why_untested(plan: SuitePlan, profile: Profile, records: Sequence[Record]) -> str:
     if records and not any(record.judged for record in records):
         return records[0].reason or "No case could run."
-    if plan.suite.gates and all(lacking(gate.needs, profile) for gate in plan.suite.gates):
+    if plan.suite.gates and all(profile.lacks(gate.needs) for gate in plan.suite.gates):
         needs = frozenset[Capability]().union(*(gate.needs for gate in plan.suite.gates))
-        return f"No gate applies, so its cases are only reported. {lacking(needs, profile)}"
+        return f"No gate applies, so its cases are only reported. {profile.lacks(needs)}"
     reasons = Counter(record.reason for record in records if record.label == "N/A" and record.reason)
     commonest = "".join(f" {reason}" for reason, _ in reasons.most_common(1))
     return f"No case put a gate to the test.{commonest}"
@@ -142,14 +141,14 @@ def _skip_notes(plan: SuitePlan, profile: Profile, records: Sequence[Record]) ->
     """One note for all the capabilities that are missing, and one for each other reason."""
     missing = {case.id: needs for case in plan.cases if (needs := plan.needs(case) - profile.capabilities)}
     skipped = [record for record in records if record.label == "N/A"]
-    lacks = lacking(frozenset[Capability]().union(*(missing.get(each.case_id, ()) for each in skipped)), profile)
+    lacks = profile.lacks(frozenset[Capability]().union(*(missing.get(each.case_id, ()) for each in skipped)))
     counts = Counter(lacks if each.case_id in missing else each.reason for each in skipped)
     return [f"N/A, {plural(count, 'case')}: {reason}" for reason, count in counts.items()]
 
 
 def _gate_result(plan: SuitePlan, gate: Gate, tally: totals.Tally, profile: Profile | None) -> GateResult:
     needs = gate.needs | plan.suite.needs
-    missing = lacking(needs, profile) if profile else None
+    missing = profile.lacks(needs) if profile else None
     promises = [profile.promises[each] for each in sorted(needs) if each in profile.promises] if profile else []
     found = tally.gate(gate.checks)
     if found.held is False:

@@ -1,4 +1,4 @@
-"""Finds suites and systems through their entry points, the built-in ones too."""
+"""Finds suites, groups of them and systems through their entry points, the built-in ones too."""
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -9,22 +9,6 @@ from ..instances.system import System
 from .suite import Suite
 
 Plugin = TypeVar("Plugin")
-
-_CORE = ("s8", "s6", "s7", "s5", "s2", "s4")
-GROUPS = {
-    "core": _CORE,
-    "deep": ("durability", "residue", "fidelity", "scale"),
-    "judged": ("s1",),
-    "all": (*_CORE, "s1"),
-}
-WORDS = {
-    "isolation": "s8",
-    "deletion": "s6",
-    "abstention": "s7",
-    "ranking": "s5",
-    "contradiction": "s2",
-    "forgeteval": "s4",
-}
 
 
 @cache
@@ -44,6 +28,11 @@ def _load(point: EntryPoint, base: type[Plugin]) -> type[Plugin]:
     return plugin
 
 
+def groups() -> dict[str, tuple[str, ...]]:
+    """The words that stand for suites. One with a single suite is that suite's other name."""
+    return {name: tuple(point.load()) for name, point in _points("omh.groups").items()}
+
+
 def suite_names() -> list[str]:
     return list(_points("omh.suites"))
 
@@ -56,11 +45,11 @@ def expand(listing: str) -> list[str]:
     """Suite names from a list of suites, their words and groups, each once and in the order given."""
     names: list[str] = []
     for word in listing.lower().replace(",", " ").split():
-        if word not in (known := {*GROUPS, *WORDS, *suite_names()}):
+        if word not in (known := {*groups(), *suite_names()}):
             raise unknown("suite", word, known)
-        names += GROUPS.get(word) or [WORDS.get(word, word)]
+        names += groups().get(word, [word])
     if not names:
-        raise UsageError("--suites is empty. Name a suite or a group, such as core; `omh suites` lists them.")
+        raise UsageError("The list is empty. Name a suite or a group; `omh suites` lists them.")
     return list(dict.fromkeys(names))
 
 

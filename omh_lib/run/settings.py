@@ -55,9 +55,8 @@ def check(system: str, config: Mapping[str, str]) -> None:
         raise UsageError(f"The run holds only a digest of {listed(names)}. Give each value again: {flags}.")
     for name in unknown(system, config):
         if meant := _meant(name, _known(system)):
-            raise UsageError(
-                f"--config {name}: there is no such setting, so the default would be tested. Did you mean {meant}?"
-            )
+            problem = f"there is no such setting, so the default would be tested. Did you mean {meant}?"
+            raise UsageError(problem, field="config", item=name)
 
 
 def unknown(system: str, config: Mapping[str, str]) -> list[str]:

@@ -1,174 +1,174 @@
-"""Works out what a run will do. Every kind of bad input is refused here, before anything is written."""
+"""What to run, whether that came from flags, a campaign or a manifest."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Self
 
-from pydantic import ValidationError
+from pydantic import Field
 
+from ..artifacts.locations import check_name
 from ..artifacts.models import Invocation, Manifest
-from ..common import versions
-from ..common.files import first_problem
-from ..errors import UsageError, suggestion
-from ..instances.memory import Capability
-from ..instances.system import Profile, Request, System
-from . import registry, settings
-from .gaps import Gap, known_gaps
-from .suite import Case, Estimate, MissingData, Suite
+from ..common.secrets import redact
+from ..errors import UsageError
+from . import settings
+from .options import BUILD_OPTIONS, DEFAULT_SUITES, DEFAULT_SYSTEM, SPEC_OPTIONS, TARGET_OPTIONS, TEST_OPTIONS, Option
+
+Flags = Mapping[str, Any]  # parsed values, by `Option.attribute`
 
 
-@dataclass(frozen=True)
-class Order:
-    """What to test and how: everything that the manifest has to remember to resume a run."""
+class RunSpec(Invocation):
+    """An invocation, with the four fields that a manifest keeps beside it."""
 
     name: str
-    suites: Sequence[str]
-    invocation: Invocation
-    config: dict[str, str] = field(default_factory=dict, repr=False)  # the real values, which may be secret
+    suites: list[str]
+    config: dict[str, str] = Field(default_factory=dict, repr=False)  # the real values, which may be secret
     enrichment: bool = False
 
-    def system(self) -> System:
-        asked = self.invocation
-        settings.recorded(asked.system, self.config)  # conceals the values before anything can print them
-        settings.check(asked.system, self.config)
-        binary = Path(asked.binary) if asked.binary else None
-        request = Request(asked.version, binary, self.config, tuple(asked.faults), enrichment=self.enrichment)
-        return registry.load_system(asked.system)(request)
-
-    def load_suites(self) -> dict[str, Suite]:
-        """Each suite gets the options that it takes, and each option needs a taker."""
-        given, classes = self.invocation.options, {name: registry.suite_class(name) for name in self.suites}
-        for option in given:
-            if not any(option in each.takes.model_fields for each in classes.values()):
-                raise UsageError(f"--{option} has no meaning for {', '.join(self.suites)}. Leave it out.")
-        suites = {}
-        for name, each in classes.items():
-            try:
-                options = each.takes.model_validate({k: v for k, v in given.items() if k in each.takes.model_fields})
-            except ValidationError as error:
-                raise UsageError(f"The options of {name}: {first_problem(error)}. Correct that one.") from None
-            suites[name] = each(options)
-        return suites
-
-    def older_system(self) -> System | None:
-        """It has none of the faults, and makes no model calls."""
-        if (older := self.invocation.upgrade_from) is None:
-            return None
-        request = (
-            Request(None, Path(older), self.config) if Path(older).is_absolute() else Request(older, None, self.config)
-        )
-        system = registry.load_system(self.invocation.system)
-        if request.binary and "--binary" not in system.accepts:
-            raise UsageError(f"For {self.invocation.system}, --upgrade-from takes a version, not a path. Name one.")
-        try:
-            return system(request)
-        except UsageError as error:
-            raise UsageError(str(error).replace("--binary", "--upgrade-from")) from None
-
-    def subject_name(self) -> str:
-        return registry.load_system(self.invocation.system).stands_for or self.invocation.system
-
-
-def order_of(manifest: Manifest, config: Mapping[str, str] | None = None) -> Order:
-    """What a run was asked to do. `config` gives the values again that the manifest holds as digests."""
-    if manifest.invocation is None:
-        raise UsageError(f"The run {manifest.name} was written by the original harness. Start a new run.")
-    values = settings.restored(manifest.invocation.system, manifest.config, config or {})
-    return Order(manifest.name, manifest.suites, manifest.invocation, values, manifest.enrichment)
-
-
-@dataclass(frozen=True)
-class SuitePlan:
-    name: str
-    suite: Suite
-    cases: Sequence[Case[Any] | MissingData] = ()
-    gaps: Sequence[Gap] = ()
-    partial: bool = False
-    older: System | None = None
-
-    def why_not(self, case: Case[Any] | MissingData, profile: Profile) -> str | None:
-        return lacking(self.needs(case), profile) or (case.reason if isinstance(case, MissingData) else None)
-
-    def needs(self, case: Case[Any] | MissingData) -> frozenset[Capability]:
-        return self.suite.needs if isinstance(case, MissingData) else self.suite.needs | case.needs
-
     @property
-    def missing_data(self) -> list[str]:
-        return list(dict.fromkeys(case.reason for case in self.cases if isinstance(case, MissingData)))
+    def invocation(self) -> Invocation:
+        return Invocation(**self.model_dump(exclude={"name", "suites", "config", "enrichment"}))
 
-    def runnable(self, profile: Profile, cases: Sequence[Case[Any] | MissingData]) -> list[Case[Any]]:
-        return [case for case in cases if isinstance(case, Case) and not self.why_not(case, profile)]
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
 
 
-def lacking(needs: frozenset[Capability], profile: Profile) -> str | None:
-    """Says what is missing, and whether the system or only its driver lacks it."""
-    missing = needs - profile.capabilities
-    kinds = {
-        "The system lacks": missing - profile.undriven,
-        "The system has, but omh's driver doesn't offer": missing & profile.undriven,
+def spec_of(manifest: Manifest, config: Mapping[str, str] | None = None) -> RunSpec:
+    """What a run was asked to do. `config` gives the values again that the manifest holds as digests."""
+    asked = manifest.invocation or Invocation(system=manifest.subject.name, version=manifest.subject.version)
+    values = settings.restored(asked.system, {key: str(each) for key, each in manifest.config.items()}, config or {})
+    return RunSpec(
+        **asked.model_dump(), name=manifest.name, suites=manifest.suites, config=values, enrichment=manifest.enrichment
+    )
+
+
+def from_flags(flags: Flags) -> RunSpec:
+    fields: dict[str, Any] = {"system": DEFAULT_SYSTEM, "name": ""} | _given(flags)
+    spec = RunSpec(**fields | {"suites": fields.get("suites") or SPEC_OPTIONS["suites"].parse(DEFAULT_SUITES)})
+    spec = spec.but(name=spec.name or _default_name(spec), options=_suite_options(spec, flags))
+    check_name(spec.name)
+    return spec
+
+
+def resumed(manifest: Manifest, flags: Flags) -> RunSpec:
+    """The spec of a run that is carried on. A flag that is given again has to say the same."""
+    if not manifest.format_version:
+        raise UsageError(f"The run {manifest.name} was written by the original harness. Start a new run.")
+    given = _given(flags)
+    spec = spec_of(manifest, given.pop("config", None))
+    if spec.enrichment and "enrichment" not in given:  # a manifest is no consent to spend money
+        raise UsageError("Can't resume: the run is enriched, so it makes model calls. Add --enrichment to allow them.")
+    if "suites" in given and spec.only:  # a partial run keeps only the suites that had a matching case
+        given["suites"] = [suite for suite in given["suites"] if suite in spec.suites]
+    pairs = {name: (value, getattr(spec, name)) for name, value in given.items()}
+    pairs |= {name: (value, spec.options.get(name)) for name, value in _suite_options(spec, flags).items()}
+    for name, (value, kept) in pairs.items():
+        if value != kept:
+            raise UsageError(
+                f"Can't resume: the run began with {name} {kept or 'unset'}, not {value or 'unset'}. "
+                "Give --resume alone, or start a new run."
+            )
+    return spec
+
+
+def _value(flags: Flags, option: Option) -> Any:
+    value = flags.get(option.attribute)
+    return None if value is False else value
+
+
+def _given(flags: Flags) -> dict[str, Any]:
+    """The fields that the flags set, but for the suites' options."""
+    return _target(flags) | {
+        option.field: value
+        for option in TEST_OPTIONS
+        if option.field in RunSpec.model_fields.keys() - {"options"} and (value := _value(flags, option)) is not None
     }
-    return " ".join(f"{who}: {', '.join(sorted(names))}." for who, names in kinds.items() if names) or None
 
 
-def plan_suites(order: Order, profile: Profile) -> list[SuitePlan]:
-    if order.enrichment and Capability.ENRICHMENT not in profile.capabilities:
-        raise UsageError(
-            f"omh can't test enrichment on {order.subject_name()} {profile.version}. Leave --enrichment out."
-        )
-    gaps = known_gaps(order.subject_name(), profile.version) if profile.has_known_gaps else []
-    only = order.invocation.only
-    older = _older(order, profile)
-    plans: list[SuitePlan] = []
-    ids: list[str] = []
-    for name, suite in order.load_suites().items():
-        cases = suite.cases(profile)
-        ids += [case.id for case in cases]
-        for case_id, count in Counter(case.id for case in cases).items():
-            if count > 1:
-                raise UsageError(f"Suite {name} has {count} cases with the id {case_id!r}. Give each its own.")
-        chosen = [case for case in cases if only is None or case.id == only or fnmatchcase(case.id, only)]
-        if chosen or only is None:
-            own_gaps = [gap for gap in gaps if gap.suite == name]
-            plans.append(SuitePlan(name, suite, chosen, own_gaps, only is not None, older if suite.upgrades else None))
-    if not plans:
-        raise UsageError(
-            f"--only {only!r} matches no case of {', '.join(order.suites)}.{suggestion(only or '', ids)} "
-            f"It is a glob over case ids, such as {ids[0] if ids else '*'!r}; "
-            f"`omh run --suites {','.join(order.suites)} --dry-run --only '*'` lists them."
-        )
-    return plans
+def _target(flags: Flags) -> dict[str, Any]:
+    """The system and its build. One of their flags decides them all."""
+    if not (given := [option for option in TARGET_OPTIONS if _value(flags, option) is not None]):
+        return {}
+    choosing = [option for option in given if option.system or option.name == "system"]
+    if len(choosing) > 1 and {option.name for option in choosing} != {"system", "binary"}:
+        raise UsageError(f"{' and '.join(f'--{option.name}' for option in choosing)} each say what to test. Keep one.")
+    implied = next((option.system for option in choosing if option.system), DEFAULT_SYSTEM)
+    system, version = flags.get("system") or (implied, None)
+    build = {option.field: flags[option.attribute] for option in given if option.field}
+    asked = Invocation.model_validate({"system": system, "version": version} | build)
+    asked.faults = sorted(set(asked.faults))
+    return asked.model_dump(include={"system", *(option.field for option in BUILD_OPTIONS if option.field)})
 
 
-def estimates(
-    plans: Sequence[SuitePlan], profile: Profile, done: Callable[[str], Collection[str]] = lambda _: ()
-) -> dict[str, Estimate]:
-    """By suite, for the cases that have yet to run."""
-    found = {}
-    for plan in plans:
-        over = set(done(plan.name))
-        cases = plan.runnable(profile, [case for case in plan.cases if case.id not in over])
-        if cases and (estimate := plan.suite.estimate(cases)):
-            found[plan.name] = estimate
-    return found
+def _suite_options(spec: RunSpec, flags: Flags) -> dict[str, Any]:
+    options = {name: _typed(spec, name, text) for name, text in (flags.get("option") or {}).items()}
+    for name, option in _suite_flags().items():
+        if (value := _value(flags, option)) is not None and options.setdefault(name, value) != value:
+            raise UsageError(f"--{option.name} gives this too. Keep one.", field="options", item=name)
+    return options
 
 
-def _older(order: Order, profile: Profile) -> System | None:
-    older, upgrading = order.older_system(), [name for name in order.suites if registry.suite_class(name).upgrades]
-    if older is None:
-        if upgrading:
-            raise UsageError(f"The {upgrading[0]} suite needs two versions. Add --upgrade-from VERSION or PATH.")
-        return None
-    if not upgrading:
-        raise UsageError("--upgrade-from is for the upgrade suite. Add `upgrade` to --suites, or leave it out.")
-    before = older.profile()
-    first, second = versions.order(before.version), versions.order(profile.version)
-    if first and second and first > second:
-        raise UsageError(f"--upgrade-from is {before.version}, which is newer than {profile.version}. Swap the two.")
-    if Capability.PERSISTENT in profile.capabilities - before.capabilities:
-        raise UsageError(
-            f"Version {before.version} keeps no store that {profile.version} could open. Name a later one."
-        )
-    return older
+def _suite_flags() -> dict[str, Option]:
+    """The options that have a flag of their own, by the name under which suites take them."""
+    return {name: option for option in TEST_OPTIONS if (name := (option.field or "").partition(".")[2])}
+
+
+def _typed(spec: RunSpec, name: str, text: str) -> object:
+    """The text as JSON, unless it is no JSON or a suite wants text there."""
+    from . import registry  # slow to import, and reports need this module too
+
+    if redact(text) != text:
+        raise UsageError("A secret would end up in the run folder. Keep it in the environment.", "options", name)
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text, parse_constant=str)
+        if not any(registry.suite_class(suite).takes.refuses(name, value) for suite in spec.suites):
+            return value
+    return text
+
+
+def _default_name(spec: RunSpec) -> str:
+    """A partial run gets a name of its own, so that repeating one case doesn't move `latest`."""
+    parts = [spec.system, spec.version, "binary" if spec.binary else None, *spec.faults, "only" if spec.only else None]
+    return re.sub(r"[^\w.+-]", "-", "-".join(filter(None, parts)))[:100]
+
+
+def to_flags(spec: RunSpec) -> list[str]:
+    """The words from which `from_flags` makes this spec again. An empty field is left to its default."""
+    words = list(_target_flags(spec))
+    for option in TEST_OPTIONS:
+        if option.field == "options":
+            words += [word for name, value in spec.options.items() for word in _suite_option_flag(name, value)]
+        elif option.field in RunSpec.model_fields:
+            words += _flag(option, getattr(spec, str(option.field)))
+    return words
+
+
+def _target_flags(spec: RunSpec) -> Iterator[str]:
+    own = next((each for each in BUILD_OPTIONS if (each.field, each.system) == ("version", spec.system)), None)
+    others = [each for each in BUILD_OPTIONS if each.field != "version" and getattr(spec, str(each.field))]
+    implied = next((each.system for each in others if each.system), DEFAULT_SYSTEM)
+    if own and spec.version and not spec.binary:
+        yield from _flag(own, spec.version)
+    elif spec.version or spec.system != implied:
+        yield from ("--system", spec.system + (f"=={spec.version}" if spec.version else ""))
+    for option in others:
+        yield from _flag(option, getattr(spec, str(option.field)))
+
+
+def _flag(option: Option, value: Any) -> list[str]:
+    if not value or option.metavar is None:
+        return [f"--{option.name}"] if value else []
+    if option.kind == "pairs":
+        texts = [f"{name}={each}" for name, each in value.items()]
+    else:
+        texts = [option.show(each) for each in (value if option.kind == "repeated" else [value])]
+    return [word for text in texts for word in (f"--{option.name}", text)]
+
+
+def _suite_option_flag(name: str, value: object) -> list[str]:
+    if option := _suite_flags().get(name):
+        with suppress(AttributeError, UsageError):  # a campaign can give more than the flag can
+            if option.parse(text := option.show(value)) == value:
+                return [f"--{option.name}", text]
+    return ["--option", f"{name}={json.dumps(value, ensure_ascii=False)}"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..artifacts.models import Record
 from ..instances.instance import Instance
@@ -40,7 +40,7 @@ class Check:
 @dataclass(frozen=True)
 class Verdict:
     checks: Sequence[Check] = ()
-    fields: Mapping[str, Any] = field(default_factory=dict)  # go into the record as they are
+    fields: Mapping[str, Any] = field(default_factory=dict)  # go into the record, beside its own such as `label`
     pass_label: str = "PASS"
     fail_label: str = "FAIL"
     not_applicable: str | None = None  # why nothing could be checked
@@ -111,6 +111,15 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    @classmethod
+    def refuses(cls, name: str, value: object) -> bool:
+        """Whether it has this option, and the value doesn't fit."""
+        try:
+            cls.model_validate({name: value} if name in cls.model_fields else {})
+        except ValidationError as error:
+            return name in cls.model_fields and any(each["loc"] == (name,) for each in error.errors())
+        return False
+
 
 class Suite(ABC):
     """Asks for capabilities, never for a system by name. Its name is its entry point's."""
@@ -158,6 +167,11 @@ class Suite(ABC):
 
     def digest(self, records: Sequence[Record]) -> Digest:
         return Digest()
+
+    @classmethod
+    def repeat_words(cls, options: Mapping[str, Any], case_id: str) -> list[str] | None:
+        """The words after `omh` that repeat a case, for a suite that has a command of its own."""
+        return None
 
     def inputs(self) -> Mapping[str, str]:
         """A checksum or a commit for each piece of data that the cases come from and that omh doesn't ship.

@@ -8,24 +8,21 @@ from typing import Any
 from ..artifacts.models import CaseCalls, Record, Summary
 from ..artifacts.writer import RunWriter
 from ..common.text import plural
-from ..instances.processes import supervisor
+from ..instances.cancel import CancelToken
 from ..instances.system import Profile
 from .batch import Batch, BatchOutcome
+from .plan import SuitePlan
 from .records import summarise
-from .spec import SuitePlan, lacking
 from .suite import Case, MissingData
 
 
-class Interrupted(BaseException):
-    """The harness killed the instance, so whatever happened next is not a result."""
-
-
 @dataclass
-class SuiteRunner:
+class SuiteProgress:
     plan: SuitePlan
     profile: Profile
     writer: RunWriter
     strict: bool
+    token: CancelToken
     on_progress: Callable[[int], None]
     _records: list[Record] = field(default_factory=list)
     _held_back: list[Batch] = field(default_factory=list)
@@ -44,7 +41,7 @@ class SuiteRunner:
             if reason := self.plan.why_not(case, self.profile):
                 self._skip(case, reason)
         # Even with every record on disk, the summary needs the fixtures' answers.
-        if not self.plan.runnable(self.profile, self.plan.cases):
+        if not self.plan.runnable(self.profile):
             return []
         groups = self.plan.suite.batches(self.plan.runnable(self.profile, waiting))
         ids = [tuple(case.id for case in group) for group in groups if group]
@@ -90,7 +87,7 @@ class SuiteRunner:
             error=found.error or self._shortfall(),
             stopped_by=[calls.case_id for calls in found.stopped_by],
         )
-        check_interrupt()
+        self.token.check()
         self.writer.write_summary(summary)
         return summary
 
@@ -106,18 +103,13 @@ class SuiteRunner:
         )
 
     def _skip(self, case: Case[Any] | MissingData, reason: str) -> None:
-        required = self.strict and isinstance(case, MissingData) and not lacking(self.plan.suite.needs, self.profile)
+        required = self.strict and isinstance(case, MissingData) and not self.profile.lacks(self.plan.suite.needs)
         label = "ERROR" if required else "N/A"
         record = Record(case_id=case.id, category=case.category, label=label, checks={}, reason=reason)
         self._add(record, CaseCalls(case_id=case.id, calls=[]))
 
     def _add(self, record: Record, calls: CaseCalls) -> None:
         with self._lock:
-            check_interrupt()
+            self.token.check()
             self.writer.add_case(self.plan.name, record, calls)
             self._records.append(record)
-
-
-def check_interrupt() -> None:
-    if supervisor.aborted.is_set():
-        raise Interrupted

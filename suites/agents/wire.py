@@ -16,7 +16,6 @@ from pydantic_ai.settings import ModelSettings
 from omh_lib.common.text import plural
 from omh_lib.errors import RunError
 from omh_lib.instances.instance import Instance
-from omh_lib.instances.processes import supervisor
 from omh_lib.instances.trace import clip
 
 from .model import CHAT_ONLY_ARGS, FEWEST_RESPONSE_TOKENS, Model
@@ -57,12 +56,12 @@ def request(
     if model.uses_responses:
         settings["openai_store"] = False  # unlike Chat Completions, it keeps conversations by default
     at_most, attempts = model.price(most_input_tokens, model.args.max_tokens), 0
-    while not supervisor.aborted.is_set():
+    while not instance.cancelled.is_set():
         attempts, started = attempts + 1, time.perf_counter()
         with instance.paying(at_most) as bill:
             bill.usd = at_most  # until it is known to be less
             try:
-                response = asyncio.run(_send(model, messages, cast(ModelSettings, settings), parameters))
+                response = asyncio.run(_send(instance, model, messages, cast(ModelSettings, settings), parameters))
             except asyncio.CancelledError:
                 break
             except Exception as error:  # also a TypeError, say, from a reply that lacks a field
@@ -77,7 +76,7 @@ def request(
         if attempts > model.args.max_retries or not _may_pass(failure):
             raise _explained(model, failure, attempts)
         asked = getattr(failure, "retry_after", None)
-        supervisor.aborted.wait(min(2 ** (attempts - 1) if asked is None else asked, _LONGEST_WAIT))
+        instance.cancelled.wait(min(2 ** (attempts - 1) if asked is None else asked, _LONGEST_WAIT))
     raise RunError("The run was interrupted.")
 
 
@@ -85,7 +84,11 @@ _certificates = cache(httpx2.create_ssl_context)  # slow to load
 
 
 async def _send(
-    model: Model, messages: Sequence[ModelMessage], settings: ModelSettings, parameters: models.ModelRequestParameters
+    instance: Instance,
+    model: Model,
+    messages: Sequence[ModelMessage],
+    settings: ModelSettings,
+    parameters: models.ModelRequestParameters,
 ) -> ModelResponse:
     # A proxy can't reach our loopback. The request's own deadline comes before the client's.
     client = httpx2.AsyncClient(verify=_certificates(), trust_env=not model.is_local, timeout=model.args.timeout + 1)
@@ -96,7 +99,7 @@ async def _send(
             )
         )
         while not (await asyncio.wait([call], timeout=0.2))[0]:
-            if supervisor.aborted.is_set():
+            if instance.cancelled.is_set():
                 call.cancel()
         return call.result()
 

@@ -9,7 +9,6 @@ from omh_lib.common import versions
 from omh_lib.common.files import first_problem
 from omh_lib.common.text import plural
 from omh_lib.instances.budget import OverBudget
-from omh_lib.instances.processes import supervisor
 from omh_lib.instances.trace import clip
 
 from ..benchmarks import files
@@ -91,7 +90,7 @@ class Asker:
         if (usd := round(self._ledger.spent_usd() - self._billed_usd, 6)) > 0:
             with self._instance.paying(0) as bill:
                 bill.usd = usd
-            stopped = isinstance(error, OverBudget | OutOfMoney) or supervisor.aborted.is_set()
+            stopped = isinstance(error, OverBudget | OutOfMoney) or self._instance.cancelled.is_set()
             self._journal.lose(Loss(question=number, usd=usd, failed=not stopped))
         if isinstance(error, OutOfMoney):
             with self._instance.paying(self._ledger.next_usd()):

@@ -46,7 +46,9 @@ def beside(script: Path) -> Files:
     require_file(script, SCRIPT)
     script = script.resolve()
     if not (schema := script.with_name(SCHEMA)).is_file():
-        raise UsageError(f"--binary {script} has no {SCHEMA} beside it. Put the router's two files in one folder.")
+        raise UsageError(
+            f"it has no {SCHEMA} beside it. Put the router's two files in one folder.", "binary", str(script)
+        )
     return {SCRIPT: script, SCHEMA: schema}
 
 

@@ -55,7 +55,8 @@ class AttentionRouter(System):
         if request.version not in (None, self._version):
             raise UsageError(
                 f"attention-router has no releases to choose from: this is {self._version}, not {request.version}. "
-                f"Leave the version out. For another commit, give --binary its {source.SCRIPT}."
+                f"Leave the version out. For another commit, give --binary its {source.SCRIPT}.",
+                field="version",
             )
 
     @cached_property

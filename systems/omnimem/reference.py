@@ -3,9 +3,11 @@
 import hashlib
 import shutil
 import sysconfig
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from omh_lib.common.places import shipped
 from omh_lib.errors import RunError, UsageError
@@ -25,6 +27,10 @@ def reference_program() -> str:
     return program
 
 
+def _ask_version(command: Sequence[str]) -> CompletedProcess[str]:
+    return run_program([*command, "--version"], download_environment(), Path.cwd(), call_timeout())
+
+
 class Reference(OmniMem):
     """The stand-in for OmniMem 7 that ships with omh, with faults that can be switched on."""
 
@@ -39,13 +45,19 @@ class Reference(OmniMem):
 
     @cached_property
     def version(self) -> str:
-        done = run_program([*self.command, "--version"], download_environment(), Path.cwd(), call_timeout())
-        if done.returncode == UsageError.exit_code:
-            # An unknown fault or version, in the server's words.
-            raise UsageError(done.stderr.strip().removeprefix("omh-reference: "))
+        done = _ask_version(self.command)
+        if done.returncode == UsageError.exit_code:  # an unknown version or fault
+            raise next(self._refusals(), UsageError(done.stderr.strip()))
         if done.returncode:
             raise RunError(f"omh-reference does not start. Install omh again. It said:\n{done.stderr.strip()}")
         return done.stdout.split()[-1]
+
+    def _refusals(self) -> Iterator[UsageError]:
+        """Asks about each part of the request alone, to learn which of them the server refuses."""
+        parts = [("version", "--reference", self.request.version)] if self.request.version else []
+        for field, flag, value in [*parts, *(("faults", "--fault", fault) for fault in self.request.faults)]:
+            if (done := _ask_version([reference_program(), flag, value])).returncode:
+                yield UsageError(done.stderr.strip().removeprefix("omh-reference: "), field, value)
 
     def profile(self) -> Profile:
         contract = super().profile()

@@ -51,22 +51,23 @@ def check(config: Mapping[str, str]) -> None:
     for name, value in config.items():
         upper = name.upper()  # some libraries read their settings in any letter case
         if upper in CREDENTIALS:
-            raise UsageError(f"--config {name}: only --enrichment gives a server a key. Leave it out.")
+            raise UsageError("only enrichment gives a server a key. Leave it out.", "config", name)
         if upper in _FIXED or _ISOLATING.fullmatch(upper):
             raise UsageError(
-                f"--config {name}: the harness sets this to isolate the instance or to run its suites. Leave it out."
+                "the harness sets this to isolate the instance or to run its suites. Leave it out.", "config", name
             )
         if name in TUNING and (kind := _wanted_number(name, value)):
             raise UsageError(
-                f"--config {name}={value} is not {kind}, so OmniMem would use its default instead. Correct the value."
+                f"{value!r} is not {kind}, so OmniMem would use its default instead. Give it one.", "config", name
             )
 
 
 def check_for_enrichment(config: Mapping[str, str]) -> None:
     if config.get("RECALL_EXPAND_QUERIES", "").lower() in ("true", "1", "yes"):
         raise UsageError(
-            "With --enrichment, --config RECALL_EXPAND_QUERIES would make every recall a model call, "
-            "which the estimate doesn't cover. Leave one of them out."
+            "with enrichment, it would make every recall a model call, which the estimate doesn't cover. Leave it out.",
+            "config",
+            "RECALL_EXPAND_QUERIES",
         )
 
 

@@ -47,9 +47,8 @@ class OmniMem(System):
         if binary := request.binary:
             require_file(binary, "the omnimem program")
             if not os.access(binary, os.X_OK):
-                raise UsageError(
-                    f"--binary {binary} is not executable. Run `chmod +x` on it, or add --system if it isn't OmniMem."
-                )
+                problem = "it is not executable. Run `chmod +x` on it, or name its system if it isn't OmniMem."
+                raise UsageError(problem, field="binary", item=str(binary))
             self.command = [str(binary.absolute())]  # an instance works in a folder of its own
 
     @cached_property
@@ -59,13 +58,18 @@ class OmniMem(System):
             if (number := versions.order(wanted)) and number.major < 7:
                 raise UsageError(
                     f"OmniMem {wanted} has no release to download: they begin with 7. "
-                    "For 6.x, give --binary a launcher script, as docs/omnimem.md describes."
+                    "For 6.x, give --binary a launcher script, as docs/omnimem.md describes.",
+                    field="version",
                 )
             return wanted
         reported = self._printed_version() or self._served_version()
         if self.request.version:
             _require(self.request.version, reported)
         return reported
+
+    @property
+    def is_download(self) -> bool:
+        return not self.command
 
     def require_key(self) -> dict[str, str] | None:
         """Not asked before `install`, so that a dry run needs no key."""

@@ -5,10 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from omh_lib.artifacts.locations import find_run, runs_of
-from omh_lib.cli.arguments import number, results_folder
 from omh_lib.cli.console import say, shown
-from omh_lib.common.files import typed_path
-from omh_lib.common.text import plural
+from omh_lib.common.text import plural, typed_path
 from omh_lib.errors import UsageError
 
 from .export import check_target, export
@@ -19,7 +17,7 @@ from .site import Site
 def browse(arguments: Namespace) -> int:
     root = _root(arguments)
     if arguments.export is None:
-        with listen(number(arguments.port, "--port", default=0, least=0)) as server:
+        with listen(arguments.port or 0) as server:
             server.site = _site(root)
             say(f"Serving {_contents(server.site)} at http://127.0.0.1:{server.port}/")
             say("Ctrl-C stops it.")
@@ -27,9 +25,7 @@ def browse(arguments: Namespace) -> int:
         return 0
     if arguments.port is not None:
         raise UsageError("--export writes files and serves nothing, so it takes no --port. Keep one.")
-    if not arguments.export.strip():
-        raise UsageError("--export is empty. Give it a folder, such as site.")
-    check_target(target := typed_path(arguments.export), root)
+    check_target(target := arguments.export, root)
     site = _site(root)
     say(f"Exporting {_contents(site)}")
     say(f"Wrote {plural(export(site, target), 'file')}. Open {target / 'index.html'}")
@@ -38,7 +34,7 @@ def browse(arguments: Namespace) -> int:
 
 def _root(arguments: Namespace) -> Path:
     asked: list[str] = [word for word in (*arguments.folders, arguments.folder) if word is not None]
-    results = results_folder(arguments)
+    results: Path = arguments.results
     if len(asked) > 1:
         raise UsageError(f"`omh browse` shows one folder, not {len(asked)}. Name a folder that holds them all.")
     if not asked:

@@ -7,23 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from omh_lib.artifacts.models import EXIT_CODES
-from omh_lib.cli import consent, orders
-from omh_lib.cli.arguments import jobs
+from omh_lib.artifacts.reader import Run
+from omh_lib.cli import consent
 from omh_lib.cli.console import say, say_status, shown, table
-from omh_lib.cli.resuming import resumable
-from omh_lib.common.files import typed_path
+from omh_lib.cli.run import make_workers, resumable
 from omh_lib.common.text import plural
 from omh_lib.errors import UsageError
+from omh_lib.instances.budget import Budget
 from omh_lib.reports.run_reports import write_reports
+from omh_lib.run.attempts import explain
+from omh_lib.run.runner import Job, Runner
 from omh_lib.run.suite import Estimate
+from omh_lib.run.workers import Workers
 
 from .config import Sources, configure
 from .folder import Campaign, Outcome, Snapshot, open_campaign, resume_command
 from .progress import CampaignProgress
 from .report import status, write_campaign_reports
 from .resume import require_own_file
-from .runs import Conductor
-from .steps import Step, plan
+from .steps import Step, plan_steps
 from .tables import agent_model, remarks, standings
 from .writer import CampaignWriter
 
@@ -31,37 +33,52 @@ _ON_THE_CONSOLE = ("Experiment", "Benchmark", "Status", "Passed", "95% interval"
 
 
 def campaign(arguments: Namespace) -> int:
-    config, folder = _path(arguments.config, "--config"), _path(arguments.output_dir, "--output-dir")
-    limit, _ = consent.max_cost(arguments), jobs(arguments)
+    config, folder = arguments.config, arguments.output_dir
     if folder is None:
         if not (arguments.dry_run and config):
             raise UsageError("--output-dir is missing. Name a folder for the campaign, such as results/smoke.")
         snapshot, sources = configure(config, Path())
-        return _show_plan(snapshot, plan(snapshot, None, sources, config, dry=True))
+        return _show_plan(snapshot, plan_steps(snapshot, None, sources, config, dry=True))
     with ExitStack() as stack:
         writer = stack.enter_context(CampaignWriter(folder))
         snapshot, sources = _choose(writer, config, overwrite=arguments.overwrite)
-        steps = plan(snapshot, None if sources or writer.replacing else folder, sources, config, dry=arguments.dry_run)
+        steps = plan_steps(
+            snapshot, None if sources or writer.replacing else folder, sources, config, dry=arguments.dry_run
+        )
         if arguments.dry_run:
             return _show_plan(snapshot, steps)
-        workers = stack.enter_context(closing(orders.workers(arguments)))
-        budget = consent.consent(limit, _estimates(steps))
+        workers = stack.enter_context(closing(make_workers(arguments.jobs, arguments.scheduler)))
+        budget = consent.consent(arguments.max_cost, _estimates(steps))
         if sources:
             writer.begin(snapshot)
         with resumable(lambda: f"To carry on: {resume_command(folder)}"):
             writer.settle(snapshot)
             waiting = [step for step in steps if not (step.finished or step.refusal)]
             say(f"Campaign {snapshot.run_name}: {len(waiting)} of {plural(len(steps), 'experiment')} to run", "bold")
-            with CampaignProgress() as progress:
-                Conductor(folder, workers, budget, write_reports, progress.listener, progress.ended).conduct(waiting)
+            problems = _run(waiting, folder, workers, budget)
             refusals = {step.experiment.name: step.refusal for step in steps if step.refusal}
-            return _conclude(open_campaign(folder), refusals | progress.problems)
+            return _conclude(open_campaign(folder), refusals | problems)
 
 
-def _path(text: str | None, flag: str) -> Path | None:
-    if text is not None and not text.strip():
-        raise UsageError(f"{flag} is empty. Give it a path.")
-    return None if text is None else typed_path(text)
+def _run(steps: Sequence[Step], folder: Path, workers: Workers, budget: Budget) -> dict[str, str]:
+    """Runs the experiments side by side. Returns, for each that left no finished run, why."""
+    with CampaignProgress() as progress:
+        experiments = {
+            Job(
+                step.spec, folder, step.folder, progress.listener(step.experiment.name), step.starts_its_own_servers
+            ): step.experiment
+            for step in steps
+        }
+
+        def ended(job: Job, run: Run | Exception) -> None:
+            experiment = experiments[job]
+            progress.ended(
+                Outcome(experiment, run) if isinstance(run, Run) else Outcome(experiment, None, explain(run))
+            )
+
+        at_once = 1 if budget.limit and not workers.share_a_budget else None
+        Runner(workers, write_reports, lambda _: budget).run_many(list(experiments), ended, at_once=at_once)
+    return progress.problems
 
 
 def _choose(writer: CampaignWriter, config: Path | None, *, overwrite: bool) -> tuple[Snapshot, dict[str, Sources]]:
@@ -97,17 +114,19 @@ def _show_plan(snapshot: Snapshot, steps: Sequence[Step]) -> int:
     if len(estimates) > 1:
         say(f"In all, {consent.amount(sum(each.usd for each in estimates.values()))}.")
     for step in steps:
-        if problem := step.refusal or step.doubt:
+        if problem := step.refusal or step.predicted_error:
             say(f"{step.experiment.name}: {problem}", "red")
-        for reason in step.missing_data:
+        for reason in (reason for suite in (step.plan.suites if step.plan else ()) for reason in suite.missing_data):
             say(f"{step.experiment.name}: {reason}")
     return 0
 
 
 def _size(step: Step) -> list[object]:
-    if step.finished or step.refusal or step.doubt:
+    """How many cases are to run, and how many are N/A."""
+    if not (plan := step.plan):
         return ["finished" if step.finished else "unknown", ""]
-    return [step.cases, step.inapplicable]
+    waiting = sum(len(suite.waiting(plan.profile, step.done_in)) for suite in plan.suites)
+    return [waiting, sum(len(suite.cases) - len(suite.runnable(plan.profile)) for suite in plan.suites)]
 
 
 def _conclude(found: Campaign, problems: Mapping[str, str]) -> int:

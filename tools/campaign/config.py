@@ -2,27 +2,26 @@
 
 import logging
 import os
-import re
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from omh_lib.artifacts.models import Invocation, moment, now
-from omh_lib.common import versions
-from omh_lib.common.files import typed_path
 from omh_lib.common.secrets import redact
-from omh_lib.common.yaml_files import Node
-from omh_lib.common.yaml_shapes import parse, unknown_key
 from omh_lib.errors import UsageError
-from omh_lib.instances.system import SETTING_NAME
 from omh_lib.run import registry, settings
+from omh_lib.run.options import SETTING_NAME
 
 from .folder import CAMPAIGN_FORMAT, Experiment, Snapshot
-from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile
+from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile, campaign_keys
 from .tree import Tree
+from .yaml_files import Node
+from .yaml_shapes import parse, unknown_key
 
 log = logging.getLogger("omh")
 
@@ -37,15 +36,6 @@ _ORIGINAL_KEYS = {
     "answer_prompt_cat5": "the agent's `instructions` say how to answer",
     "agent_conversation": "each question is asked in a conversation of its own",
 }
-_FLAG_KEYS = {
-    "--only": "only",
-    "--upgrade-from": "upgrade_from",
-    "--config": "settings",
-    "--binary": "binary",
-    "--fault": "faults",
-    "--reference": "version",
-}
-_FLAG_OR_COMMAND = re.compile("|".join(["(`omh [^`]*`)", *_FLAG_KEYS]))
 
 
 @dataclass(frozen=True)
@@ -64,26 +54,21 @@ class Sources:
             _refuse_secret(node)
 
     def refusal(self, error: UsageError) -> UsageError:
-        """Systems and suites speak of the flags of `omh run`. This finds the key that stands for one."""
-        message = _FLAG_OR_COMMAND.sub(lambda found: found[1] or f"`{_FLAG_KEYS[found[0]]}`", str(error))
-        backend, head = self.memory.at("backend_config"), self.benchmark
-        places = {f"`settings` {name}": backend.at("settings", name) for name in _names(backend.at("settings"))}
-        places |= {f"`{key}`": (head if key == "only" else backend).at(key) for key in _FLAG_KEYS.values()}
-        for key, node in backend.entries.items():
-            if key in ("faults", "version"):
-                places |= {each.typed or str(each.value): each for each in node.children or [node]}
-        # The first that it names, since a remedy may name others.
-        first = re.search(rf"(?<![\w-])({'|'.join(map(re.escape, places))})(?![\w-])", message)
-        return (places[first[0]] if first else self.entry).refusal(message)
+        """The error at the key that sets its field, or else at the experiment."""
+        for section, root in (("backend_config", self.memory.at("backend_config")), ("", self.benchmark)):
+            for key, option in campaign_keys(section).items():
+                if option.field == error.field:
+                    if (node := root.entries.get(key)) is None:
+                        return root.refusal(f"The key {key} is missing. {error}")
+                    listed = (each for each in node.children if error.item and error.item in (each.typed, each.value))
+                    inner = node.at(error.item or "") if isinstance(node.value, dict) else next(listed, node)
+                    return inner.refusal(error.problem if inner is not node else str(error))
+        return self.entry.refusal(str(error))
 
 
 def _refuse_secret(node: Node) -> None:
     if isinstance(node.value, str) and redact(node.value) != node.value:
         raise node.refusal("A secret would end up in the campaign's folder. Keep it in the environment or in .env.")
-
-
-def _names(node: Node) -> list[str]:
-    return list(node.value) if isinstance(node.value, dict) else []
 
 
 @contextmanager
@@ -139,9 +124,13 @@ def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
         suites = registry.expand(_SUITES.get(head.type.strip().lower(), head.type))
         classes = [registry.suite_class(name) for name in suites]
     backend = sources.memory.at("backend_config")
-    invocation = _target(memory.backend_config, backend, upgrading=any(each.upgrades for each in classes))
-    invocation.options = _options(sources, suites, head)
-    invocation.only = head.only
+    fields = _fields(memory.backend_config, backend, "backend_config") | _fields(head, sources.benchmark, "")
+    fields.pop("config", None)
+    invocation = Invocation(system=_system(memory.backend_config.type, backend.at("type")), **fields)
+    invocation.faults = sorted(set(invocation.faults))
+    if not any(each.upgrades for each in classes):
+        invocation.upgrade_from = None
+    invocation.options = _options(sources, suites, head.type, partial=invocation.only is not None)
     # A benchmark whose data didn't arrive then ends in ERROR, and gets another try on resuming.
     invocation.strict = all(each.samples for each in classes)
     return Experiment(
@@ -162,28 +151,22 @@ def _label(asked: Invocation) -> str:
     return "-".join(filter(None, [asked.system, asked.version, *asked.faults]))
 
 
-def _target(backend: Backend, node: Node, *, upgrading: bool) -> Invocation:
-    def path(text: str) -> str:
-        with _blaming(node):
-            return str((node.path.parent / typed_path(text)).absolute())
-
-    name = backend.type.strip().lower()
+def _system(kind: str, node: Node) -> str:
+    name = kind.strip().lower()
     system = name if name in registry.system_names() else _SYSTEMS.get(name, name.replace("_", "-"))
-    with _blaming(node.at("type")):
+    with _blaming(node):
         registry.load_system(system)
-    with _blaming(node.at("version")):
-        version = backend.version and versions.typed(backend.version)
-    older = backend.upgrade_from
-    if older:
-        with _blaming(node.at("upgrade_from")):
-            older = path(older) if "/" in older or Path(path(older)).is_file() else versions.typed(older)
-    return Invocation(
-        system=system,
-        version=version,
-        binary=backend.binary and path(backend.binary),
-        faults=sorted(set(backend.faults or ())),
-        upgrade_from=older if upgrading else None,
-    )
+    return system
+
+
+def _fields(keys: BaseModel, node: Node, section: str) -> dict[str, Any]:
+    """The fields of the spec that one section sets, each parsed as its flag is. A path is relative to the file."""
+    fields = {}
+    for key, option in campaign_keys(section).items():
+        if (value := getattr(keys, key)) is not None:
+            with _blaming(node.at(key)), chdir(node.path.parent):
+                fields[str(option.field)] = option.parse(value) if isinstance(value, str) else value
+    return fields
 
 
 def _memory_file(root: Node) -> MemoryFile:
@@ -200,27 +183,27 @@ def _memory_file(root: Node) -> MemoryFile:
 
 def settings_of(memory: Node) -> dict[str, str]:
     """The real values in a memory system's file."""
-    return _memory_file(memory).backend_config.settings or {}
+    return _memory_file(memory).backend_config.model_dump()["settings"] or {}
 
 
-def _options(sources: Sources, suites: list[str], head: BenchmarkHead) -> dict[str, Any]:
+def _options(sources: Sources, suites: list[str], benchmark: str, *, partial: bool) -> dict[str, Any]:
     """The benchmark file's other keys, the agent and `top_k`, each held against the suites that take it."""
     shapes = [registry.suite_class(name).takes for name in suites]
     taken = dict.fromkeys(key for shape in shapes for key in shape.model_fields)
     given = {key: node for key, node in sources.benchmark.entries.items() if key not in BenchmarkHead.model_fields}
-    if head.only and "limit" in taken:
-        raise sources.benchmark.at("only").refusal(f"{head.type} picks its samples by `limit`. Use that instead.")
+    if partial and "limit" in taken:
+        raise sources.benchmark.at("only").refusal(f"{benchmark} picks its samples by `limit`. Use that instead.")
     for key, node in given.items():
         if key not in taken:
-            raise _not_an_option(node, key, head.type, taken)
+            raise _not_an_option(node, key, benchmark, taken)
     if sources.agent and "agent" not in taken:
-        raise sources.entry.at("agent_config_file").refusal(f"{head.type} runs without an agent. Remove this line.")
+        raise sources.entry.at("agent_config_file").refusal(f"{benchmark} runs without an agent. Remove this line.")
     top_k = sources.memory.at("backend_config").entries.get("top_k")
     for key, other in {"agent": sources.agent, "top_k": top_k}.items():
         if other is None or other.value is None:
             continue
         if key not in taken:
-            log.warning("%s", other.refusal(f"It has no effect on {head.type}, which sets its own."))
+            log.warning("%s", other.refusal(f"It has no effect on {benchmark}, which sets its own."))
         elif given.setdefault(key, other).value != other.value:
             raise given[key].refusal(f"{other.path}, line {other.line} gives this too. Keep one.")
     options: dict[str, Any] = {}

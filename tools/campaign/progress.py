@@ -9,8 +9,8 @@ from rich.progress import MofNCompleteColumn, Progress, TaskID
 from omh_lib.artifacts.models import Manifest
 from omh_lib.cli.console import console, say
 from omh_lib.reports import wording
+from omh_lib.run.plan import SuitePlan
 from omh_lib.run.runner import Listener
-from omh_lib.run.spec import SuitePlan
 
 from .folder import Outcome
 
@@ -19,11 +19,11 @@ class _Bar(Listener):
     def __init__(self, bars: Progress, name: str) -> None:
         self._bars, self._name = bars, name
         self._done: dict[str, int] = {}
-        self.task: TaskID = bars.add_task(name, total=None)
+        self.task: TaskID = bars.add_task(name, total=None, visible=False)
 
     def opened(self, folder: Path, manifest: Manifest, plans: Sequence[SuitePlan]) -> None:
         self._done = {plan.name: 0 for plan in plans}
-        self._bars.update(self.task, total=sum(len(plan.cases) for plan in plans))
+        self._bars.update(self.task, total=sum(len(plan.cases) for plan in plans), visible=True)
         if not self._bars.live.is_started:
             say(f"{self._name}: started")
 
@@ -50,8 +50,7 @@ class CampaignProgress:
             self._bars.stop()
 
     def listener(self, name: str) -> Listener:
-        if name not in self._running:
-            self._running[name] = _Bar(self._bars, name)
+        self._running[name] = _Bar(self._bars, name)
         return self._running[name]
 
     def ended(self, outcome: Outcome) -> None:

@@ -1,9 +1,11 @@
 """The keys of run files and memory-system files. A suite says what its benchmark files and agents may hold."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Optional
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+
+from omh_lib.run.options import SPEC_OPTIONS, Option
 
 from .folder import ExperimentName
 
@@ -53,13 +55,35 @@ class Consolidation(_Keys):
     enabled: Annotated[bool, _unsupported((False,), "no benchmark asks a system to consolidate")] = False
 
 
-class Backend(_Keys):
+def _keys_of_options(section: str) -> dict[str, Any]:
+    """A field for each option of `omh run` that a campaign takes in this section of a file."""
+    types = {"option": Text, "repeated": list[Text], "pairs": dict[str, str]}
+    return {
+        key: (Optional[types[option.kind] if option.metavar else bool], None)  # noqa: UP045
+        for key, option in campaign_keys(section).items()
+    }
+
+
+def campaign_keys(section: str) -> dict[str, Option]:
+    """The options that stand in `backend_config`, or with an empty section at the top of a benchmark's file."""
+    places = ((option.campaign_key.rpartition("."), option) for option in SPEC_OPTIONS.values() if option.campaign_key)
+    return {key: option for (found, _, key), option in places if found == section}
+
+
+class _Typed(_Keys):
     type: Text
-    version: Text | None = None
-    binary: Text | None = None
-    settings: dict[str, str] | None = None
-    faults: list[Text] | None = None
-    upgrade_from: Text | None = None
+
+
+if TYPE_CHECKING:
+    _BackendOptions = _Typed
+    BenchmarkHead = _Typed
+else:
+    _BackendOptions = create_model("Backend", __base__=_Typed, **_keys_of_options("backend_config"))
+    # What a benchmark file holds besides its suite's options.
+    BenchmarkHead = create_model("BenchmarkHead", __base__=_Typed, **_keys_of_options(""))
+
+
+class Backend(_BackendOptions):
     top_k: Annotated[int, Field(ge=1)] | None = None
     name: Annotated[
         Any, _unsupported(("agent_memory",), "stores have no name, and `id` labels the reports"), _UNLISTED
@@ -76,10 +100,3 @@ class MemoryFile(_Keys):
     privacy_config: Annotated[
         Any, _unsupported((), "it tests a system as it is, with no filter around it"), _UNLISTED
     ] = None
-
-
-class BenchmarkHead(_Keys):
-    """What a benchmark file holds besides its suite's options."""
-
-    type: Text
-    only: Text | None = None

@@ -17,7 +17,7 @@ from omh_systems.omnimem.reference import reference_program
 _EVERYTHING = "smoke,core,deep"
 
 
-class Hunt(BaseModel):
+class Selection(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     suites: str = _EVERYTHING
@@ -32,7 +32,7 @@ class Mutation:
     name: str
     description: str
     source: str
-    hunt: Hunt
+    selection: Selection
 
 
 def mutations(chosen: Sequence[str] = ()) -> list[Mutation]:
@@ -41,17 +41,17 @@ def mutations(chosen: Sequence[str] = ()) -> list[Mutation]:
     faults = {fault["name"]: fault for fault in json.loads(listing.stdout)}
     path = shipped("omh_fixtures") / "mutations.toml"
     try:
-        hunts = TypeAdapter(dict[str, Hunt]).validate_python(read_toml(path))
+        selections = TypeAdapter(dict[str, Selection]).validate_python(read_toml(path))
     except ValidationError as error:
         raise UsageError(f"{path}: {first_problem(error)}. The top of the file lists the keys.") from None
-    for name in (*hunts, *chosen):
+    for name in (*selections, *chosen):
         if name not in faults:
             where = "" if name in chosen else f"{path}: "
             raise UsageError(
                 f"{where}Unknown fault {name!r}.{suggestion(name, faults)} `omh-reference faults` lists them."
             )
     return [
-        Mutation(name, fault["description"], fault["source"], hunts.get(name, Hunt()))
+        Mutation(name, fault["description"], fault["source"], selections.get(name, Selection()))
         for name, fault in faults.items()
         if name in chosen or not chosen
     ]

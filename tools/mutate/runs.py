@@ -4,25 +4,28 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omh_lib.artifacts.models import Invocation, Record
+from omh_lib.artifacts.models import Record
 from omh_lib.artifacts.reader import Run
 from omh_lib.artifacts.totals import Tally
 from omh_lib.instances.system import Request
+from omh_lib.reports.compare.facts import compare
+from omh_lib.reports.run_reports import write_reports
 from omh_lib.run import registry
 from omh_lib.run.baseline import BaselineLoader
-from omh_lib.run.runner import Runner
-from omh_lib.run.spec import Order, plan_suites
-from omh_lib.run.workers import Workers, side_by_side
+from omh_lib.run.plan import make_suites, plan_suites
+from omh_lib.run.runner import Job, Runner
+from omh_lib.run.spec import RunSpec
+from omh_lib.run.workers import Workers
 from omh_systems.omnimem.reference import Reference
 
-from .faults import Hunt, Mutation
+from .faults import Mutation, Selection
 
 
 @dataclass(frozen=True)
 class Finding:
     mutation: Mutation
     run: Run
-    witnesses: list[str]  # the cases and fixtures that hold on the correct server, and not with this fault
+    caught_by: list[str]  # the cases and fixtures that hold on the correct server, and not with this fault
     broken_gates: list[tuple[str, str]]  # suite and name
 
 
@@ -32,73 +35,76 @@ class Outcome:
     findings: list[Finding]
 
 
-def _order(name: str, hunt: Hunt, faults: Sequence[str] = ()) -> Order:
-    invocation = Invocation(system="reference", faults=list(faults), only=hunt.only, upgrade_from=hunt.upgrade_from)
-    return Order(name, registry.expand(hunt.suites), invocation, hunt.config)
+def _spec(name: str, selection: Selection, faults: Sequence[str] = ()) -> RunSpec:
+    chosen = selection.model_dump(include={"only", "config", "upgrade_from"})
+    return RunSpec(system="reference", name=name, suites=registry.expand(selection.suites), faults=[*faults], **chosen)
 
 
-def _controls(hunt: Hunt, *, whole: bool) -> dict[str, Hunt]:
+def _controls(selection: Selection, *, whole: bool) -> dict[str, Selection]:
     """For each suite, the run of the correct server that a fault's run is held against."""
-    only = None if whole and not hunt.config else hunt.only
+    only = None if whole and not selection.config else selection.only
     same = {"only": only, "slower": False}
-    return {suite: hunt.model_copy(update={"suites": suite, **same}) for suite in registry.expand(hunt.suites)}
+    return {
+        suite: selection.model_copy(update={"suites": suite, **same}) for suite in registry.expand(selection.suites)
+    }
 
 
 def mutate(
     mutations: Sequence[Mutation],
     results: Path,
-    write_reports: Callable[[Run], object],
-    is_slower: Callable[[Run, Run], bool],
+    workers: Workers,
     *,
-    jobs: int,
     whole: bool,
     on_control: Callable[[Run], object],
     on_finding: Callable[[Finding], object],
 ) -> Outcome:
-    """With `whole`, the correct server meets every case of every suite. `is_slower` takes a control first."""
-    hunts = [Hunt()] * whole + [mutation.hunt for mutation in mutations]
-    wanted = {repr(control): control for hunt in hunts for control in _controls(hunt, whole=whole).values()}
-    orders = {key: _order(f"correct-{control.suites}", control) for key, control in wanted.items()}
-    orders |= {each.name: _order(each.name, each.hunt, [each.name]) for each in mutations}
+    """With `whole`, the correct server meets every case of every suite."""
+    selections = [Selection()] * whole + [mutation.selection for mutation in mutations]
+    wanted = {
+        repr(control): control for selection in selections for control in _controls(selection, whole=whole).values()
+    }
+    specs = {key: _spec(f"correct-{control.suites}", control) for key, control in wanted.items()}
+    specs |= {each.name: _spec(each.name, each.selection, [each.name]) for each in mutations}
     correct = Reference(Request())
     profile = correct.profile()
-    for order in orders.values():  # refuses a mistake in the list before anything runs
-        plan_suites(order, profile)
-    loader = BaselineLoader(shared=True, builder=correct)
+    for spec in specs.values():  # refuses a mistake in the list before anything runs
+        plan_suites(spec, make_suites(spec), profile)
+    keys = {Job(spec, results): key for key, spec in specs.items()}
+    runs: dict[str, Run] = {}
+    findings: list[Finding] = []
 
-    def run(order: Order) -> Run:
-        return Runner(Workers(1), write_reports, loader=loader).start(order, results)
-
-    findings = []
-    with side_by_side(jobs) as pool:
-        runs = {key: pool.submit(run, order) for key, order in orders.items()}
-        controls = {key: runs[key].result() for key in wanted}
-        for control in controls.values():
-            on_control(control)
-        for mutation in mutations:
-            against = {suite: controls[repr(each)] for suite, each in _controls(mutation.hunt, whole=whole).items()}
-            faulty = runs[mutation.name].result()
-            findings.append(finding_of(mutation, faulty, against))
-            if mutation.hunt.slower:
-                findings[-1].witnesses.extend(
-                    f"{suite} slower" for suite in against if is_slower(against[suite], faulty)
-                )
+    def ended(job: Job, run: Run | Exception) -> None:
+        """Reports the faults in their order, each as soon as its run and its controls have ended."""
+        if isinstance(run, Exception):
+            raise run
+        runs[keys[job]] = run
+        if keys[job] in wanted:
+            on_control(run)
+        for mutation in mutations[len(findings) :]:
+            needed = {suite: repr(each) for suite, each in _controls(mutation.selection, whole=whole).items()}
+            if not runs.keys() >= {mutation.name, *needed.values()}:
+                return
+            findings.append(finding_of(mutation, runs[mutation.name], {s: runs[key] for s, key in needed.items()}))
             on_finding(findings[-1])
-    return Outcome(list(controls.values()), findings)
+
+    Runner(workers, write_reports, loader=BaselineLoader(shared=True, builder=correct)).run_many(list(keys), ended)
+    return Outcome([runs[key] for key in wanted], findings)
 
 
 def finding_of(mutation: Mutation, run: Run, controls: Mapping[str, Run]) -> Finding:
-    witnesses = [name for suite in run.summaries for name in _witnesses(suite, controls[suite], run)]
+    caught_by = [name for suite in run.summaries for name in _caught_by(suite, controls[suite], run)]
+    if mutation.selection.slower:
+        caught_by += [f"{suite} slower" for suite, control in controls.items() if compare(control, run).slower]
     tallies = {suite: Tally(run.records(suite)) for suite in run.summaries}
     broken = [
         (gate.suite, gate.name)
         for gate in run.verdict.gates
         if {"failed", "gap"} & tallies[gate.suite].gate(gate.checks).states.keys()
     ]
-    return Finding(mutation, run, witnesses, broken)
+    return Finding(mutation, run, caught_by, broken)
 
 
-def _witnesses(suite: str, control: Run, faulty: Run) -> Iterator[str]:
+def _caught_by(suite: str, control: Run, faulty: Run) -> Iterator[str]:
     for kind, right in faulty.summaries[suite].fixtures.items():
         if not right and control.summaries[suite].fixtures.get(kind):
             yield f"{suite} {kind} fixture"

@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from omh_lib.artifacts.locations import find_run
-from omh_lib.cli.arguments import results_folder
 from omh_lib.cli.console import say
 
 from . import publisher
@@ -11,6 +10,6 @@ from .remote import find_remote
 
 
 def publish(arguments: Namespace) -> int:
-    folder = find_run(arguments.run, results_folder(arguments))
+    folder = find_run(arguments.run, arguments.results)
     say(publisher.publish(folder, find_remote(arguments.remote)))
     return 0

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from omh_lib.common.files import typed_path
 from omh_lib.common.secrets import PUSH_TOKENS, conceal, public_url
+from omh_lib.common.text import typed_path
 from omh_lib.errors import UsageError
 
 Settings = list[tuple[str, str]]

@@ -5,9 +5,9 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from omh_lib.cli.commands import TARGET_FLAGS
-from omh_lib.common.files import typed_path
+from omh_lib.common.text import typed_path
 from omh_lib.errors import OmhError, UsageError, unknown
+from omh_lib.run.options import TARGET_OPTIONS
 
 from . import project
 from .formats.rules import blaming
@@ -24,9 +24,8 @@ def regress(arguments: Namespace) -> int:
     if arguments.output and not given.keys() & {"from", "case"}:
         named = [*arguments.paths, *(arguments.path or ()), arguments.observation, arguments.executor]
         discard_report(arguments.output, filter(None, named))
-    for name, value in given.items():
-        if not all(each.strip() for each in (value if isinstance(value, list) else [value])):
-            raise UsageError(f"{_flag(name)} is empty. Give it a value, or leave it out.")
+    if not all(each.strip() for each in arguments.paths):
+        raise UsageError("A PATH is empty. Give it a value, or leave it out.")
     if given.keys() & {"from", "case"}:
         return _extract(arguments, list(given))
     if (style := arguments.format or "pretty") not in STYLES:
@@ -64,7 +63,7 @@ def _flag(name: str) -> str:
 
 
 def _source(given: Sequence[str]) -> str | None:
-    system = [name for name in TARGET_FLAGS if name in given][:1]
+    system = [option.name for option in TARGET_OPTIONS if option.name in given][:1]
     chosen = [name for name in ("observation", "executor") if name in given] + system
     if len(chosen) > 1:
         raise UsageError(f"{' and '.join(map(_flag, chosen))} each say where the observations come from. Keep one.")

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from omh_lib.common import files
-from omh_lib.common.files import typed_path
 from omh_lib.common.secrets import redact_data
+from omh_lib.common.text import typed_path
 from omh_lib.errors import OmhError, UsageError
 
 from . import styles

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 from omh_lib.api import (
     Case,
@@ -106,6 +107,11 @@ class Regressions(Suite):
     @cached_property
     def _contents(self) -> dict[str, object]:
         return {name: restore(file) for name, file in self.options.regressions.items()}
+
+    @classmethod
+    def repeat_words(cls, options: Mapping[str, Any], case_id: str) -> list[str] | None:
+        file = options.get("regressions", {}).get(unquote(case_id.partition(":")[0]))
+        return ["regress", str(file["path"])] if isinstance(file, dict) and "path" in file else None
 
     def inputs(self) -> Mapping[str, str]:
         return {name: file.sha256 or checksum(file.artifact) for name, file in self.options.regressions.items()}

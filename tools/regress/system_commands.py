@@ -6,21 +6,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 
 from omh_lib.artifacts.locations import find_run
 from omh_lib.artifacts.models import EXIT_CODES
 from omh_lib.artifacts.reader import open_run
-from omh_lib.cli import consent, orders
-from omh_lib.cli.arguments import results_folder
-from omh_lib.cli.commands import COMMANDS
 from omh_lib.cli.console import say, shown
-from omh_lib.cli.run import carry_out
+from omh_lib.cli.run import run_and_show
 from omh_lib.common import files, model_keys
 from omh_lib.common.text import plural
 from omh_lib.errors import OmhError, UsageError
-from omh_lib.run.spec import Order
+from omh_lib.run.plan import make_system
+from omh_lib.run.spec import from_flags
 
 from .extract.extraction import extract
 from .formats.rules import blaming
@@ -35,7 +32,9 @@ _SUITE = "regressions"
 
 
 def on_system(arguments: Namespace, found: Sequence[Found], results: Results) -> None:
-    order, _ = _order(arguments), consent.max_cost(arguments)
+    spec = from_flags(vars(arguments) | {"suites": [_SUITE]})
+    if not arguments.name:  # a name of its own keeps it from being the `latest` of the other suites
+        spec.name = f"{spec.name[:80]}-{_SUITE}"
     artifacts: dict[str, Artifact] = {}
     paths: dict[str, Path] = {}
     for file in found:
@@ -51,12 +50,12 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
     if not artifacts:
         return
     # These two conceal the settings and the keys in .env, so that `store` finds them in a file.
-    order.system()
+    make_system(spec)
     if arguments.agent:
         model_keys.model_variables()
-    order.invocation.options[_SUITE] = {name: store(paths[name], artifacts[name]) for name in paths}
+    spec.options[_SUITE] = {name: store(paths[name], artifacts[name]) for name in paths}
     with redirect_stdout(sys.stderr):
-        run = carry_out(order, arguments)
+        run = run_and_show(spec, arguments)
     reports = run_reports(artifacts, run.records(_SUITE))
     for name, path in paths.items():
         if name in reports:
@@ -68,19 +67,11 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
     results.code = max(results.code, EXIT_CODES[run.verdict.status])
 
 
-def _order(arguments: Namespace) -> Order:
-    """As `omh run` would read these options. Its own name keeps it from being the `latest` of the other suites."""
-    [run] = [each for each in COMMANDS if each.name == "run"]
-    unset = {option.name.replace("-", "_"): None if option.metavar else False for option in run.options}
-    order = orders.new_order(Namespace(**unset | vars(arguments) | {"suites": _SUITE}))
-    return order if arguments.name else replace(order, name=f"{order.name[:80]}-{_SUITE}")
-
-
 def from_failure(arguments: Namespace) -> int:
     if os.path.lexists(output := writable(arguments.output)):
         raise UsageError(f"{arguments.output} exists already. Choose another name, or delete it first.")
-    run = open_run(find_run(getattr(arguments, "from"), results_folder(arguments)))
-    made = extract(run, arguments.case, orders.settings(arguments))
+    run = open_run(find_run(getattr(arguments, "from"), arguments.results))
+    made = extract(run, arguments.case, arguments.config or {})
     files.replace(output, json.dumps(made.artifact, indent=2, ensure_ascii=False) + "\n")
     kept = len(made.artifact["fixture"]["memories"])
     say(f"Wrote {shown(output)}: {kept} of {made.memories_before:,} memories, after {plural(made.trials, 'trial')}.")

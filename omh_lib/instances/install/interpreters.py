@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from ...common.files import typed_path
+from ...common.text import typed_path
 from ...errors import RunError, SetupRequired
 from ..processes import run_program
 from ..sandbox import call_timeout, download_environment

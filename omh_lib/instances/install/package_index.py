@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ...common.files import typed_path
+from ...common.text import typed_path
 from ...errors import RunError
 from ..sandbox import download_environment
 

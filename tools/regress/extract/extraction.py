@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -15,8 +15,8 @@ from omh_lib.instances.memory import Capability
 from omh_lib.reports import wording
 from omh_lib.run import manifests, registry
 from omh_lib.run.baseline import BaselineLoader
-from omh_lib.run.plan import Prepared, prepare
-from omh_lib.run.spec import order_of
+from omh_lib.run.plan import Plan, plan
+from omh_lib.run.spec import spec_of
 from omh_lib.run.suite import Case, Check
 
 from ..formats.rules import Broken
@@ -43,22 +43,20 @@ class Extract:
 def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
     """`config` gives the settings again that the run holds as digests."""
     suite, checks = _failure(run, case_id)
-    prepared = _prepare(run.manifest, suite, case_id, config)
-    if prepared.profile is None:
-        raise RunError(prepared.manifest.error or "")
-    [plan] = prepared.plans
-    cases = [each for each in plan.runnable(prepared.profile, plan.cases) if each.id == case_id]
+    prepared, manifest = _prepare(run.manifest, suite, case_id, config)
+    [planned] = prepared.suites
+    cases = [each for each in planned.runnable(prepared.profile) if each.id == case_id]
     if not cases:
         raise UsageError(f"The case {case_id} can't run any more. Fetch the data of {suite}, or make a new run.")
-    if (estimate := plan.suite.estimate(cases)) and estimate.usd:
+    if (estimate := planned.suite.estimate(cases)) and estimate.usd:
         raise Inexpressible("it is judged by a model")
-    if plan.suite.store == "none" or Capability.ROUTING in plan.suite.needs:
+    if planned.suite.store == "none" or Capability.ROUTING in planned.suite.needs:
         raise Inexpressible("it doesn't rest on storing and recalling")
     now, started = datetime.now(UTC).replace(microsecond=0), moment(run.manifest.started_at).astimezone(UTC)
-    origin = Origin(wording.subject(prepared.manifest), suite, case_id, run.manifest.name, started, now)
+    origin = Origin(wording.subject(manifest), suite, case_id, run.manifest.name, started, now)
     log.info("Running %s again on %s.", case_id, origin.system)
     with Recording(prepared.system, prepared.profile) as recording:
-        blames = _blames(recording, cases[0], checks, with_baseline=plan.suite.store == "baseline")
+        blames = _blames(recording, cases[0], checks, with_baseline=planned.suite.store == "baseline")
     with Instance(prepared.system, prepared.profile) as instance:
         instance.start()
         return _cut(instance, blames, origin)
@@ -66,7 +64,8 @@ def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
 
 def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
     """The suite, and the checks that failed."""
-    order_of(run.manifest)  # refuses a run of the original harness
+    if not run.manifest.format_version:
+        raise UsageError(f"The run {run.manifest.name} was written by the original harness. Start a new run.")
     found = [(suite, each) for suite in run.summaries for each in run.records(suite) if each.case_id == case_id]
     for suite, record in found:
         if checks := [*record.failures, *record.expected_gaps]:
@@ -78,21 +77,21 @@ def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
     raise UsageError(f"No case {case_id!r} failed in {run.folder}.{suggestion(case_id, failing)} {others}")
 
 
-def _prepare(manifest: Manifest, suite: str, case_id: str, config: Mapping[str, str]) -> Prepared:
-    order, kind = order_of(manifest, config), registry.suite_class(suite)
-    if order.enrichment:
+def _prepare(manifest: Manifest, suite: str, case_id: str, config: Mapping[str, str]) -> tuple[Plan, Manifest]:
+    spec, kind = spec_of(manifest, config), registry.suite_class(suite)
+    if spec.enrichment:
         raise Inexpressible("its run is enriched, and a file can't hold the facts that a model extracts")
     if kind.upgrades:
         raise Inexpressible("it needs two versions of the system")
-    options = {name: value for name, value in order.invocation.options.items() if name in kind.takes.model_fields}
+    options = {name: value for name, value in spec.options.items() if name in kind.takes.model_fields}
     if options.get("agent"):
         raise Inexpressible("a model answered in its run, and would have to be paid for every trial")
-    invocation = order.invocation.model_copy(update={"only": case_id, "options": options, "upgrade_from": None})
-    prepared = prepare(replace(order, suites=[suite], invocation=invocation), jobs=1)
+    prepared = plan(spec.but(suites=[suite], only=case_id, options=options, upgrade_from=None))
+    now = manifests.install(prepared)
     then = manifest.model_copy(update={"suite_versions": {suite: manifest.suite_versions.get(suite)}})
-    if prepared.profile and (changed := manifests.difference(then, prepared.manifest)):
+    if changed := manifests.difference(then, now):
         log.warning("Since that run, something has changed: %s.", changed)
-    return prepared
+    return prepared, now
 
 
 def _blames(recording: Recording, case: Case[Any], names: list[str], *, with_baseline: bool) -> list[Blame]:
@@ -129,7 +128,7 @@ def _cut(instance: Instance, blames: list[Blame], origin: Origin) -> Extract:
         if artifact:
             return Extract(artifact, blame.check.name, len(blame.scenario.memories), trials)
     large = len(blames[0].scenario.memories) > LARGEST_START
-    needs = f"more than {LARGEST_START:,} memories, or " * large + "a step that a file can't hold"
+    needs = (f"more than {LARGEST_START:,} memories, or " if large else "") + "a step that a file can't hold"
     raise Inexpressible(
         f"its check {blames[0].check.name} holds when the memories are only stored, so it needs {needs}"
     )

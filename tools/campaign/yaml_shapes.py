@@ -6,7 +6,8 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import UsageError, suggestion
+from omh_lib.errors import UsageError, suggestion
+
 from .yaml_files import Node
 
 Shape = TypeVar("Shape", bound=BaseModel)
