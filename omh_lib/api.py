@@ -1,7 +1,7 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
 from .artifacts.models import Record
-from .errors import RunError, SetupRequired, UsageError
+from .errors import Indeterminate, RunError, SetupRequired, UsageError
 from .instances.instance import Instance
 from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
 from .instances.router import Note, Packet, Router, Standing
@@ -24,6 +24,7 @@ __all__ = [
     "Fixtures",
     "Gate",
     "Hit",
+    "Indeterminate",
     "Instance",
     "Item",
     "Memory",

@@ -18,7 +18,7 @@ from typing import IO
 
 import psutil
 
-from ..errors import RunError
+from ..errors import Indeterminate, RunError
 from .cancel import CancelToken, current_token
 from .cpu import CpuMeter
 from .deadline import Deadline
@@ -31,8 +31,8 @@ _LARGEST_OUTPUT_BYTES = 64 * 2**20
 _QUIET_SECONDS = 0.25
 
 
-class TimedOut(RunError):
-    pass
+class TimedOut(Indeterminate):
+    """A program did not finish in time, and was ended."""
 
 
 class Process:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from ..common.text import encodable
-from ..errors import RunError
+from ..errors import Indeterminate, RunError
 from . import ports
 from .cancel import current_token
 from .deadline import call_timeout as call_timeout
@@ -133,6 +133,10 @@ class Sandbox:
             logged = tail(self.log_text())
             lines += ["End of the server's log:", logged] if logged else ["The server's log is empty."]
         return RunError(encodable("\n".join(lines)))
+
+    def no_answer(self, problem: str, request: str | None = None, reply: str | None = None) -> Indeterminate:
+        """Like `failure`, for a call that timed out or was cut off, and so may or may not have taken effect."""
+        return Indeterminate(str(self.failure(problem, request, reply)))
 
     def log_text(self, last_bytes: int = 1_000_000) -> str:
         with self.log.open("rb") as log:

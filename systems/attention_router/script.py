@@ -53,7 +53,8 @@ class Script:
             problem = "`ok`, `error` and the exit code disagree"
         except ValidationError as error:
             problem = first_problem(error)
-        raise self.sandbox.failure(_diagnosis(done, problem), shlex.join(arguments), done.stdout + done.stderr)
+        error_for = self.sandbox.no_answer if done.returncode < 0 else self.sandbox.failure  # below 0 is a signal
+        raise error_for(_diagnosis(done, problem), shlex.join(arguments), done.stdout + done.stderr)
 
 
 def _diagnosis(done: CompletedProcess[str], problem: str) -> str:

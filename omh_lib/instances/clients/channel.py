@@ -61,9 +61,11 @@ class Channel(ABC):
             text = self._shown(answer)
         except TimeoutError:
             problem = f"No reply in {timeout:g} s. Raise OMH_TIMEOUT if the system is only slow."
-            raise self.sandbox.failure(problem, request) from None
+            raise self.sandbox.no_answer(problem, request) from None
         except _Broken as broken:
-            raise self.sandbox.failure(broken.args[0], request, broken.args[1]) from None
+            problem, line = broken.args
+            error = self.sandbox.no_answer if line is None else self.sandbox.failure
+            raise error(problem, request, line) from None
         finally:
             self.sandbox.trace.add(request, text, started)
         return answer, text

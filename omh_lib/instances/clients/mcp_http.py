@@ -118,7 +118,7 @@ class McpHttpClient:
         return self._send({"id": next(self._ids), **mcp.rpc(method, params, protocol)}, request, deadline, protocol)
 
     def _send(self, message: Message, request: str, deadline: Deadline, protocol: str | None) -> Message:
-        received, status = bytearray(), 0
+        received, status, fail = bytearray(), 0, self._sandbox.failure
 
         def respond(asked: Message) -> None:
             self._send(mcp.response_to(asked), request, deadline, protocol)
@@ -138,14 +138,15 @@ class McpHttpClient:
                     return {}
                 return find_answer(response.headers.get("content-type", ""), chunks, message["id"], respond)
         except (TimeoutError, httpx.TimeoutException):
-            status = 0
+            status, fail = 0, self._sandbox.no_answer
             problem = f"The server did not answer in {deadline.seconds:g} s. Raise OMH_TIMEOUT if it is only slow."
-        except httpx.HTTPError as error:
+        except httpx.TransportError as error:
+            fail = self._sandbox.no_answer
             self._sandbox.await_exit()
             problem = f"The connection to the server broke: {error}"
-        except (ValueError, RecursionError) as error:
+        except (ValueError, RecursionError, httpx.DecodingError) as error:
             problem = f"The server's reply can't be read as MCP: {error}."
-        failure = self._sandbox.failure(problem, request, received[:20_000].decode(errors="replace"))
+        failure = fail(problem, request, received[:20_000].decode(errors="replace"))
         # The call behind a refused response to a ping has been read, and must not be sent again.
         raise _TurnedAway(failure, status) if 400 <= status < 500 and "method" in message else failure
 
