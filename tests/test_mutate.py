@@ -3,13 +3,13 @@ from harness import ROOT
 
 from omh_lib.artifacts.reader import open_run
 from omh_lib.run import registry
-from omh_tools.mutate.faults import Selection, mutations
+from omh_tools.mutate.faults import Mutation, Selection, mutations
 from omh_tools.mutate.runs import finding_of
 
 
 def test_every_fault_has_a_sentence_a_source_a_place_to_look_and_a_row_in_the_docs():
     catalogue, page = mutations(), (ROOT / "docs" / "faults.md").read_text()
-    assert len(catalogue) >= 30
+    assert f"{len(catalogue)} of {len(catalogue)} bugs" in (ROOT / "README.md").read_text()
     for fault in catalogue:
         assert fault.description.endswith(".") and fault.source
         assert fault.selection != Selection() and registry.expand(fault.selection.suites)
@@ -34,5 +34,7 @@ def test_a_caught_fault_is_tabled_with_its_gate(omh, tmp_path):
 )
 def test_a_catch_is_a_check_that_held_and_no_longer_does(toy, toy_run, on_control, on_fault, caught_by):
     control = toy(**on_control).run if on_control else toy_run
-    found = finding_of(None, open_run(toy(**on_fault).run.path), {"notes": open_run(control.path)})
+    found = finding_of(
+        Mutation("toy", "", "", Selection()), open_run(toy(**on_fault).run.path), {"notes": open_run(control.path)}
+    )
     assert sorted(found.caught_by) == caught_by

@@ -76,7 +76,7 @@ def test_any_tag_gives_a_safe_name_or_a_usage_error(text):
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    return run_here(tmp_path_factory.mktemp("results"), "in-memory", "durability").folder
+    return run_here(tmp_path_factory.mktemp("results"), "in-memory", "durability", name="whole").folder
 
 
 @seeded
