@@ -4,89 +4,98 @@ A driver raises RunError for a reply that it can't read. It never turns one into
 A well-formed refusal is an observation, and goes into `Outcome.refusal`.
 """
 
+# mypy: disable-error-code="empty-body"
+
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from functools import wraps
+from typing import Any, Literal, NoReturn, TypeVar, cast
 
 from ..errors import RunError
 
 
 class Capability(StrEnum):
-    """Beyond `remember`, `recall` and `count`. Each comment says what the driver then has to offer."""
+    """What a system offers beyond `remember`, `recall` and `count`. Those without a comment only ask for methods."""
 
     QUESTIONS = "questions"  # recall takes a question, and not only a piece of the text
     SCOPES = "scopes"  # a scope keeps memories apart
     PERSISTENT = "persistent"  # the whole store is in `sandbox.data`, and outlives a restart
     ERASURE = "erasure"  # the system promises that `forget` takes a text off the disk
-    GET = "get"  # get
-    DELETE = "delete"  # forget
-    DELETE_SCOPE = "delete-scope"  # forget_scope
-    DELETE_BY_QUERY = "delete-by-query"  # forget_matching, and archive_matching with ARCHIVE
-    ARCHIVE = "archive"  # archive
-    SUPPRESS = "suppress"  # suppress
-    DEPRIORITISE = "deprioritise"  # deprioritise
-    UPDATE = "update"  # update
+    GET = "get"
+    DELETE = "delete"
+    DELETE_SCOPE = "delete-scope"
+    DELETE_BY_QUERY = "delete-by-query"
+    ARCHIVE = "archive"
+    SUPPRESS = "suppress"
+    DEPRIORITISE = "deprioritise"
+    UPDATE = "update"
     DEDUP = "dedup"  # feed turns away a paragraph that is already stored, also one that was replaced
-    LINK = "link"  # link
-    RESOLVE = "resolve"  # resolve
-    REJECT = "reject"  # reject
-    REASONS = "reasons"  # explain, suppressions: they keep the reason given to archive and suppress
+    LINK = "link"
+    RESOLVE = "resolve"
+    REJECT = "reject"
+    REASONS = "reasons"  # the system keeps the reason given to archive and suppress
     DERIVED = "derived"  # Item.derived_from
-    # facts, confirm, Hit.source, Dump.sources. Only with --enrichment; reads and changes wait for extraction to end
+    # Hit.source, Dump.sources. Only with --enrichment; reads and changes wait for extraction to end
     ENRICHMENT = "enrichment"
-    HISTORY = "history"  # history
-    AUDIT = "audit"  # audit
+    HISTORY = "history"
+    AUDIT = "audit"
     CLEAN_AUDIT = "clean-audit"  # the system promises that `audit` has a row for each deletion, and never a text
-    RAW_SEARCH = "raw-search"  # raw_search
-    EXPORT = "export"  # export
-    BACKUP = "backup"  # backup, restore
-    IMPORT = "import"  # import_beside
-    BRIEFING = "briefing"  # briefing, highlight
-    SECTIONS = "briefing-sections"  # sections, describe_scope, set_aside
-    MAINTENANCE = "maintenance"  # maintain
+    RAW_SEARCH = "raw-search"
+    EXPORT = "export"
+    BACKUP = "backup"
+    IMPORT = "import"
+    BRIEFING = "briefing"
+    SECTIONS = "briefing-sections"
+    MAINTENANCE = "maintenance"
     TIDYING = "tidying"  # `maintain` archives the older of two copies, and looks for contradictions
-    DEAD_ENDS = "dead-ends"  # warnings, and Item.dead_end
-    HOOK = "hook"  # hook
-    SESSION_HOOK = "session-hook"  # session_start
-    TOOL_LIST = "tool-list"  # tool_problems
+    DEAD_ENDS = "dead-ends"  # Item.dead_end
+    HOOK = "hook"
+    SESSION_HOOK = "session-hook"
+    TOOL_LIST = "tool-list"
     BACKDATE = "backdate"  # Item.age_days
     ARTICLES = "articles"  # Item.expires_in_days
     WEAK_BAND = "weak-band"  # Hit.weak
-    ROUTING = "routing"  # Memory is also a `Router`
+    ROUTING = "routing"
     RANKING = "ranking"  # Hit.score, Item.effort and Profile.documented_score
     OMNIMEM_7_BINARY = "omnimem-7-binary"  # the System has a `launcher`, as OmniMem has, for OmniMem's own scripts
 
 
-# The methods of Memory that a capability obliges a driver to write.
-METHODS = {
-    Capability.GET: ("get",),
-    Capability.DELETE: ("forget",),
-    Capability.DELETE_SCOPE: ("forget_scope",),
-    Capability.DELETE_BY_QUERY: ("forget_matching",),
-    Capability.ARCHIVE: ("archive",),
-    Capability.SUPPRESS: ("suppress",),
-    Capability.DEPRIORITISE: ("deprioritise",),
-    Capability.UPDATE: ("update",),
-    Capability.LINK: ("link",),
-    Capability.RESOLVE: ("resolve",),
-    Capability.REJECT: ("reject",),
-    Capability.REASONS: ("explain", "suppressions"),
-    Capability.HISTORY: ("history",),
-    Capability.AUDIT: ("audit",),
-    Capability.RAW_SEARCH: ("raw_search",),
-    Capability.EXPORT: ("export",),
-    Capability.BACKUP: ("backup", "restore"),
-    Capability.IMPORT: ("import_beside",),
-    Capability.BRIEFING: ("briefing", "highlight"),
-    Capability.SECTIONS: ("sections", "describe_scope", "set_aside"),
-    Capability.MAINTENANCE: ("maintain",),
-    Capability.DEAD_ENDS: ("warnings",),
-    Capability.HOOK: ("hook",),
-    Capability.SESSION_HOOK: ("session_start",),
-    Capability.TOOL_LIST: ("tool_problems",),
-}
+# Filled by the two decorators below: what a driver with these capabilities has to write, or to derive from.
+METHODS: dict[str, frozenset[Capability]] = {}
+FEATURES: dict[Capability, type["Memory"]] = {}
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+_Feature = TypeVar("_Feature", bound=type["Memory"])
+
+
+def _needed_by(*capabilities: Capability) -> Callable[[_Method], _Method]:
+    """Declares a method that a driver has to write if it has all these capabilities. Unwritten, it raises RunError."""
+
+    def declare(method: _Method) -> _Method:
+        METHODS[method.__name__] = frozenset(capabilities)
+
+        @wraps(method)
+        def unwritten(self: object, *_: object, **__: object) -> NoReturn:
+            raise RunError(
+                f"The system declares {' and '.join(capabilities)}, which needs `{method.__name__}`, and "
+                f"{type(self).__name__} doesn't have it. Write that method, or take the capability out of the profile."
+            )
+
+        return cast(_Method, unwritten)
+
+    return declare
+
+
+def feature(capability: Capability) -> Callable[[_Feature], _Feature]:
+    """Declares the subclass of Memory that a driver with this capability has to derive from."""
+
+    def declare(interface: _Feature) -> _Feature:
+        FEATURES[capability] = interface
+        return interface
+
+    return declare
 
 
 @dataclass(frozen=True)
@@ -149,7 +158,12 @@ class Dump:
 
 
 class Memory(ABC):
-    """One running store. A driver writes the three abstract methods and those of its capabilities."""
+    """One running store. A driver writes the three abstract methods and those of its capabilities.
+
+    It gains no more methods. A new feature is a subclass, as `Router` is.
+    """
+
+    # The core, which every system has.
 
     @abstractmethod
     def remember(self, text: str, scope: str) -> Outcome: ...
@@ -178,137 +192,137 @@ class Memory(ABC):
     def clear(self) -> None:  # noqa: B027
         """Empties the store, if there is a quicker way than a new instance. The harness checks the result."""
 
-    def _unwritten(self, method: str) -> RunError:
-        return RunError(
-            f"The system declares a capability that needs `{method}`, which {type(self).__name__} doesn't have. "
-            "Write that method, or take the capability out of the profile."
-        )
+    # Common to many systems.
 
+    @_needed_by(Capability.GET)
     def get(self, keys: Sequence[str]) -> dict[str, Stored]:
         """The memories that exist, of those named."""
-        raise self._unwritten("get")
 
-    def forget(self, key: str, scope: str) -> Outcome:
-        raise self._unwritten("forget")
+    @_needed_by(Capability.DELETE)
+    def forget(self, key: str, scope: str) -> Outcome: ...
 
-    def forget_scope(self, scope: str) -> Outcome:
-        raise self._unwritten("forget_scope")
+    @_needed_by(Capability.DELETE_SCOPE)
+    def forget_scope(self, scope: str) -> Outcome: ...
 
+    @_needed_by(Capability.DELETE_BY_QUERY)
     def forget_matching(self, query: str) -> int:
         """Lets the system choose what to delete, and says how many memories it chose."""
-        raise self._unwritten("forget_matching")
 
+    @_needed_by(Capability.ARCHIVE)
     def archive(self, key: str, scope: str, reason: str | None = None) -> Outcome:
         """Hides a memory without deleting it."""
-        raise self._unwritten("archive")
 
-    def archive_matching(self, query: str) -> int:
-        raise self._unwritten("archive_matching")
+    @_needed_by(Capability.ARCHIVE, Capability.DELETE_BY_QUERY)
+    def archive_matching(self, query: str) -> int: ...
 
-    def suppress(self, topic: str, reason: str | None = None) -> Outcome:
-        raise self._unwritten("suppress")
-
-    def suppressions(self) -> str:
-        """All that the system says about its suppressed topics."""
-        raise self._unwritten("suppressions")
-
-    def explain(self, key: str) -> str:
-        """All that the system says about one memory."""
-        raise self._unwritten("explain")
-
-    def deprioritise(self, key: str) -> Outcome:
-        raise self._unwritten("deprioritise")
-
+    @_needed_by(Capability.UPDATE)
     def update(self, key: str, text: str, scope: str) -> Outcome:
         """Replaces a memory's text. The outcome has the key that now holds it."""
-        raise self._unwritten("update")
 
-    def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
-        """Scans for contradictions, near `query` if given, and returns the pairs of keys found."""
-        raise self._unwritten("link")
-
-    def confirm(self, scope: str, query: str | None) -> list[frozenset[str]]:
-        """Like `link`, but only the pairs that the system's model agrees with."""
-        raise self._unwritten("confirm")
-
-    def facts(self, query: str, scope: str) -> list[Hit]:
-        """The extracted facts that match, also those that a recall would hide behind their source."""
-        raise self._unwritten("facts")
-
-    def resolve(self, loser: str, winner: str) -> Outcome:
-        raise self._unwritten("resolve")
-
-    def reject(self, key: str, other: str) -> Outcome:
-        """Settles a contradiction by saying that both sides are wrong."""
-        raise self._unwritten("reject")
-
+    @_needed_by(Capability.HISTORY)
     def history(self, key: str, scope: str) -> list[str]:
         """Every text that can still be learnt about a replaced memory."""
-        raise self._unwritten("history")
 
+    @_needed_by(Capability.AUDIT)
     def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
         """The rows about each of these memories."""
-        raise self._unwritten("audit")
 
-    def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
-        """The 100 nearest memories in the index, whatever their state."""
-        raise self._unwritten("raw_search")
-
+    @_needed_by(Capability.EXPORT)
     def export(self, scopes: Sequence[str]) -> Dump:
         """Everything in these scopes, at least."""
-        raise self._unwritten("export")
 
-    def backup(self) -> Dump:
-        raise self._unwritten("backup")
+    @_needed_by(Capability.BACKUP)
+    def backup(self) -> Dump: ...
 
+    @_needed_by(Capability.BACKUP)
     def restore(self, backup: Dump, *, newer: bool = False) -> Outcome:
         """Merges the backup's file or, without one, its memories. `newer` dates those after every change so far."""
-        raise self._unwritten("restore")
 
+    @_needed_by(Capability.MAINTENANCE)
+    def maintain(self, scope: str) -> Outcome:
+        """Runs every background job once."""
+
+    # First met in one system, and shaped by it.
+
+    @_needed_by(Capability.SUPPRESS)
+    def suppress(self, topic: str, reason: str | None = None) -> Outcome: ...
+
+    @_needed_by(Capability.REASONS)
+    def suppressions(self) -> str:
+        """All that the system says about its suppressed topics."""
+
+    @_needed_by(Capability.REASONS)
+    def explain(self, key: str) -> str:
+        """All that the system says about one memory."""
+
+    @_needed_by(Capability.DEPRIORITISE)
+    def deprioritise(self, key: str) -> Outcome: ...
+
+    @_needed_by(Capability.LINK)
+    def link(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        """Scans for contradictions, near `query` if given, and returns the pairs of keys found."""
+
+    @_needed_by(Capability.ENRICHMENT)
+    def confirm(self, scope: str, query: str | None) -> list[frozenset[str]]:
+        """Like `link`, but only the pairs that the system's model agrees with."""
+
+    @_needed_by(Capability.ENRICHMENT)
+    def facts(self, query: str, scope: str) -> list[Hit]:
+        """The extracted facts that match, also those that a recall would hide behind their source."""
+
+    @_needed_by(Capability.RESOLVE)
+    def resolve(self, loser: str, winner: str) -> Outcome: ...
+
+    @_needed_by(Capability.REJECT)
+    def reject(self, key: str, other: str) -> Outcome:
+        """Settles a contradiction by saying that both sides are wrong."""
+
+    @_needed_by(Capability.RAW_SEARCH)
+    def raw_search(self, query: str, scopes: Sequence[str]) -> list[Hit]:
+        """The 100 nearest memories in the index, whatever their state."""
+
+    @_needed_by(Capability.IMPORT)
     def import_beside(self, items: Sequence[Item]) -> list[Outcome]:
         """Like `load`, but through a second process, while the server runs."""
-        raise self._unwritten("import_beside")
 
+    @_needed_by(Capability.BRIEFING)
     def briefing(self, scope: str) -> list[str]:
         """The parts of a briefing that belong to its scope."""
-        raise self._unwritten("briefing")
 
+    @_needed_by(Capability.BRIEFING)
     def highlight(self, key: str) -> Outcome:
         """Turns a memory into one that the briefing lists."""
-        raise self._unwritten("highlight")
 
+    @_needed_by(Capability.DEAD_ENDS)
+    def warnings(self, query: str, scope: str) -> list[str]:
+        """The dead-end warnings that a recall brings."""
+
+    @_needed_by(Capability.HOOK)
+    def hook(self, edit: str, scope: str) -> list[str]:
+        """The hook's reasons for stopping an edit; none if it is allowed."""
+
+    # Moving to features.py.
+
+    @_needed_by(Capability.SECTIONS)
     def sections(self, scope: str) -> dict[str, str]:
         """The text of each section of a briefing that isn't empty.
 
         They are project_context, experience_summary, graveyard, stale_memories, contradiction_warnings,
         reinstate_candidates and new_knowledge. The last holds every scope's.
         """
-        raise self._unwritten("sections")
 
+    @_needed_by(Capability.SECTIONS)
     def describe_scope(self, scope: str, text: str) -> Outcome:
         """Sets the text of the briefing's project_context."""
-        raise self._unwritten("describe_scope")
 
+    @_needed_by(Capability.SECTIONS)
     def set_aside(self, key: str) -> Outcome:
         """Turns a memory into one that the briefing offers to reinstate."""
-        raise self._unwritten("set_aside")
 
-    def maintain(self, scope: str) -> Outcome:
-        """Runs every background job once."""
-        raise self._unwritten("maintain")
-
-    def warnings(self, query: str, scope: str) -> list[str]:
-        """The dead-end warnings that a recall brings."""
-        raise self._unwritten("warnings")
-
-    def hook(self, edit: str, scope: str) -> list[str]:
-        """The hook's reasons for stopping an edit; none if it is allowed."""
-        raise self._unwritten("hook")
-
+    @_needed_by(Capability.SESSION_HOOK)
     def session_start(self, scope: str) -> list[str]:
         """What the hook tells an agent whose session opens; dead ends are among it."""
-        raise self._unwritten("session_start")
 
+    @_needed_by(Capability.TOOL_LIST)
     def tool_problems(self) -> dict[str, list[str]]:
         """For each revision of MCP that the server offers, what its tool list lacks for this driver or any client."""
-        raise self._unwritten("tool_problems")

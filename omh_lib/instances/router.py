@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from .memory import Memory, Outcome
+from .memory import Capability, Memory, Outcome, feature
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +48,7 @@ class Standing:
     reason: str | None = None
 
 
+@feature(Capability.ROUTING)
 class Router(Memory):
     @abstractmethod
     def initialise(self, path: Path) -> Outcome:

@@ -3,20 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
-from ..common.secrets import redact
-from ..common.text import encodable
-
-_LONGEST_KEPT = 2000
-
-
-def clip(text: str, limit: int = _LONGEST_KEPT) -> str:
-    # Redact first: a cut through a secret would leave a part that no longer matches.
-    text = encodable(redact(text))
-    return text if len(text) <= limit else f"{text[:limit]}... ({len(text):,} characters in all)"
-
-
-def tail(log: str) -> str:
-    return "\n".join(f"  {clip(line, 300)}" for line in log.splitlines()[-15:])
+from ..common.excerpts import clip as clip
+from ..common.excerpts import tail as tail
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from typing import Literal
 from ..errors import SetupRequired
 from ..instances.budget import Budget
 from ..instances.instance import Instance
-from ..instances.memory import METHODS, Capability, Hit, Memory, Outcome
-from ..instances.router import Router
+from ..instances.memory import FEATURES, METHODS, Capability, Hit, Memory, Outcome
 from ..instances.system import Profile, Request, System
 from .attempts import explain
 from .baseline import BaselineLoader
@@ -63,12 +62,14 @@ def check_system(system_class: type[System]) -> None:
 
 
 def _missing_methods(memory: Memory, profile: Profile) -> Iterator[str]:
-    for capability in sorted(profile.capabilities):
-        for name in METHODS.get(capability, ()):
-            if getattr(type(memory), name) is getattr(Memory, name):
-                yield f"it declares {capability}, but doesn't write `{name}`"
-    if Capability.ROUTING in profile.capabilities and not isinstance(memory, Router):
-        yield "it declares routing, but its Memory is not a Router"
+    for name, needs in METHODS.items():
+        if needs <= profile.capabilities and inspect.unwrap(getattr(memory, name)) is inspect.unwrap(
+            vars(Memory)[name]
+        ):
+            yield f"it declares {' and '.join(sorted(needs))}, but doesn't write `{name}`"
+    for capability, interface in FEATURES.items():
+        if capability in profile.capabilities and not isinstance(memory, interface):
+            yield f"it declares {capability}, but its Memory is not a {interface.__name__}"
     for name in (*profile.searches, *profile.shared_searches):
         if not callable(getattr(memory, name, None)):
             yield f"its profile names the search `{name}`, which its Memory doesn't have"
