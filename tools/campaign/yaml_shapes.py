@@ -68,7 +68,7 @@ def _refusal(
         return node.refusal(f"{_EXPECTED[kind]}, not the text {node.value[:80]!r}. Type it without quotes.")
     found = "" if isinstance(node.value, dict | list) else f", not {node.typed or repr(node.value)[:80]}"
     return node.refusal(
-        f"{_EXPECTED.get(kind, message)}{', not nothing' if node.value is None else found}. Correct it."
+        f"{_EXPECTED.get(kind, message)}{', not nothing' if node.value is None else found}. Give it such a value."
     )
 
 

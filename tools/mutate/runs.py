@@ -59,7 +59,7 @@ def mutate(
     on_finding: Callable[[Finding], object],
 ) -> Outcome:
     """With `whole`, the correct server meets every case of every suite."""
-    selections = [Selection()] * whole + [mutation.selection for mutation in mutations]
+    selections = ([Selection()] if whole else []) + [mutation.selection for mutation in mutations]
     wanted = {
         repr(control): control for selection in selections for control in _controls(selection, whole=whole).values()
     }
