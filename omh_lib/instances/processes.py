@@ -18,11 +18,11 @@ from typing import IO
 
 import psutil
 
+from ..common.excerpts import clip
 from ..errors import Indeterminate, RunError
 from .cancel import CancelToken, current_token
 from .cpu import CpuMeter
 from .deadline import Deadline
-from .trace import clip
 
 Output = int | IO[bytes]  # subprocess.PIPE, or a file
 

@@ -1,5 +1,6 @@
-"""The folder, environment, port and processes of one instance."""
+"""The folder, environment, ports and processes of one instance."""
 
+import json
 import os
 import re
 import shlex
@@ -7,17 +8,25 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
+from ..common.excerpts import clip, ending, tail
+from ..common.files import first_problem
 from ..common.text import encodable
 from ..errors import Indeterminate, RunError
 from . import ports
 from .cancel import current_token
 from .deadline import call_timeout as call_timeout
 from .install.model import model_cache
-from .processes import Process, ending, run_program, supervisor
-from .trace import Trace, clip, tail
+from .processes import Process, run_program, supervisor
+from .trace import Trace
+
+T = TypeVar("T")
+Shape = type[T] | TypeAdapter[T]
 
 _INHERITED = re.compile(
     r"PATH|LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
@@ -30,6 +39,7 @@ _QUIET = {
     "ORT_DISABLE_TELEMETRY": "1",
 }
 _STOP_SECONDS = 15
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # making one is slow
 
 
 def download_environment() -> dict[str, str]:
@@ -40,7 +50,10 @@ def download_environment() -> dict[str, str]:
 
 
 class Sandbox:
-    """Everything in it is ended and removed by `close`, or by the guardian if the harness dies."""
+    """Holds the files and processes of one instance, until `close` or the death of the harness.
+
+    A `service` is a name for a further server, such as a database, with a port and a log of its own.
+    """
 
     def __init__(self, trace: Trace | None = None) -> None:
         self.trace = trace or Trace()
@@ -59,7 +72,8 @@ class Sandbox:
             "TMPDIR": str(temporary),
             "HF_HUB_CACHE": str(model_cache()),
         }
-        self._lease: ports.Lease | None = None
+        self._leases: dict[str, ports.Lease] = {}
+        self._services: dict[str, Process] = {}  # the newest server of each, with "" for the main one
         self._servers: list[Process] = []
         self._started: list[Process] = []  # also subcommands and earlier servers
         self._at_stop: list[Callable[[], None]] = []
@@ -70,17 +84,25 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def port(self) -> int:
-        self._lease = self._lease or ports.Lease()
-        return self._lease.port
+    def port(self, service: str = "", *, fixed: int | None = None) -> int:
+        """A loopback port, the same one each time. `fixed` asks for one number, for a program that takes no other."""
+        if service not in self._leases:
+            self._leases[service] = ports.Lease(fixed)
+        return self._leases[service].port
 
     def spawn(
-        self, argv: Sequence[str | Path], *, stdio: bool = False, secrets: Mapping[str, str] | None = None
+        self,
+        argv: Sequence[str | Path],
+        *,
+        stdio: bool = False,
+        secrets: Mapping[str, str] | None = None,
+        service: str = "",
     ) -> Process:
         """Starts a server, which alone gets the `secrets`. With `stdio` its output is a pipe; the rest is logged."""
         env = {**self.env, **(secrets or {})}
-        with self.log.open("ab") as log, self.token.in_force():
+        with self._log_of(service).open("ab") as log, self.token.in_force():
             server = supervisor.spawn(argv, env, self.folder, subprocess.PIPE if stdio else log, log)
+        self._services[service] = server
         self._servers.append(server)
         self._started.append(server)
         return server
@@ -89,58 +111,78 @@ class Sandbox:
         """User and system time of everything started here so far, ended or not. It never goes down."""
         return sum(process.cpu_seconds() for process in self._started)
 
-    def wait_until(self, ready: Callable[[], bool]) -> None:
-        """Waits until the server holds its port and is ready. Nothing is sent to a stranger on that port."""
-        server, patience = self._servers[-1], 4 * self.timeout
+    def wait_until(self, ready: Callable[[], bool], *, service: str = "") -> None:
+        """Waits until the server holds its port and is ready. Nothing is sent to a stranger on that port.
+
+        A name that was given to `port` alone stands for a further port of the main server.
+        """
+        server, port, patience = self._server(service), self.port(service), 4 * self.timeout
         deadline = time.monotonic() + patience
-        while not (ports.listens(server.keeper, self.port()) and ready()):
+        while not (ports.listens(server.keeper, port) and ready()):
             if server.poll() is not None:
-                raise self.failure("The server stopped before it was ready. Its log should say why.")
+                raise self.failure(f"{_title(service)} stopped before it was ready. Its log should say why.")
+            if any(other.poll() for other in self._services.values() if other is not server):
+                raise self.failure(f"{_title(service)} was not ready when another one failed. See that one's log.")
             if time.monotonic() > deadline:
                 raise self.failure(
-                    f"The server was not ready on port {self.port()} after {patience:g} s. It has to listen "
+                    f"{_title(service)} was not ready on port {port} after {patience:g} s. It has to listen "
                     "there itself or through a child process. Raise OMH_TIMEOUT if it is only slow."
                 )
             time.sleep(0.05)
 
     def run(
-        self, argv: Sequence[str | Path], *, stdin: str = "", timeout: float | None = None
+        self,
+        argv: Sequence[str | Path],
+        *,
+        stdin: str = "",
+        timeout: float | None = None,
+        secrets: Mapping[str, str] | None = None,
     ) -> subprocess.CompletedProcess[str]:
-        """Runs a command beside the server, and keeps it as evidence."""
+        """Runs a command beside the server, and keeps it as evidence. Raises Indeterminate if it times out."""
         request = shlex.join([Path(argv[0]).name, *map(str, argv[1:])]) + (f" <<< {stdin}" if stdin else "")
-        started, reply = time.perf_counter(), "(did not finish)"
+        env, started, reply = {**self.env, **(secrets or {})}, time.perf_counter(), "(did not finish)"
         try:
             with self.token.in_force():
-                done = run_program(argv, self.env, self.folder, timeout or self.timeout, stdin, self._started.append)
+                done = run_program(argv, env, self.folder, timeout or self.timeout, stdin, self._started.append)
             reply = f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip()
         finally:
             self.trace.add(f"$ {request}", reply, started)
         return done
 
-    def await_exit(self) -> None:
-        """A dying server drops its connections just before its exit code can be read."""
-        if self._servers:
-            self._servers[-1].exit_code(1)
+    def await_exit(self, service: str = "") -> None:
+        """Waits a moment for a dying server, which drops its connections just before its exit code can be read."""
+        if self._services:
+            self._server(service).exit_code(1)
+
+    def parse(self, shape: Shape[T], reply: str, request: str) -> T:
+        """Reads a reply in JSON as a type that pydantic can check. Raises a `failure` if it doesn't fit."""
+        adapter: TypeAdapter[T] = shape if isinstance(shape, TypeAdapter) else _adapter(shape)
+        try:
+            return adapter.validate_python(json.loads(reply))  # pydantic's own parser turns down a lone surrogate
+        except (ValueError, RecursionError) as error:
+            why = first_problem(error) if isinstance(error, ValidationError) else "it is not JSON"
+            problem = f"The driver can't read this reply ({why}). This version may need a new driver."
+            raise self.failure(problem, request, reply) from None
 
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
-        """An error that quotes the request, the reply and the end of the server's log."""
+        """An error that quotes the request, the reply and the end of each server's log."""
         lines = [problem]
         lines += [f"Request: {clip(request, 500)}"] if request is not None else []
         lines += [f"Reply: {clip(reply, 1000) or '(empty)'}"] if reply is not None else []
-        if self._servers:
-            if (code := self._servers[-1].poll()) is not None:
-                lines.append(f"The server {ending(code)}.")
-            logged = tail(self.log_text())
-            lines += ["End of the server's log:", logged] if logged else ["The server's log is empty."]
+        for service, server in list(self._services.items()):
+            if (code := server.poll()) is not None:
+                lines.append(f"{_title(service)} {ending(code)}.")
+            logged, whose = tail(self.log_text(service=service)), f"{service} server's".lstrip()
+            lines += [f"End of the {whose} log:", logged] if logged else [f"The {whose} log is empty."]
         return RunError(encodable("\n".join(lines)))
 
     def no_answer(self, problem: str, request: str | None = None, reply: str | None = None) -> Indeterminate:
         """Like `failure`, for a call that timed out or was cut off, and so may or may not have taken effect."""
         return Indeterminate(str(self.failure(problem, request, reply)))
 
-    def log_text(self, last_bytes: int = 1_000_000) -> str:
-        with self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - last_bytes))
+    def log_text(self, last_bytes: int = 1_000_000, *, service: str = "") -> str:
+        with self._log_of(service).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - last_bytes))
             return log.read(last_bytes).decode(errors="replace")
 
     def at_stop(self, action: Callable[[], None]) -> None:
@@ -157,18 +199,29 @@ class Sandbox:
             supervisor.end(server)
 
     def stop(self, *, kill: bool = False) -> None:
-        """Ends the servers, cleanly unless `kill`. The folder and the port stay."""
+        """Ends the servers, cleanly unless `kill`. The folder and the ports stay."""
         if kill:
             self.kill()
         while self._at_stop:
             self._at_stop.pop()()
         while self._servers:
             supervisor.end(self._servers.pop(), min(_STOP_SECONDS, self.timeout))
+        self._services.clear()
 
     def close(self) -> None:
         try:
             self.stop(kill=True)
         finally:
-            if self._lease:
-                self._lease.release()
+            for lease in self._leases.values():
+                lease.release()
             shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _server(self, service: str) -> Process:
+        return self._services.get(service) or self._services.get("") or self._servers[-1]
+
+    def _log_of(self, service: str) -> Path:
+        return self.folder / f"{service}.server.log" if service else self.log
+
+
+def _title(service: str) -> str:
+    return f"The {service} server" if service else "The server"

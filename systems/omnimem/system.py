@@ -12,6 +12,7 @@ from subprocess import CompletedProcess
 from packaging.version import Version
 
 from omh_lib.common import files, versions
+from omh_lib.common.excerpts import clip
 from omh_lib.common.model_keys import model_access
 from omh_lib.common.places import pin
 from omh_lib.errors import RunError, UsageError
@@ -20,7 +21,6 @@ from omh_lib.instances.install.model import model_cache
 from omh_lib.instances.processes import TimedOut
 from omh_lib.instances.sandbox import Sandbox, call_timeout
 from omh_lib.instances.system import Build, Profile, Request, System, require_file
-from omh_lib.instances.trace import clip
 
 from . import contract, release, settings
 from .connection import Connection

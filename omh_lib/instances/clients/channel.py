@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import RunError
+from ..deadline import Deadline
 from ..sandbox import Sandbox
 
 Message = dict[str, Any]
@@ -45,9 +46,8 @@ class Channel(ABC):
     def _receive(self, message: Message) -> bool:
         """Passes an answer to `_deliver`. False for a message that the protocol has no place for."""
 
-    @abstractmethod
     def _shown(self, answer: Message) -> str:
-        """An answer as the trace and errors give it."""
+        return ""
 
     @abstractmethod
     def _await_stop(self) -> None:
@@ -57,18 +57,23 @@ class Channel(ABC):
         """The answer, also as shown. `request` is how the message is shown. Raises RunError."""
         started, text = time.perf_counter(), "(no reply)"
         try:
-            answer = self._expect(message).result(timeout)
+            answer = self.exchange(message, request, Deadline(timeout))
             text = self._shown(answer)
+        finally:
+            self.sandbox.trace.add(request, text, started)
+        return answer, text
+
+    def exchange(self, message: Message, request: str, deadline: Deadline) -> Message:
+        """Sends a message and returns its answer. `request` is how errors show the message. Raises RunError."""
+        try:
+            return self._expect(message).result(deadline.left)
         except TimeoutError:
-            problem = f"No reply in {timeout:g} s. Raise OMH_TIMEOUT if the system is only slow."
+            problem = f"No reply in {deadline.seconds:g} s. Raise OMH_TIMEOUT if it is only slow."
             raise self.sandbox.no_answer(problem, request) from None
         except _Broken as broken:
             problem, line = broken.args
             error = self.sandbox.no_answer if line is None else self.sandbox.failure
             raise error(problem, request, line) from None
-        finally:
-            self.sandbox.trace.add(request, text, started)
-        return answer, text
 
     def _tell(self, message: Message) -> None:
         self._outbox.put(f"{json.dumps(message)}\n".encode())

@@ -19,13 +19,13 @@ from pydantic import BaseModel, TypeAdapter
 from uv import find_uv_bin
 
 from ...common import files
+from ...common.excerpts import clip
 from ...common.folder_digest import folder_digest
 from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError
 from ..processes import run_program, supervisor
 from ..sandbox import call_timeout
 from ..system import Build
-from ..trace import clip
 from .download import cache_entry
 from .package_index import uv_settings, without_addresses
 

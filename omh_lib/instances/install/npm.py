@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from ...common.excerpts import clip
 from ...errors import RunError
 from ..sandbox import download_environment
-from ..trace import clip
 from . import interpreters
 from .environments import NO_NETWORK, Environment, Installer, PackagePin, cached, run_installer
 from .package_index import without_addresses
