@@ -2,6 +2,7 @@
 
 from .artifacts.models import Record
 from .errors import Indeterminate, RunError, SetupRequired, UsageError
+from .instances.features import BriefingSections, SessionHook, ToolList
 from .instances.instance import Instance
 from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
 from .instances.router import Note, Packet, Router, Standing
@@ -14,6 +15,7 @@ from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingDat
 __all__ = [
     "AuditRow",
     "Baseline",
+    "BriefingSections",
     "Build",
     "Capability",
     "Case",
@@ -39,12 +41,14 @@ __all__ = [
     "Router",
     "RunError",
     "Sandbox",
+    "SessionHook",
     "SetupRequired",
     "Standing",
     "Steps",
     "Stored",
     "Suite",
     "System",
+    "ToolList",
     "UsageError",
     "Verdict",
     "baseline",

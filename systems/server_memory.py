@@ -8,10 +8,11 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
+from omh_lib.api import ToolList
 from omh_lib.instances.clients import mcp_stdio, tool_list
 from omh_lib.instances.install import interpreters, npm
 from omh_lib.instances.install.environments import Environment
-from omh_lib.instances.memory import Capability, Dump, Hit, Item, Memory, Outcome, Stored
+from omh_lib.instances.memory import Capability, Dump, Hit, Item, Outcome, Stored
 from omh_lib.instances.packaged import PackagedSystem
 from omh_lib.instances.sandbox import Sandbox
 from omh_lib.instances.system import Build
@@ -45,7 +46,7 @@ class _Graph(BaseModel):
 _ENTITIES, _GRAPH = TypeAdapter(list[_Entity]), TypeAdapter(_Graph)
 
 
-class ServerMemoryDriver(Memory):
+class ServerMemoryDriver(ToolList):
     def __init__(self, client: mcp_stdio.McpStdioClient) -> None:
         self._client = client
 

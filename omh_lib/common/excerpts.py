@@ -1,4 +1,4 @@
-"""Shortens text from a server or a program, and hides the secrets in it."""
+"""Shortens a program's output for an error or for evidence, with secrets hidden."""
 
 from .secrets import redact
 from .text import encodable
@@ -13,3 +13,8 @@ def clip(text: str, limit: int = 2000) -> str:
 def tail(log: str) -> str:
     """The last lines of a log, indented."""
     return "\n".join(f"  {clip(line, 300)}" for line in log.splitlines()[-15:])
+
+
+def ending(code: int) -> str:
+    """Says how a process ended, given its exit code."""
+    return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"

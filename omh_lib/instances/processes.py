@@ -19,6 +19,7 @@ from typing import IO
 import psutil
 
 from ..common.excerpts import clip
+from ..common.excerpts import ending as ending
 from ..errors import Indeterminate, RunError
 from .cancel import CancelToken, current_token
 from .cpu import CpuMeter
@@ -198,10 +199,6 @@ class _Supervisor:
 
 
 supervisor = _Supervisor()
-
-
-def ending(code: int) -> str:
-    return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
 
 
 def run_program(

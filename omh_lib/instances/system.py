@@ -78,6 +78,8 @@ def require_file(binary: Path, what: str) -> None:
 class System(ABC):
     # The name that manifests and known gaps use, if it isn't the entry point's.
     stands_for: ClassVar[str | None] = None
+    # What reports call it, if not its name.
+    display_name: ClassVar[str | None] = None
     # Whether the system has a use for --binary, --config, --fault and --enrichment.
     accepts: ClassVar[frozenset[str]] = frozenset()
     # The names that --config is known to set. Their values are harmless, and are written to the run folder.
@@ -93,6 +95,11 @@ class System(ABC):
                 system = getattr(self, "name", type(self).__name__)
                 raise UsageError(f"It has no meaning for {system}. Leave it out.", field=name)
         self.request = request
+
+    @classmethod
+    def stand_in(cls, version: str) -> tuple[str, str] | None:
+        """The name in reports and their warning, for a build whose version shows that it only imitates the system."""
+        return None
 
     @property
     def is_download(self) -> bool:

@@ -11,9 +11,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
+from omh_lib.api import ToolList
 from omh_lib.instances.clients import tool_list
 from omh_lib.instances.clients.mcp_stdio import McpStdioClient
-from omh_lib.instances.memory import Dump, Hit, Item, Memory, Outcome
+from omh_lib.instances.memory import Dump, Hit, Item, Outcome
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "memory_store, to load": {"conversation_id": "omh-prepared"},  # its documented way past the near-duplicate check
@@ -64,7 +65,7 @@ class _Page(BaseModel):
 _PAGE = TypeAdapter(_Page)
 
 
-class McpMemoryDriver(Memory):
+class McpMemoryDriver(ToolList):
     def __init__(self, client: McpStdioClient) -> None:
         self._client = client
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from omh_lib.api import BriefingSections, SessionHook, ToolList
 from omh_lib.instances.clients import tool_list
-from omh_lib.instances.memory import AuditRow, Dump, Hit, Item, Memory, Outcome, Stored
+from omh_lib.instances.memory import AuditRow, Dump, Hit, Item, Outcome, Stored
 
 from . import backups, replies, tools
 from .connection import Connection
@@ -20,7 +21,7 @@ _NEWEST_AUDIT_ROWS = 1000
 _DUPLICATE = Outcome(refusal="duplicate", duplicate=True)
 
 
-class OmniMemDriver(Memory):
+class OmniMemDriver(BriefingSections, SessionHook, ToolList):
     def __init__(self, connection: Connection) -> None:
         self._server = connection
         self._backups = Path(connection.sandbox.env["BACKUP_DIR"])

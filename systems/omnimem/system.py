@@ -34,6 +34,7 @@ _NO_SUCH_SUBCOMMAND = 2
 class OmniMem(System):
     """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
 
+    display_name = "OmniMem"
     accepts = frozenset({"--binary", "--config", "--enrichment"})
     known_settings = frozenset(settings.TUNING)
     timing = TIMING
@@ -50,6 +51,11 @@ class OmniMem(System):
                 problem = "it is not executable. Run `chmod +x` on it, or name its system if it isn't OmniMem."
                 raise UsageError(problem, field="binary", item=str(binary))
             self.command = [str(binary.absolute())]  # an instance works in a folder of its own
+
+    @classmethod
+    def stand_in(cls, version: str) -> tuple[str, str] | None:
+        notice = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
+        return ("Reference server", notice) if version.endswith("+reference") else None
 
     @cached_property
     def version(self) -> str:
