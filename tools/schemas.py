@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from omh_lib.artifacts.comparison import Comparison
-from omh_lib.artifacts.models import CaseCalls, Gates, Manifest, Model, Record, Summary
+from omh_lib.artifacts.models import CaseCalls, Gates, Model, Record, Summary
+from omh_lib.artifacts.original import Manifest
 from omh_lib.common.places import shipped
 
 from .campaign.folder import Snapshot

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .models import Evidence, Model, Status
+from .models import Breakdown, Evidence, Model, Status
 
 Direction = Literal["worse", "better", "same", "changed"]
 
@@ -65,6 +65,8 @@ class SuiteChange(Model):
     """Cases that the baseline ran and the candidate has no result for."""
     notes: list[str]
     """The candidate's."""
+    chart: Breakdown | None = None
+    """What its `families` are."""
 
 
 class GateChange(Model):

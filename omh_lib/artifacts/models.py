@@ -5,7 +5,7 @@ folders and ours are read by the same code. Fields may be added, but never renam
 """
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -13,6 +13,8 @@ FORMAT_VERSION = 1
 
 Status = Literal["PASSED", "FAILED", "INVALID", "ERROR", "N/A"]
 CheckState = Literal["held", "failed", "gap", "unproven"]
+# A table's cell: a text, a number, or a text with its mark.
+Cell = str | int | float | tuple[str, Literal["good", "bad", "gap", "noted", "none"]]
 # Suite names become file names.
 SuiteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
@@ -20,11 +22,8 @@ EXIT_CODES: dict[Status, int] = {"PASSED": 0, "N/A": 0, "FAILED": 1, "INVALID": 
 # Raised whenever the same records would give another status, so that a stored run validates by its own rules.
 STATUS_RULES = 2
 UNJUDGED_LABELS = ("N/A", "ERROR")
-# Misses that fail no case. The second is the original harness's, where omh says FAIL.
-EXCUSED_LABELS = ("EXPECTED_GAP", "BY_DESIGN")
 
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%z"
-_ORIGINAL_BENIGN_LABELS = {"PASS", "NO_TOMBSTONE", "NEAR_MISS_RETURNED", "EXPECTED", *EXCUSED_LABELS}
 
 
 def now() -> str:
@@ -61,11 +60,13 @@ class Subject(Model):
     """Where it came from, and what its driver set or switched off."""
     self_contained: bool | None = None
     """For a binary: whether it is a compiled program. The checksum of a launcher doesn't cover the code behind it."""
-
-    @property
-    def is_reference(self) -> bool:
-        versions = (self.version, self.details.get("reported_version"))
-        return self.source == "reference" or any(str(each).endswith("+reference") for each in versions)
+    title: str | None = None
+    """What reports call it."""
+    stand_in: str | None = None
+    """The warning that reports give, if the build only imitates the system."""
+    yardstick: bool = False
+    """It is there to be compared with."""
+    keeps_nothing: bool = False
 
 
 class Invocation(Model):
@@ -119,8 +120,6 @@ class Manifest(Model):
     enrichment: bool
     harness: Harness
     host: dict[str, str]
-    omnimem: dict[str, str | None] | None = None
-    """The original harness's form of `system`, present when that is OmniMem."""
     format_version: int = 0
     """0 is the original harness's format."""
     system: Subject | None = None
@@ -139,16 +138,12 @@ class Manifest(Model):
 
     @property
     def subject(self) -> Subject:
-        if self.system:
-            return self.system
-        known = self.omnimem or {}
-        return Subject(
-            name="omnimem",
-            version=known.get("reported_version") or known.get("version"),
-            source=known.get("source"),
-            sha256=known.get("sha256"),
-            details={name: known[name] for name in ("asset", "url") if known.get(name)},
-        )
+        assert self.system, "`read_manifest` fills it in"
+        return self.system
+
+    @property
+    def by_omh(self) -> bool:
+        return self.format_version > 0
 
     @property
     def faults(self) -> list[str]:
@@ -193,9 +188,7 @@ class Record(Model):
 
     @property
     def failed(self) -> bool:
-        if self.checks is None:
-            return self.label not in _ORIGINAL_BENIGN_LABELS
-        return self.label == "ERROR" or any(state in ("failed", "unproven") for state in self.checks.values())
+        return self.label == "ERROR" or any(state in ("failed", "unproven") for state in (self.checks or {}).values())
 
     @property
     def judged(self) -> bool:
@@ -203,7 +196,7 @@ class Record(Model):
 
     @property
     def missed(self) -> bool:
-        return self.failed or self.label in EXCUSED_LABELS
+        return self.failed or self.label == "EXPECTED_GAP"
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -234,8 +227,39 @@ class GateResult(Model):
     source: str | None = None
 
 
+class Table(Model):
+    """A table in a suite's section of the reports. One with marked cells is drawn only on the HTML pages."""
+
+    header: list[str]
+    rows: list[list[Cell]]
+    caption: str = ""
+    spans: list[tuple[str, int]] = []
+    """For a table with marks: headings above the columns after the first, and how many each covers."""
+    replaces: list[str] = []
+    """The fields of a record that it shows whole, which a case's page then doesn't repeat."""
+
+    @property
+    def marked(self) -> bool:
+        return any(isinstance(cell, tuple) for row in self.rows for cell in row)
+
+
+class Breakdown(Model):
+    """Passes and totals for each value of some fields of the records."""
+
+    key: str
+    """Where the summary's `extra` has them. `extra.yardsticks` may give trivial stores' passes: store, key, group."""
+    fields: list[str]
+    title: str
+    chart_title: str | None = None
+    """Comparisons and trends follow a suite's first breakdown that has one."""
+    chart_note: str = ""
+
+
 class Summary(Model):
     """<suite>.summary.json: written when the suite ends."""
+
+    # The labels of misses that fail no case, though no known gap excuses them.
+    miss_labels: ClassVar[tuple[str, ...]] = ()
 
     suite: SuiteName
     status: Status
@@ -266,6 +290,33 @@ class Summary(Model):
     """The fixtures, or the set-up, that kept the cases from running. calls/<suite>.jsonl has their calls."""
     status_rules: int = 1
     """The version of the rules that gave the status."""
+    urgent_notes: list[str] = []
+    """Those of the notes that the console shows too."""
+    tables: list[Table] | None = None
+    """Absent in a folder from before suites declared their tables, breakdowns and pins."""
+    breakdowns: list[Breakdown] = []
+    pins: dict[str, str] = {}
+    """By what a comparison calls it, the version of something that decides the results."""
+    overall_category: str | None = None
+    """The category of cases that judge the samples together, and aren't among them."""
+
+    @property
+    def shown_title(self) -> str | None:
+        return self.title
+
+    @property
+    def chart(self) -> Breakdown | None:
+        return next((each for each in self.breakdowns if each.chart_title and each.key in self.extra), None)
+
+    @property
+    def ran_cases(self) -> bool:
+        """Whether it ran any case. The original harness's paid suite has none, and counts other things."""
+        return bool(self.latency_ms)
+
+    @property
+    def misses(self) -> int:
+        """How many cases have one of the `miss_labels`."""
+        return sum(self.counts.get(label, 0) for label in self.miss_labels)
 
     @property
     def judged(self) -> int:

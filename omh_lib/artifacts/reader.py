@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,12 @@ from pydantic import ValidationError
 
 from ..common.files import first_problem
 from ..errors import UsageError
+from . import original
 from .models import FORMAT_VERSION, CaseCalls, Gates, Manifest, Model, Record, Summary
 
 Shape = TypeVar("Shape", bound=Model)
+# A further check of a JSON text, which returns what is wrong with it.
+Check = Callable[[bytes], str | None]
 LARGEST_LINE_BYTES = 64 * 2**20
 
 
@@ -39,16 +42,23 @@ def summary_path(folder: Path, suite: str) -> Path:
     return folder / f"{suite}.summary.json"
 
 
-def read_file(path: Path, shape: type[Shape]) -> Shape:
+def read_bytes(path: Path) -> bytes:
     try:
-        return shape.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        return path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     except OSError as error:
         raise Damaged(path, error.strerror or str(error)) from None
+
+
+def read_file(path: Path, shape: type[Shape]) -> Shape:
+    try:
+        return shape.model_validate_json(read_bytes(path))
     except ValidationError as error:
         raise Damaged(path, first_problem(error)) from None
 
 
-def read_lines(path: Path, shape: type[Shape], *, torn_end: bool = False) -> Iterator[Shape]:
+def read_lines(
+    path: Path, shape: type[Shape], *, torn_end: bool = False, check: Check | None = None
+) -> Iterator[Shape]:
     """Nothing if the file is missing. With `torn_end`, a last line that was cut off is left out."""
     try:
         with path.open("rb") as file:
@@ -58,9 +68,12 @@ def read_lines(path: Path, shape: type[Shape], *, torn_end: bool = False) -> Ite
                 if not line.strip() or (torn_end and not line.endswith(b"\n")):
                     continue
                 try:
-                    yield shape.model_validate_json(line)
+                    model = shape.model_validate_json(line)
                 except ValidationError as error:
                     raise Damaged(f"{path}, line {number}", first_problem(error)) from None
+                if check and (problem := check(line)):
+                    raise Damaged(f"{path}, line {number}", problem)
+                yield model
     except FileNotFoundError:
         return
     except OSError as error:
@@ -77,7 +90,9 @@ def read_manifest(folder: Path) -> Manifest:
         written_as = 0  # the model says what is wrong, if anything is
     if isinstance(written_as, int) and written_as > FORMAT_VERSION:
         raise UsageError(f"{path} has format {written_as}, and this omh reads up to {FORMAT_VERSION}. Upgrade omh.")
-    return read_file(path, Manifest)
+    manifest = read_file(path, original.Manifest)
+    original.complete_manifest(manifest)
+    return manifest
 
 
 @dataclass(frozen=True)
@@ -89,24 +104,37 @@ class Run:
     verdict: Gates
     summaries: dict[str, Summary]  # in running order
 
+    def __post_init__(self) -> None:
+        for summary in self.summaries.values():
+            original.complete_summary(summary)
+
+    @property
+    def record_shape(self) -> type[Record]:
+        return Record if self.manifest.by_omh else original.Record
+
     def has_records(self, suite: str) -> bool:
         return records_path(self.folder, suite).exists()
 
-    def records(self, suite: str) -> Iterator[Record]:
-        return read_lines(records_path(self.folder, suite), Record)
+    def unpublished(self, suite: str) -> bool:
+        """Whether this is one of the suites whose records the original harness left out."""
+        return not (self.manifest.by_omh or self.has_records(suite))
+
+    def counts_records(self, suite: str) -> bool:
+        """Whether the summary's totals have to follow from the folder's records."""
+        return self.manifest.by_omh or (self.has_records(suite) and self.summaries[suite].ran_cases)
+
+    def records(self, suite: str, check: Check | None = None) -> Iterator[Record]:
+        return read_lines(records_path(self.folder, suite), self.record_shape, check=check)
 
     def require_records(self) -> None:
         """A records file that was cut short or lost would otherwise read as cases that never ran."""
-        for suite, summary in self.summaries.items():
-            # The original harness didn't publish every suite's records, and its paid suite's counts aren't labels.
-            if not (self.manifest.format_version or (self.has_records(suite) and summary.latency_ms)):
-                continue
-            path, counted = records_path(self.folder, suite), sum(summary.counts.values())
+        for suite in filter(self.counts_records, self.summaries):
+            path, counted = records_path(self.folder, suite), sum(self.summaries[suite].counts.values())
             if (found := sum(1 for _ in self.records(suite))) != counted:
                 raise Damaged(path, f"it has {found} records, but {suite}.summary.json counts {counted}")
 
-    def calls(self, suite: str) -> Iterator[CaseCalls]:
-        return read_lines(calls_path(self.folder, suite), CaseCalls)
+    def calls(self, suite: str, check: Check | None = None) -> Iterator[CaseCalls]:
+        return read_lines(calls_path(self.folder, suite), CaseCalls, check=check)
 
 
 def open_run(folder: Path) -> Run:
@@ -116,9 +144,10 @@ def open_run(folder: Path) -> Run:
             f"{folder / 'manifest.json'} has no finished_at: the run is still going or was cut off. "
             f"Wait for it, or finish it with `omh run --resume {shlex.quote(str(folder))}`."
         )
+    shape = Summary if manifest.by_omh else original.Summary
     return Run(
         folder,
         manifest,
         read_file(folder / "gates.json", Gates),
-        {suite: read_file(summary_path(folder, suite), Summary) for suite in manifest.suites},
+        {suite: read_file(summary_path(folder, suite), shape) for suite in manifest.suites},
     )

@@ -1,12 +1,12 @@
 """Every total, from the records. The runner writes these and `validate` recomputes them."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from .models import EXIT_CODES, CheckState, GateResult, Gates, Record, Status, Summary
+from .models import EXIT_CODES, Breakdown, CheckState, GateResult, Gates, Record, Status, Summary
 
 SEVERITY: tuple[Status, ...] = ("N/A", "PASSED", "INVALID", "FAILED", "ERROR")
 
@@ -35,8 +35,10 @@ class Tally:
         self._outcomes: Counter[tuple[tuple[str, CheckState], ...]] = Counter()
         for record in records:
             self.counts[record.label] += 1
-            self.failing_ids += [record.case_id] if record.failed else []
-            self.elapsed_ms += [] if record.elapsed_ms is None else [record.elapsed_ms]
+            if record.failed:
+                self.failing_ids.append(record.case_id)
+            if record.elapsed_ms is not None:
+                self.elapsed_ms.append(record.elapsed_ms)
             self.settle_ms += record.settle_ms
             self._outcomes[tuple((record.checks or {}).items())] += 1
 
@@ -67,15 +69,21 @@ def distribution(values: Sequence[float]) -> dict[str, int | float]:
 
 def passes_by(records: Iterable[Record], *fields: str) -> dict[str, dict[str, int]]:
     """Passes and totals of the cases that ran, for each `field/field` value."""
-    groups: dict[str, dict[str, int]] = defaultdict(lambda: {"passed": 0, "by_design": 0, "total": 0})
+    passed, total = Counter[str](), Counter[str]()
     for record in records:
         if record.judged:
             values = record.fields | {"category": record.category}
-            group = groups["/".join(str(values.get(name)) for name in fields)]
-            group["total"] += 1
-            group["passed"] += record.label == "PASS"
-            group["by_design"] += record.label == "BY_DESIGN"
-    return dict(groups)
+            group = "/".join(str(values.get(name)) for name in fields)
+            total[group] += 1
+            if record.label == "PASS":
+                passed[group] += 1
+    # Format 1 keeps the original's `by_design`, a kind of miss that omh doesn't have.
+    return {group: {"passed": passed[group], "by_design": 0, "total": count} for group, count in total.items()}
+
+
+def breakdown_counts(breakdowns: Iterable[Breakdown], records: Sequence[Record]) -> dict[str, object]:
+    """What a suite's breakdowns add to its summary's `extra`."""
+    return {each.key: groups for each in breakdowns if (groups := passes_by(records, *each.fields))}
 
 
 def suite_status(tally: Tally, gates: Sequence[GateResult], fixtures: Mapping[str, bool], error: str | None) -> Status:

@@ -1,21 +1,22 @@
-"""Checks that a run's totals follow from its records."""
+"""Checks that a run's files fit their schemas, and that its totals follow from its records."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from . import totals
-from .models import STATUS_RULES, Status, Summary
-from .reader import Run
+from .models import STATUS_RULES, Record, Status, Summary
+from .reader import Damaged, Run, read_bytes, summary_path
+from .schemas import Schema
 
 # The original harness totalled unrounded times, and kept one decimal in its records.
 _ROUNDING_MS = 0.051
-_BREAKDOWNS = {"by_family": ("layer", "family"), "by_category": ("layer", "category")}
 
 
 def problems(run: Run) -> list[str]:
     """Each names a file and what is wrong in it. A file that breaks its schema raises Damaged."""
+    _require_schemas(run)
     found = [
         f"{suite}.summary.json: {problem}"
         for suite, summary in run.summaries.items()
@@ -28,27 +29,45 @@ def problems(run: Run) -> list[str]:
     return found
 
 
-def unchecked_suites(run: Run) -> list[str]:
-    """The original harness didn't publish every suite's records."""
-    original = run.manifest.format_version == 0
-    return [suite for suite in run.summaries if original and not run.has_records(suite)]
+def _require_schemas(run: Run) -> None:
+    """Checks every file but the records, which are checked as they are totalled."""
+    files = {
+        "manifest": [run.folder / "manifest.json"],
+        "gates": [run.folder / "gates.json"],
+        "summary": [summary_path(run.folder, suite) for suite in run.summaries],
+        "comparison": sorted(run.folder.glob("compare-*.json")),
+    }
+    for name, paths in files.items():
+        schema = Schema(name)
+        for path in paths:
+            if problem := schema.problem(read_bytes(path)):
+                raise Damaged(path, problem)
+    calls = Schema("calls")
+    for suite in run.summaries:
+        for _ in run.calls(suite, calls.problem):
+            pass
+
+
+def _counting(records: Iterable[Record], ids: Counter[str]) -> Iterator[Record]:
+    for record in records:
+        ids[record.case_id] += 1
+        yield record
 
 
 def _suite_problems(run: Run, suite: str, summary: Summary) -> Iterator[str]:
     yield from _compare("suite", summary.suite, suite, "its name gives")
-    tally = totals.Tally(run.records(suite))
-    if run.manifest.format_version:
+    ids = Counter[str]()
+    tally = totals.Tally(_counting(run.records(suite, Schema("record").problem), ids))
+    if run.counts_records(suite):
         yield from _totals(summary, tally)
-        yield from _our_additions(run, summary, tally)
-    elif not summary.latency_ms:
-        pass  # the original's paid suite, whose counts are not labels
-    elif run.has_records(suite):
-        yield from _totals(summary, tally)
-    else:
+    elif summary.ran_cases:
         yield from _compare(
             "latency_ms.count", summary.latency_ms.get("count"), sum(summary.counts.values()), "counts give"
         )
-    if summary.status != "ERROR" or run.manifest.format_version:
+    if run.manifest.by_omh:
+        yield from _our_additions(run, summary, tally)
+        yield from (f"case {case_id!r} has {count} records" for case_id, count in ids.items() if count > 1)
+    if run.manifest.by_omh or summary.status != "ERROR":
         status = totals.suite_status(tally, summary.gates, summary.fixtures, summary.error)
         if summary.status_rules < STATUS_RULES:
             status = _first_rules_status(status, summary, tally)
@@ -74,18 +93,14 @@ def _our_additions(run: Run, summary: Summary, tally: totals.Tally) -> Iterator[
     yield from _times("settle_ms", summary.settle_ms, totals.distribution(tally.settle_ms))
     for gate in summary.gates:
         yield from _compare(f"gate {gate.name!r}", gate.held, tally.gate(gate.checks).held)
-    for name, fields in _BREAKDOWNS.items():
-        if name in summary.extra and summary.sampled:  # a benchmark has no layers, and adds rates to its counts
-            counted = totals.passes_by(run.records(summary.suite), fields[-1])
-            yield from _compare(name, _counts(summary.extra[name]), _counts(counted))
-        elif name in summary.extra:
-            yield from _compare(name, summary.extra[name], totals.passes_by(run.records(summary.suite), *fields))
+    for each in summary.breakdowns:
+        stated, counted = summary.extra.get(each.key, {}), totals.passes_by(run.records(summary.suite), *each.fields)
+        if summary.sampled:  # a benchmark may add rates to its counts
+            yield from _compare(each.key, _counts(stated), _counts(counted))
+        else:
+            yield from _compare(each.key, stated, counted)
     if summary.status in ("PASSED", "FAILED", "N/A"):
         yield from _compare("planned", summary.planned, tally.counts.total())
-    ids = Counter(record.case_id for record in run.records(summary.suite))
-    yield from (f"case {case_id!r} has {count} records" for case_id, count in ids.items() if count > 1)
-    for _ in run.calls(summary.suite):  # reading checks the schema
-        pass
 
 
 def _counts(groups: Any) -> object:

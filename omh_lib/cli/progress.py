@@ -15,8 +15,6 @@ from ..run.plan import SuitePlan
 from ..run.runner import Listener
 from .console import console, say, say_status, shown, table
 
-_URGENT_NOTES = ("N/A", "Known gap", "The known gap")
-
 
 class RunProgress(Listener):
     def __init__(self) -> None:
@@ -119,4 +117,4 @@ def _remarks(summary: Summary) -> list[str]:
     lines = [f"gate {gate.name!r} is {gate.detail}" for gate in summary.gates if gate.held is False]
     if summary.status == "INVALID":
         return lines + summary.notes
-    return lines + [note for note in summary.notes if note.startswith(_URGENT_NOTES)]
+    return lines + summary.urgent_notes

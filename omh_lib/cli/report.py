@@ -5,7 +5,6 @@ from argparse import Namespace
 from pathlib import Path
 from pkgutil import resolve_name
 
-from ..artifacts import validator
 from ..artifacts.locations import find_campaign, find_run
 from ..artifacts.reader import Run, open_run
 from ..common.files import is_writable
@@ -55,6 +54,8 @@ def validate(arguments: Namespace) -> int:
 
 
 def validate_run(run: Run) -> int:
+    from ..artifacts import validator  # slow to import
+
     problems = validator.problems(run)
     for problem in problems:
         say(problem)
@@ -64,7 +65,7 @@ def validate_run(run: Run) -> int:
             "red",
         )
         return 1
-    if unchecked := validator.unchecked_suites(run):
+    if unchecked := list(filter(run.unpublished, run.summaries)):
         say(f"The folder has no records of {', '.join(unchecked)}, so only their summaries were checked.")
     say(f"{shown(run.folder)} is valid.", "green")
     return 0

@@ -8,8 +8,8 @@ from ..artifacts.models import Call, Summary
 from ..artifacts.reader import Run
 from ..common.text import printable
 from . import wording
-from .breakdowns import figures
 from .examples import Example, examples, stops
+from .tables import tables
 
 # An underscore inside a word is no markup, so names such as recall_index stay readable.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
@@ -115,7 +115,9 @@ def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int
     for stop in stops(run, summary):
         yield f"### The calls of the {text(stop.case_id)}"
         yield _calls(stop.calls, 400)
-    yield from (table(header, rows) for header, rows in figures(run, summary))
+    for each in tables(run, summary):
+        if not each.marked:
+            yield from filter(None, [text(each.caption), table(each.header, each.rows)])
     for example in examples(run, summary.suite, max_examples):
         yield from _example(example, sampled=summary.sampled)
     if detailed and run.has_records(summary.suite):

@@ -4,21 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..artifacts import totals
-from ..artifacts.models import Record, Summary
+from ..artifacts.models import Cell, Record, Summary, Table
 from ..artifacts.reader import Run
 from ..common.statistics import wilson
 
 _TOKENS = ("input_tokens", "output_tokens")
-
-
-class Table(NamedTuple):
-    title: str
-    note: str
-    header: list[str]
-    rows: list[list[object]]
 
 
 @dataclass
@@ -27,7 +20,8 @@ class Share:
     judged: int = 0
 
     def add(self, passed: bool) -> None:
-        self.passed += passed
+        if passed:
+            self.passed += 1
         self.judged += 1
 
     @property
@@ -64,8 +58,9 @@ def by_cut_off(measure: str) -> str:
 
 
 def cases(run: Run, summary: Summary) -> Iterator[Record]:
-    """A benchmark's case of the category `overall` judges the samples together, and isn't one of them."""
-    return (each for each in run.records(summary.suite) if not (summary.sampled and each.category == "overall"))
+    """A suite's records, without those that judge its samples together."""
+    overall = summary.overall_category
+    return (each for each in run.records(summary.suite) if overall is None or each.category != overall)
 
 
 def succeeded(record: Record, summary: Summary) -> bool | None:
@@ -106,10 +101,10 @@ class Scores:
         if (ms := number(fields.get("latency_ms", record.elapsed_ms))) is not None:
             self._times.append(ms)
 
-    def cells(self) -> dict[str, object]:
+    def cells(self) -> dict[str, Cell]:
         summary, times = self.summary, totals.distribution(self._times)
         return {
-            "Passed": self.overall if self.overall.judged else "",
+            "Passed": str(self.overall) if self.overall.judged else "",
             "Share": self.overall.percent,
             "95% interval": self.overall.interval if summary.sampled else "",
             "Errors": self._labels["ERROR"],
@@ -122,8 +117,19 @@ class Scores:
             "p95 ms": f"{times['p95']:,.1f}" if times else "",
         }
 
-    def category_rows(self) -> list[list[object]]:
-        return [[name, share, share.percent, share.interval] for name, share in sorted(self.by_category.items())]
+    def tables(self) -> Iterator[Table]:
+        cells = {name: value for name, value in self.cells().items() if value or name == "Errors"}
+        yield Table(header=list(cells), rows=[list(cells.values())])
+        if len(shares := sorted(self.by_category.items())) > 1:
+            yield Table(
+                header=["Question type", "Passed", "Share", "95% interval"],
+                rows=[[name, str(share), share.percent, share.interval] for name, share in shares],
+            )
+        if names := sorted(self.measures, key=by_cut_off):
+            yield Table(
+                header=["Retrieval", "Mean", "Samples"],
+                rows=[[name, self.mean(name), len(self.measures[name])] for name in names],
+            )
 
     def mean(self, measure: str) -> str:
         values = self.measures.get(measure)

@@ -5,49 +5,27 @@ from typing import Literal
 
 from ..artifacts.comparison import CaseChange
 from ..artifacts.locations import PLACE
-from ..artifacts.models import (
-    EXCUSED_LABELS,
-    GateResult,
-    Manifest,
-    Record,
-    Resume,
-    Summary,
-    moment,
-)
+from ..artifacts.models import GateResult, Manifest, Record, Resume, Summary, moment
 from ..artifacts.reader import Run
 from ..common.text import listed, plural
 from ..run import settings
 
-REFERENCE_NOTICE = "This is omh's reference server, not OmniMem. The results say nothing about a real release."
 SCORED = "SCORED"
 _LONGEST_CAUSE = 500
-# The original harness's summaries have no title.
-_ORIGINAL_TITLES = {
-    "s2": "Contradictions",
-    "s4": "Forgetting",
-    "s5": "Ranking",
-    "s6": "Deletion",
-    "s7": "Abstention",
-    "s8": "Isolation",
-    "s9": "Coding agent",
-}
 
 
 def system_name(manifest: Manifest) -> str:
-    system = manifest.subject
-    return "Reference server" if system.is_reference else "OmniMem" if system.name == "omnimem" else system.name
+    return manifest.subject.title or manifest.subject.name
 
 
 def version(manifest: Manifest) -> str:
-    return (manifest.subject.version or "of unknown version").removesuffix("+reference")
+    """The version, without the build label by which a stand-in is known."""
+    full = manifest.subject.version or "of unknown version"
+    return full.partition("+")[0] if manifest.subject.stand_in else full
 
 
 def subject(manifest: Manifest) -> str:
     return f"{system_name(manifest)} {version(manifest)}"
-
-
-def title(summary: Summary) -> str | None:
-    return summary.title or _ORIGINAL_TITLES.get(summary.suite)
 
 
 def status(*summaries: Summary, stored: str | None = None) -> str:
@@ -109,7 +87,7 @@ def when(timestamp: str) -> str:
 def provenance(run: Run) -> dict[str, str]:
     manifest, harness = run.manifest, run.manifest.harness
     source = [manifest.subject.source or "not installed", manifest.subject.details.get("asset")]
-    made_by = f"omh {harness.version}" if manifest.format_version else "the original harness"
+    made_by = f"omh {harness.version}" if manifest.by_omh else "the original harness"
     return {
         "Run": run_reference(run),
         "System": subject(manifest) + (f" with {', '.join(manifest.faults)}" if manifest.faults else ""),
@@ -127,7 +105,7 @@ def provenance(run: Run) -> dict[str, str]:
 
 def notices(manifest: Manifest) -> list[str]:
     """What a reader has to know before trusting the verdict."""
-    found = [REFERENCE_NOTICE] if manifest.subject.is_reference else []
+    found = [manifest.subject.stand_in] if manifest.subject.stand_in else []
     if manifest.faults:
         found.append(f"Faults switched on: {', '.join(manifest.faults)}.")
     if manifest.partial and manifest.invocation:
@@ -194,13 +172,12 @@ def failed_count(summary: Summary) -> int:
 
 
 def headline(summary: Summary) -> tuple[int, int] | None:
-    """Clean cases, of those judged. A known gap isn't clean, and nor is the original's BY_DESIGN miss."""
+    """Clean cases, of those judged. A known gap isn't clean, and nor is any other miss."""
     total = summary.judged
-    # Without timings, the counts are those of the original's paid suite, and are not labels.
-    if not total or not summary.latency_ms or summary.status == "INVALID":
+    if not total or not summary.ran_cases or summary.status == "INVALID":
         return None
     unclean = len(summary.failing_ids) - summary.counts.get("ERROR", 0)
-    return total - unclean - sum(summary.counts.get(label, 0) for label in EXCUSED_LABELS), total
+    return total - unclean - summary.counts.get("EXPECTED_GAP", 0) - summary.misses, total
 
 
 def gist(finding: Record | CaseChange) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+from ..artifacts import original
 from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
 from ..common.places import checkout
 from ..common.secrets import redact_data
@@ -58,7 +59,7 @@ def _subject(spec: RunSpec, profile: Profile | None, build: Build | None) -> Sub
 
 
 def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Manifest:
-    manifest = Manifest(
+    manifest = original.Manifest(
         format_version=FORMAT_VERSION,
         name=spec.name,
         started_at=now(),
@@ -75,14 +76,8 @@ def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Ma
         harness=_harness(plans),
         host={"arch": platform.machine(), "os": platform.system(), "python": platform.python_version()},
     )
-    if subject.name == "omnimem":
-        known = {
-            "source": subject.source,
-            "version": subject.version,
-            "sha256": subject.sha256,
-            **subject.details,
-        }
-        manifest.omnimem = {name: value for name, value in known.items() if isinstance(value, str)}
+    original.add_omnimem_key(manifest)
+    original.complete_manifest(manifest)
     return manifest
 
 

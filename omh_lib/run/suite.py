@@ -1,13 +1,13 @@
 """What a suite is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ..artifacts.models import Record
+from ..artifacts.models import Breakdown, Record, Table
 from ..instances.instance import Instance
 from ..instances.memory import Capability
 from ..instances.system import Profile
@@ -97,6 +97,7 @@ class Digest:
 
     extra: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    pins: Mapping[str, str] = field(default_factory=dict)  # a comparison says that the test changed if one differs
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,8 @@ class Suite(ABC):
     # Its cases are a benchmark's samples: its data is fetched unasked, and one sample's error doesn't stop the rest.
     samples: ClassVar[bool] = False
     fixed: ClassVar[bool] = False  # its samples are all the cases that there are, so they get no intervals
+    overall_category: ClassVar[str | None] = None  # of cases that judge the samples together, and aren't scored
+    breakdowns: ClassVar[tuple[Breakdown, ...]] = ()
     takes: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Options | None = None) -> None:
@@ -167,6 +170,11 @@ class Suite(ABC):
 
     def digest(self, records: Sequence[Record]) -> Digest:
         return Digest()
+
+    @classmethod
+    def tables(cls, records: Iterable[Record]) -> Iterable[Table]:
+        """Tables for the suite's section of the reports. A case's page asks for those of its one record."""
+        return ()
 
     @classmethod
     def repeat_words(cls, options: Mapping[str, Any], case_id: str) -> list[str] | None:

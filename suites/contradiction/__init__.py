@@ -1,14 +1,16 @@
 """s2: a corrected fact is no longer served."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
+from omh_lib.artifacts.models import Table
 
 from . import enriched, links
 from .correction import Correction, NothingCorrected
 from .pairs import FIXTURE_PAIRS, PAIRS
+from .tables import criteria
 
 # The shorter gap can do without backdating: the correction then follows at once.
 _GAPS = {"1min": (60.0, frozenset[Capability]()), "120d": (10_368_000.0, frozenset({Capability.BACKDATE}))}
@@ -71,6 +73,10 @@ class Contradiction(Suite):
             # The correction and two of the three feeds. Then the confirmation, but no scan links a bare replacement.
             return 3 + (case.pair.category != "replacement")
         return {"enriched": 2, "upkeep": 0, "crowding": 3}.get(case.category, 1)
+
+    @classmethod
+    def tables(cls, records: Iterable[Record]) -> Iterable[Table]:
+        return criteria(records)
 
     def digest(self, records: Sequence[Record]) -> Digest:
         def count(finding: str, answers: Sequence[object]) -> list[str]:

@@ -1,13 +1,15 @@
 """s6: what was deleted stays gone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
+from omh_lib.artifacts.models import Table
 from omh_lib.common.text import plural
 
 from . import lifecycle, suppression
 from .steps import Forgetting
+from .tables import sightings
 
 _PLACES = (
     "boiler room", "roof terrace", "loading bay", "wine cellar", "server cage", "bicycle shed", "map archive",
@@ -71,6 +73,10 @@ class Deletion(Suite):
         if isinstance(case, Forgetting):  # the twin, the value, then its copy and its second feed
             return 1 + case.write + 2 * case.delete
         return int(isinstance(case, lifecycle.ReasonKept) and case.action == "archive")
+
+    @classmethod
+    def tables(cls, records: Iterable[Record]) -> Iterable[Table]:
+        return sightings(records)
 
     def digest(self, records: Sequence[Record]) -> Digest:
         notes = []

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
+from omh_lib.artifacts.models import Breakdown
 from omh_lib.artifacts.totals import passes_by
 from omh_lib.common.folder_digest import folder_digest
 
@@ -25,6 +26,16 @@ class ForgetEval(Suite):
     version = 2
     store = "empty-per-case"
     needs = frozenset({Capability.QUESTIONS})
+    breakdowns = (
+        Breakdown(
+            key="by_family",
+            fields=["layer", "family"],
+            title="Layer and family",
+            chart_title="S4 by family",
+            chart_note="Cases passed; none is gated. The native layer is omh’s own, and the others are ForgetEval’s.",
+        ),
+        Breakdown(key="by_category", fields=["layer", "category"], title="Layer and category"),
+    )
 
     @cached_property
     def _lethe(self) -> upstream.Lethe:
@@ -82,7 +93,8 @@ class ForgetEval(Suite):
         }
         if self._lethe.folder.is_dir():
             extra["lethe_commit"] = self._lethe.commit
-        return Digest(extra, [_layer_note(*each) for each in passes_by(records, "layer").items()])
+        notes = [_layer_note(*each) for each in passes_by(records, "layer").items()]
+        return Digest(extra, notes, pins={"ForgetEval's cases": extra.get("lethe_commit", "")[:8] or "not fetched"})
 
 
 def _fixture(name: str, *facts: str, gone: tuple[str, ...] = ("anchor",)) -> NativeCase:

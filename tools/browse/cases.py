@@ -41,7 +41,7 @@ class CaseIndex:
 
     def record(self, suite: str, number: int) -> Record:
         line = _line(records_path(self._run.folder, suite), self.suites[suite].offsets[number - 1])
-        return Record.model_validate_json(line)
+        return self._run.record_shape.model_validate_json(line)
 
     def calls(self, suite: str, case_id: str) -> list[Call]:
         path = calls_path(self._run.folder, suite)

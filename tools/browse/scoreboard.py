@@ -55,7 +55,7 @@ def scoreboard(runs: Iterable[Run], pick: Pick) -> Scoreboard:
         for row, suites in candidates(runs).items()
     }
     fullest_first = sorted(rows.values(), key=len, reverse=True)
-    suites = {suite: wording.title(result.summary) for cells in fullest_first for suite, result in cells.items()}
+    suites = {suite: result.summary.shown_title for cells in fullest_first for suite, result in cells.items()}
     return Scoreboard(suites, rows)
 
 

@@ -11,9 +11,9 @@ from omh_lib.artifacts.models import Call, moment
 from omh_lib.artifacts.reader import Damaged, Run
 from omh_lib.reports.examples import Example
 from omh_lib.reports.html import pages, run_page
-from omh_lib.reports.html.matrices import matrices
 from omh_lib.reports.repeat_command import repeat_command
 from omh_lib.reports.run_reports import DEFAULT_EXAMPLES
+from omh_lib.reports.tables import tables_of
 
 from . import scoreboard
 from .cases import CaseIndex
@@ -128,7 +128,9 @@ class Site:
         except Damaged as error:
             damage = self.catalog.without_root(error)
         example = Example(record, calls, repeat_command(run.manifest, suite, record.case_id, run.summaries[suite]))
-        found = {"case": example, "grids": list(matrices([record])), "damage": damage}
+        tables = tables_of(suite, [record])
+        replaced = {name for table in tables for name in table.replaces}
+        found = {"case": example, "tables": tables, "replaced": replaced, "damage": damage}
         return self._page("case", path, run=run, suite=suite, number=number, total=total, **found)
 
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 from omh_lib.artifacts.reader import Run
 from omh_lib.common import versions
 from omh_lib.reports import wording
-from omh_lib.reports.breakdowns import groups
 from omh_lib.reports.compare import causes
 from omh_lib.reports.compare.measures import numbers
+from omh_lib.reports.tables import charted_groups
 
 from .scoreboard import Result, Row, candidates, choose
 
@@ -63,7 +63,7 @@ def _trend(results: list[Result]) -> Trend:
 def _figures(result: Result) -> dict[str, float]:
     if result.summary.status not in ("PASSED", "FAILED"):
         return {}
-    families = groups(result.summary, "by_family")
+    families = charted_groups(result.summary)
     return numbers(result.summary) | {f"passed in {name}": passed for name, (passed, _) in families.items()}
 
 

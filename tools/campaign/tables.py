@@ -3,17 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from omh_lib.artifacts.reader import Run
 from omh_lib.common.statistics import mcnemar
 from omh_lib.common.text import listed
 from omh_lib.reports import wording
-from omh_lib.reports.scores import Scores, Share, Table, by_cut_off
+from omh_lib.reports.scores import Scores, Share, by_cut_off
 
 from .folder import Campaign, Experiment
 
-_YARDSTICKS = ("no-memory", "in-context")
 _SIGNIFICANT = 0.05
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    header: list[str]
+    rows: list[list[object]]
 
 
 @dataclass(frozen=True)
@@ -29,9 +36,10 @@ class Entry:
         return self.scores.summary.suite
 
     @property
-    def rank(self) -> int:
-        system = self.experiment.invocation.system
-        return _YARDSTICKS.index(system) if system in _YARDSTICKS else len(_YARDSTICKS)
+    def rank(self) -> tuple[bool, bool]:
+        """Sorts yardsticks first, and first of those the one that keeps nothing."""
+        system = self.run.manifest.subject
+        return not system.yardstick, not system.keeps_nothing
 
 
 def agent_model(experiment: Experiment) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from ...artifacts import original
 from ...artifacts.comparison import CaseChange
 from ...artifacts.models import Record
 from ...artifacts.reader import Run
@@ -25,7 +26,6 @@ class Result(NamedTuple):
     label: str
     bad_checks: tuple[str, ...] = ()
     ms: float | None = None
-    family: str | None = None
     cpu: tuple[float, float] | None = None  # ms, and the calibration's
 
 
@@ -41,20 +41,20 @@ class CaseChanges:
 
 
 def _result(record: Record) -> Result:
-    # The original harness's BY_DESIGN is a miss that we label FAIL.
-    if record.failed or record.label == "BY_DESIGN":
+    if record.label == "EXPECTED_GAP":
+        state = State.GAP
+    elif record.missed:
         state = State.FAILING
     else:
-        state = {"N/A": State.SKIPPED, "EXPECTED_GAP": State.GAP}.get(record.label, State.CLEAN)
+        state = State.SKIPPED if record.label == "N/A" else State.CLEAN
     bad = tuple(name for name, each in (record.checks or {}).items() if each != "held")
-    family = f"{record.fields.get('layer')}/{record.fields['family']}" if "family" in record.fields else None
     cpu = (record.system_cpu.ms, record.system_cpu.calibration_ms) if record.system_cpu else None
-    return Result(state, record.label, bad, record.elapsed_ms, family, cpu)
+    return Result(state, record.label, bad, record.elapsed_ms, cpu)
 
 
 def _results(run: Run, suite: str) -> dict[str, Result]:
     """The original harness repeats some ids; the worst result stands for them."""
-    if _has_only_failing_ids(run, suite):
+    if run.unpublished(suite):
         return dict.fromkeys(run.summaries[suite].failing_ids, Result(State.FAILING, "FAIL"))
     results: dict[str, Result] = {}
     for record in run.records(suite):
@@ -64,25 +64,12 @@ def _results(run: Run, suite: str) -> dict[str, Result]:
     return results
 
 
-def _has_only_failing_ids(run: Run, suite: str) -> bool:
-    return run.manifest.format_version == 0 and not run.has_records(suite)
-
-
-def _infer(run: Run, suite: str, results: dict[str, Result], others: dict[str, Result]) -> None:
-    """Where only failing ids were published, adds the cases that can't have done anything but pass."""
-    families = run.summaries[suite].extra.get("by_family")
-    for case_id, other in others.items():
-        group = families.get(other.family) if isinstance(families, dict) else None
-        no_hidden_miss = isinstance(group, dict) and not group.get("by_design")
-        if no_hidden_miss or (other.family is None and other.label == "FAIL"):
-            results.setdefault(case_id, Result(State.CLEAN, _UNLISTED))
-
-
 def case_changes(baseline: Run, candidate: Run, suite: str) -> CaseChanges:
     before, after = _results(baseline, suite), _results(candidate, suite)
-    for run, results, others in ((baseline, before, after), (candidate, after, before)):
-        if _has_only_failing_ids(run, suite):
-            _infer(run, suite, results, others)
+    for run, results, other in ((baseline, before, candidate), (candidate, after, baseline)):
+        if run.unpublished(suite):
+            for case_id in original.unlisted_passes(run.summaries[suite], other.summaries[suite], other.records(suite)):
+                results.setdefault(case_id, Result(State.CLEAN, _UNLISTED))
     then, now = ({key for key, each in results.items() if each.state != State.SKIPPED} for results in (before, after))
     changes = CaseChanges(compared=len(then & now), in_all=len(then | now))
     failing_now: dict[str, CaseChange] = {}

@@ -26,12 +26,11 @@ def _test(run: Run, suite: str) -> dict[str, str | None]:
     """Everything but the system that decides a suite's results. None: the run doesn't say."""
     manifest, extra = run.manifest, run.summaries[suite].extra
     data = extra["baseline"].get("fixture_sha256") if isinstance(extra.get("baseline"), dict) else None
-    forgeteval = str(extra.get("lethe_commit", ""))[:8] or "not fetched"
     return {
-        "the harness": "omh" if manifest.format_version else "the original",
+        "the harness": "omh" if manifest.by_omh else "the original",
         "the suite's version": str(manifest.suite_versions[suite]) if suite in manifest.suite_versions else None,
         "the baseline data": str(data)[:8] if data else None,
-        "ForgetEval's cases": forgeteval if "supersede_unlinked" in extra else None,
+        **run.summaries[suite].pins,
         "the settings": wording.config(manifest),
         "enrichment": "on" if manifest.enrichment else "off",
         "the cases chosen": (manifest.invocation and manifest.invocation.only) or "all",

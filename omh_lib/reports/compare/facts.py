@@ -7,7 +7,7 @@ from ...artifacts.models import Summary
 from ...artifacts.reader import Run
 from ...artifacts.totals import SEVERITY
 from .. import wording
-from ..breakdowns import groups
+from ..tables import charted_groups
 from . import causes, sentences
 from .cases import CaseChanges, case_changes
 from .measures import clock_time, cpu_time, measures
@@ -93,7 +93,7 @@ def _suite(baseline: Run, candidate: Run, name: str, cases: CaseChanges) -> Suit
     known = [summary for summary in (after, before) if summary]
     return SuiteChange(
         suite=name,
-        title=next(filter(None, map(wording.title, known)), None),
+        title=next((summary.shown_title for summary in known if summary.shown_title), None),
         measure=next((summary.measure for summary in known if summary.measure), "cases that held"),
         baseline=before.status if before else None,
         candidate=after.status if after else None,
@@ -108,6 +108,7 @@ def _suite(baseline: Run, candidate: Run, name: str, cases: CaseChanges) -> Suit
         new_and_failing=cases.new_and_failing,
         not_repeated=cases.not_repeated,
         notes=wording.remarks(after) if after else [],
+        chart=next((summary.chart for summary in known if summary.chart), None),
     )
 
 
@@ -149,10 +150,8 @@ def _gates(baseline: Run, candidate: Run) -> Iterator[GateChange]:
 
 def _families(baseline: Run, candidate: Run, suite: str) -> Iterator[FamilyChange]:
     before, after = (
-        {name: Share(passed=passed, total=total) for name, (passed, total) in groups(summary, "by_family").items()}
-        if (summary := run.summaries.get(suite))
-        else {}
-        for run in (baseline, candidate)
+        {name: Share(passed=passed, total=total) for name, (passed, total) in charted_groups(summary).items()}
+        for summary in (baseline.summaries.get(suite), candidate.summaries.get(suite))
     )
     for family in sorted({*before, *after}):
         yield FamilyChange(suite=suite, family=family, baseline=before.get(family), candidate=after.get(family))

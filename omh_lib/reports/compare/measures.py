@@ -21,12 +21,12 @@ def numbers(summary: Summary | None) -> dict[str, float]:
     if summary is None:
         return {}
     found: dict[str, float] = {}
-    if summary.latency_ms:
-        found[_FAILING] = wording.failed_count(summary) + summary.counts.get("BY_DESIGN", 0)
+    if summary.ran_cases:
+        found[_FAILING] = wording.failed_count(summary) + summary.misses
     found |= {
-        f"labelled {label}" if summary.latency_ms else label: count
+        f"labelled {label}" if summary.ran_cases else label: count
         for label, count in summary.counts.items()
-        if label not in (*summary.fail_labels, "BY_DESIGN")
+        if label not in (*summary.fail_labels, *summary.miss_labels)
     }
     found |= {name: value for name, value in summary.extra.items() if type(value) in (int, float)}
     for title, times in (("case time", summary.latency_ms), ("settle time", summary.settle_ms)):

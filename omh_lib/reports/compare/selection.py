@@ -40,8 +40,8 @@ def _version(run: Run) -> Version | None:
 
 
 def _conditions(run: Run) -> tuple[object, ...]:
-    manifest = run.manifest
-    return manifest.subject.name, manifest.subject.is_reference, manifest.enrichment, settings.recorded_in(manifest)
+    manifest, subject = run.manifest, run.manifest.subject
+    return subject.name, bool(subject.stand_in), manifest.enrichment, settings.recorded_in(manifest)
 
 
 def auto_baseline(candidate: Run, results: Path) -> Run | None:

@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-from ...artifacts.models import CaseCalls, Record, Summary
+from ...artifacts.models import CaseCalls, Record, Summary, Table
 from ...artifacts.reader import Run
-from ..breakdowns import figures
 from ..examples import Example, examples, stops
+from ..tables import tables
 from . import pages
-from .matrices import Matrix, matrices
 
 
 @dataclass(frozen=True)
 class Section:
     summary: Summary
     stops: list[CaseCalls]
-    matrices: list[Matrix]
-    breakdowns: list[tuple[list[str], list[list[object]]]]
+    tables: list[Table]
     examples: list[Example]
     cases: list[Record]
 
@@ -25,8 +23,7 @@ def sections(run: Run, *, detailed: bool, max_examples: int) -> list[Section]:
         Section(
             summary,
             stops(run, summary),
-            list(matrices(run.records(suite))),
-            list(figures(run, summary)),
+            list(tables(run, summary)),
             examples(run, suite, max_examples),
             list(run.records(suite)) if detailed else [],
         )

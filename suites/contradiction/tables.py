@@ -1,0 +1,34 @@
+"""The table of what held after each correction."""
+
+from collections.abc import Iterable, Iterator
+
+from omh_lib.api import Record
+from omh_lib.artifacts.models import Cell, Table
+
+_CRITERIA = {
+    "A": "Answer is current",
+    "B": "Old value hidden",
+    "C": "After maintenance",
+    "reentry": "After re-entry",
+    "D": "History knowable",
+}
+
+
+def criteria(records: Iterable[Record]) -> Iterator[Table]:
+    answers = {
+        record.case_id: [record.fields["resolve_status"] == "resolved", *map(record.fields.get, _CRITERIA)]
+        for record in records
+        if "resolve_status" in record.fields
+    }
+    if answers:
+        yield Table(
+            caption="What held after each correction.",
+            header=["Case", "Accepted", *_CRITERIA.values()],
+            rows=[[case_id, *map(_cell, row)] for case_id, row in answers.items()],
+        )
+
+
+def _cell(answer: object) -> Cell:
+    if answer is None:
+        return "N/A", "none"
+    return ("yes", "good") if answer else ("no", "bad")
