@@ -1,6 +1,6 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
-from .artifacts.models import Record
+from .artifacts.models import Breakdown, Record, Table
 from .errors import Indeterminate, RunError, SetupRequired, UsageError
 from .instances.features import BriefingSections, SessionHook, ToolList
 from .instances.instance import Instance
@@ -15,6 +15,7 @@ from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingDat
 __all__ = [
     "AuditRow",
     "Baseline",
+    "Breakdown",
     "BriefingSections",
     "Build",
     "Capability",
@@ -48,6 +49,7 @@ __all__ = [
     "Stored",
     "Suite",
     "System",
+    "Table",
     "ToolList",
     "UsageError",
     "Verdict",

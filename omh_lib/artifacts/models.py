@@ -5,9 +5,11 @@ folders and ours are read by the same code. Fields may be added, but never renam
 """
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from .operations import StoredOperation
 
 FORMAT_VERSION = 1
 
@@ -214,6 +216,8 @@ class CaseCalls(Model):
 
     case_id: str
     calls: list[Call]
+    operations: list[StoredOperation] = []
+    """Only for a case that didn't pass, and a fixture that stopped its suite."""
 
 
 class GateResult(Model):
@@ -237,6 +241,12 @@ class Table(Model):
     """For a table with marks: headings above the columns after the first, and how many each covers."""
     replaces: list[str] = []
     """The fields of a record that it shows whole, which a case's page then doesn't repeat."""
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        if any(len(row) != len(self.header) for row in self.rows):
+            raise ValueError(f"each row needs {len(self.header)} cells, as the header has")
+        return self
 
     @property
     def marked(self) -> bool:

@@ -51,14 +51,14 @@ class Schema:
         return f"{field}: {error.message[-200:]}" if field else error.message[-200:]
 
     def _shape(self, value: Any) -> Hashable:
-        kind = type(value)
+        kind: Any = type(value)
         if kind is str:
             return value if value in self._texts else ()
         if kind is dict:
             return tuple(value), *map(self._shape, value.values())
         if kind is list:
             return frozenset(map(self._shape, value))
-        return int if kind is float and value.is_integer() else kind  # to a schema, 1.0 is an integer
+        return kind, kind is float and value.is_integer()  # to a schema, 1.0 is an integer
 
 
 def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:

@@ -1,11 +1,11 @@
 """Every total, from the records. The runner writes these and `validate` recomputes them."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from ..common.percentiles import distribution as distribution
 from .models import EXIT_CODES, Breakdown, CheckState, GateResult, Gates, Record, Status, Summary
 
 SEVERITY: tuple[Status, ...] = ("N/A", "PASSED", "INVALID", "FAILED", "ERROR")
@@ -56,15 +56,6 @@ class Tally:
     @property
     def unproven(self) -> bool:
         return any(state == "unproven" for checks in self._outcomes for _, state in checks)
-
-
-def distribution(values: Sequence[float]) -> dict[str, int | float]:
-    """Percentiles are nearest-rank, as the original harness's are."""
-    if not values:
-        return {}
-    ordered = sorted(values)
-    percentiles = {f"p{p}": ordered[math.ceil(p * len(ordered) / 100) - 1] for p in (50, 95, 99)}
-    return {"count": len(ordered), "max": ordered[-1], "mean": sum(ordered) / len(ordered), **percentiles}
 
 
 def passes_by(records: Iterable[Record], *fields: str) -> dict[str, dict[str, int]]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ..common.percentiles import distribution
 from . import totals
 from .models import STATUS_RULES, Record, Status, Summary
 from .reader import Damaged, Run, read_bytes, summary_path
@@ -86,11 +87,11 @@ def _first_rules_status(status: Status, summary: Summary, tally: totals.Tally) -
 def _totals(summary: Summary, tally: totals.Tally) -> Iterator[str]:
     yield from _compare("counts", summary.counts, dict(tally.counts))
     yield from _compare("failing_ids", sorted(summary.failing_ids), sorted(tally.failing_ids))
-    yield from _times("latency_ms", summary.latency_ms, totals.distribution(tally.elapsed_ms))
+    yield from _times("latency_ms", summary.latency_ms, distribution(tally.elapsed_ms))
 
 
 def _our_additions(run: Run, summary: Summary, tally: totals.Tally) -> Iterator[str]:
-    yield from _times("settle_ms", summary.settle_ms, totals.distribution(tally.settle_ms))
+    yield from _times("settle_ms", summary.settle_ms, distribution(tally.settle_ms))
     for gate in summary.gates:
         yield from _compare(f"gate {gate.name!r}", gate.held, tally.gate(gate.checks).held)
     for each in summary.breakdowns:

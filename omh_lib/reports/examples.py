@@ -60,7 +60,7 @@ def with_evidence(run: Run, suite: str, records: list[Record]) -> list[Example]:
 def stops(run: Run, summary: Summary) -> list[CaseCalls]:
     """The calls of the fixtures, or of the set-up, that kept a suite's cases from running."""
     wanted = summary.stopped_by[:_MOST_STOPS]
-    return [each for each in run.calls(summary.suite) if each.case_id in wanted] if wanted else []
+    return [each for each in run.calls(summary.suite) if each.case_id in wanted and each.calls] if wanted else []
 
 
 def examples(run: Run, suite: str, most: int) -> list[Example]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..artifacts import totals
 from ..artifacts.models import Cell, Record, Summary, Table
 from ..artifacts.reader import Run
+from ..common.percentiles import distribution
 from ..common.statistics import wilson
 
 _TOKENS = ("input_tokens", "output_tokens")
@@ -102,7 +102,7 @@ class Scores:
             self._times.append(ms)
 
     def cells(self) -> dict[str, Cell]:
-        summary, times = self.summary, totals.distribution(self._times)
+        summary, times = self.summary, distribution(self._times)
         return {
             "Passed": str(self.overall) if self.overall.judged else "",
             "Share": self.overall.percent,

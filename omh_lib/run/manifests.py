@@ -50,7 +50,13 @@ def _subject(spec: RunSpec, profile: Profile | None, build: Build | None) -> Sub
         source=build.source if build else None,
         sha256=build.sha256 if build else None,
         details=redact_data(dict(build.details)) if build else {},
+        yardstick=bool(profile and profile.yardstick),
+        keeps_nothing=bool(profile and profile.keeps_nothing),
     )
+    system = registry.load_system(spec.system)
+    subject.title = system.display_name or subject.name
+    if stand_in := system.stand_in(str(subject.details.get("reported_version", subject.version))):
+        subject.title, subject.stand_in = stand_in
     if build and spec.binary:
         subject.self_contained = contents.is_compiled(binary := Path(spec.binary))
         if not subject.self_contained:
@@ -77,7 +83,6 @@ def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Ma
         host={"arch": platform.machine(), "os": platform.system(), "python": platform.python_version()},
     )
     original.add_omnimem_key(manifest)
-    original.complete_manifest(manifest)
     return manifest
 
 

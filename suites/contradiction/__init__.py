@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
-from omh_lib.artifacts.models import Table
+from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite, Table
 
 from . import enriched, links
 from .correction import Correction, NothingCorrected

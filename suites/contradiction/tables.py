@@ -1,9 +1,9 @@
 """The table of what held after each correction."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from omh_lib.api import Record
-from omh_lib.artifacts.models import Cell, Table
+from omh_lib.api import Record, Table
 
 _CRITERIA = {
     "A": "Answer is current",
@@ -28,7 +28,7 @@ def criteria(records: Iterable[Record]) -> Iterator[Table]:
         )
 
 
-def _cell(answer: object) -> Cell:
+def _cell(answer: object) -> tuple[str, Literal["good", "bad", "none"]]:
     if answer is None:
         return "N/A", "none"
     return ("yes", "good") if answer else ("no", "bad")

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
-from omh_lib.artifacts.models import Table
+from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite, Table
 from omh_lib.common.text import plural
 
 from . import lifecycle, suppression

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from omh_lib.api import Record
-from omh_lib.artifacts.models import Cell, Table
+from omh_lib.api import Record, Table
 
 _STEPS = {"4": "deleted", "6": "fed again", "8": "maintained"}
 _ARMS = {"F": "Forget", "FS": "Forget and suppress"}
@@ -39,7 +39,7 @@ def _worst_state(record: Record, check: str) -> str:
     return next((state for state in ("failed", "gap") if state in states), "held")
 
 
-def _cell(states: Counter[str]) -> Cell:
+def _cell(states: Counter[str]) -> tuple[str, Literal["good", "bad", "gap", "noted", "none"]]:
     found = states.total() - states["absent"]
     if not found:
         return ("absent", "good") if states else ("N/A", "none")

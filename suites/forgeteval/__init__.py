@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from omh_lib.api import Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
-from omh_lib.artifacts.models import Breakdown
+from omh_lib.api import Breakdown, Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
 from omh_lib.artifacts.totals import passes_by
 from omh_lib.common.folder_digest import folder_digest
 
