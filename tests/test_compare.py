@@ -128,7 +128,11 @@ FAIL, GAP = outcome("FAIL", a="failed"), outcome("EXPECTED_GAP", a="gap")
     ],
 )
 def test_what_became_of_a_case(variant, before, after, listed_as):
-    found = compared(variant("old", labels={"note:1": before}), variant("new", "2.0", labels={"note:1": after}))
+    old, new = (
+        variant(name, labels={"note:1": record}, format_version=0 if record["checks"] is None else 1)
+        for name, record in (("old", before), ("new", after))
+    )
+    found = compared(old, new)
     lists = {
         name: moves(getattr(found.suites[0], name)) for name in ("newly_failing", "newly_fixed", "new_and_failing")
     }

@@ -45,10 +45,7 @@ class Schema:
             error = self.error(from_json(text))
         except ValueError as unreadable:
             return f"Invalid JSON: {unreadable}"
-        if error is None:
-            return None
-        field = ".".join(map(str, error.absolute_path))
-        return f"{field}: {error.message[-200:]}" if field else error.message[-200:]
+        return described(error) if error else None
 
     def _shape(self, value: Any) -> Hashable:
         kind: Any = type(value)
@@ -59,6 +56,11 @@ class Schema:
         if kind is list:
             return frozenset(map(self._shape, value))
         return kind, kind is float and value.is_integer()  # to a schema, 1.0 is an integer
+
+
+def described(error: ValidationError) -> str:
+    field, message = ".".join(map(str, error.absolute_path)), error.message[-200:]  # it begins with the whole value
+    return f"{field}: {message}" if field else message
 
 
 def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:
