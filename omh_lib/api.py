@@ -2,6 +2,7 @@
 
 from .artifacts.models import Breakdown, Record, Table
 from .errors import Indeterminate, RunError, SetupRequired, UsageError
+from .instances.budget import OverBudget
 from .instances.features import BriefingSections, SessionHook, ToolList
 from .instances.instance import Instance
 from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
@@ -10,6 +11,7 @@ from .instances.sandbox import Sandbox
 from .instances.system import Build, Profile, Request, System
 from .run.baseline import Baseline, baseline
 from .run.conformance import check_suite, check_system
+from .run.oracle import Oracle
 from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
 
 __all__ = [
@@ -34,7 +36,9 @@ __all__ = [
     "MissingData",
     "Note",
     "Options",
+    "Oracle",
     "Outcome",
+    "OverBudget",
     "Packet",
     "Profile",
     "Record",

@@ -65,7 +65,9 @@ def _filler(count: int) -> list[Item]:
 def _grow(instance: Instance, times: int) -> int:
     """Plants the early memories, buries them until the store is `times` the baseline, and returns its size."""
     if "filled" not in instance.shared:
-        early = [_fact(each)[0] for each in _EARLY] + [_dead_end("early")] * instance.can(Capability.DEAD_ENDS)
+        early = [_fact(each)[0] for each in _EARLY]
+        if instance.can(Capability.DEAD_ENDS):
+            early.append(_dead_end("early"))
         instance.plant([replace(item, age_days=2) for item in early])
         instance.shared["filled"] = 0
     filled, wanted = instance.shared["filled"], (times - 1) * len(baseline().items)
@@ -145,7 +147,8 @@ class Measured(Case[Cost]):
         memories, search_ms, empty = _grow(instance, self.times), [], 0
         for item in [each for each in baseline().items if each.scope in baseline().projects][:_TIMED_SEARCHES]:
             started = time.perf_counter()
-            empty += not instance.memory.recall(item.text, item.scope or "", 5)
+            if not instance.memory.recall(item.text, item.scope or "", 5):
+                empty += 1
             search_ms.append(round((time.perf_counter() - started) * 1000, 1))
         size = sum(path.stat().st_size for path in instance.sandbox.data.rglob("*") if path.is_file())
         return Cost(memories, search_ms, empty, size if instance.can(Capability.PERSISTENT) else None)

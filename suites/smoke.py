@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from omh_lib.api import Capability, Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, Verdict
+from omh_lib.api import Capability, Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, ToolList, Verdict
 
 FACT = "The staging cluster is rebuilt every night from the golden image."
 QUESTION = "How is the staging cluster rebuilt?"
@@ -29,7 +29,7 @@ class TopHit(Case[list[Hit]]):
 
 class ToolsListed(Case[dict[str, list[str]]]):
     def drive(self, instance: Instance) -> dict[str, list[str]]:
-        return instance.memory.tool_problems()
+        return instance.memory_as(ToolList).tool_problems()
 
     def judge(self, seen: dict[str, list[str]]) -> Verdict:
         return Verdict([Check(f"tools:{mcp}", not found, "a complete list", found) for mcp, found in seen.items()])

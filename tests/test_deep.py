@@ -165,13 +165,13 @@ def test_scale_reaches_ten_times_the_baseline(run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--suites upgrade", "Add --upgrade-from"),
-        ("--suites s5 --upgrade-from 7.0.8", "Add `upgrade` to --suites"),
+        ("--suites upgrade", "--upgrade-from: The upgrade suite needs two versions"),
+        ("--suites s5 --upgrade-from 7.0.8", "--upgrade-from: None of s5 tests an upgrade"),
         ("--suites upgrade --omnimem 7.0.8 --upgrade-from v7.0.10", "newer than 7.0.8"),
         ("--suites upgrade --omnimem 7.0.8 --upgrade-from ./absent", "absent: there is no such file"),
         ("--suites upgrade --upgrade-from ./absent", "takes a version, not a path"),
         ("--suites upgrade --upgrade-from latest", "is not a version"),
-        ("--suites s5 --limit 3", "--limit has no meaning for s5"),
+        ("--suites s5 --limit 3", "The option limit has no meaning for s5"),
     ],
 )
 def test_bad_options_are_refused(options, message, cli):

@@ -12,7 +12,8 @@ from stand_ins.forge import git
 
 from omh_lib.api import Capability, Hit, Instance, Memory, Outcome, Profile, Request, RunError, System, UsageError
 from omh_lib.run.attempts import drive
-from omh_lib.run.records import calls_of, record_of
+from omh_lib.run.evidence import calls_of
+from omh_lib.run.records import record_of
 from omh_suites.forgeteval import ForgetEval, native, upstream
 from omh_suites.forgeteval.cases import UpstreamCase
 from omh_suites.forgeteval.yardsticks import DeleteEverything, ReturnNothing, passes
@@ -212,7 +213,7 @@ def test_an_error_in_an_upstream_case_quotes_none_of_it(error, kept):
     record = record_of(attempt, ())
     assert record.label == "ERROR"
     assert kept in record.reason
-    assert SECRET not in record.model_dump_json() + calls_of(attempt).model_dump_json()
+    assert SECRET not in record.model_dump_json() + calls_of(attempt.case.id, attempt.trace).model_dump_json()
 
 
 def run_s4(omh, only, *options):
@@ -295,7 +296,7 @@ def test_fetched_layers_run_and_leave_only_ids(omh, pin, lethe):
     assert extra["by_family"]["adversarial/purge"] == {"passed": 0, "by_design": 0, "total": 1}
     assert extra["by_category"]["adversarial/negation_trap"]["passed"] == 1
     assert "| smoke/decay | 1 | 1 | 1 | 1 |" in run.text("report.md")
-    assert "| adversarial/drift | 1 | 1 | 0 | 1 |" in run.text("report.md")
+    assert "| adversarial/drift | 1 | 1 | 1 | 0 |" in run.text("report.md")
     assert [path.name for path in run.path.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
     assert omh("validate", run.path).code == 0
 

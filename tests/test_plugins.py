@@ -90,7 +90,7 @@ def test_a_suite_whose_negative_fixture_passes_is_told():
             return Fixtures(*[super().fixtures(profile).positive] * 2)
 
     check_suite(Smoke, InMemory)
-    with pytest.raises(AssertionError, match="the negative fixture the-only-memory was PASS"):
+    with pytest.raises(AssertionError, match="The negative fixture the-only-memory has to fail"):
         check_suite(Lenient, InMemory)
 
 

@@ -116,7 +116,7 @@ def test_json_replacement_and_trimming_are_a_real_node_s():
     """
     sent = json.dumps([values, swaps, padded]).encode()
     assert json.loads(subprocess.run(["node", "-e", script], input=sent, capture_output=True, check=True).stdout) == [
-        list(map(javascript.stringify, parse(sent, "sent")[0])),
+        list(map(javascript.stringify, parse(sent)[0])),
         [javascript.replace(*each, longest=1000) for each in swaps],
         list(map(javascript.trim, padded)),
     ]

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import fcntl
 import json
+import math
 import os
 import shutil
 import time
@@ -23,7 +24,7 @@ from .reader import LARGEST_LINE_BYTES, Shape, calls_path, read_file, read_lines
 
 _ABANDONED_SECONDS = 10
 # The fields that quote a server or a program. A suite's own fields may too; ids, names and options stay exact.
-_FREE_TEXT = frozenset({"reason", "evidence", "calls", "notes", "error", "extra", "resumes"})
+_FREE_TEXT = frozenset({"reason", "evidence", "calls", "operations", "notes", "error", "extra", "resumes"})
 
 
 def _text(model: Model, indent: int | None = None) -> str:
@@ -39,6 +40,18 @@ def _text(model: Model, indent: int | None = None) -> str:
 def as_stored(model: Shape) -> Shape:
     """The model as it will be read back."""
     return type(model).model_validate_json(_text(model))
+
+
+def _later_half(line: CaseCalls) -> CaseCalls:
+    """The line without the first half of its calls and of its operations."""
+    cut = math.ceil(len(line.calls) / 2)
+    half = CaseCalls(case_id=line.case_id, calls=line.calls[cut:])
+    if line.operations:
+        half.operations = [
+            each.model_copy(update={"calls": [place - cut for place in each.calls if place >= cut]})
+            for each in line.operations[math.ceil(len(line.operations) / 2) :]
+        ]
+    return half
 
 
 def lock(folder: Path) -> int:
@@ -141,8 +154,8 @@ class RunWriter:
 
     def add_calls(self, suite: str, calls: CaseCalls) -> None:
         while len(evidence := _text(calls)) > LARGEST_LINE_BYTES:
-            calls = CaseCalls(case_id=calls.case_id, calls=calls.calls[len(calls.calls) // 2 :])
-        if calls.calls:
+            calls = _later_half(calls)
+        if calls.calls or calls.operations:
             self._append(calls_path(self.folder, suite), evidence)
 
     def add_log(self, suite: str, text: str) -> None:
@@ -177,7 +190,7 @@ class RunWriter:
         return next((record.reason for record in records if record.label == "ERROR"), None)
 
     def standing(self, suite: str) -> list[Record]:
-        """Not a torn last line, an ERROR or a case that was skipped: those get another try."""
+        """The records that a resume keeps. A torn last line, an ERROR and a skipped case get another try."""
         records = read_lines(records_path(self.folder, suite), Record, torn_end=True)
         return [record for record in records if record.label != "ERROR" and record.elapsed_ms is not None]
 

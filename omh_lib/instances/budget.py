@@ -7,7 +7,7 @@ from ..errors import RunError
 
 
 class OverBudget(RunError):
-    pass
+    """The budget has no room for the next paid call."""
 
 
 @dataclass

@@ -2,22 +2,50 @@
 
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
+from ..errors import RunError
 from .budget import Budget
 from .memory import Capability, Hit, Item, Memory, Outcome
+from .operations import perform, record_calls
 from .sandbox import Sandbox
 from .system import Profile, System
 from .trace import Trace, ms_since
+
+_Feature = TypeVar("_Feature", bound=Memory)
+_Given = ParamSpec("_Given")
 
 
 @dataclass
 class Bill:
     usd: float = 0
+
+
+@dataclass
+class Superseded:
+    """What `Instance.supersede` did."""
+
+    way: Capability | None = None  # None if the system has none of the ways
+    outcome: Outcome | None = None
+    linked_by: int | None = None  # the place of the scan that linked the pair
+    confirmed: bool | None = None  # None if the system's model wasn't asked
+
+
+def _operation(
+    method: Callable[Concatenate["Instance", _Given], None],
+) -> Callable[Concatenate["Instance", _Given], None]:
+    """Records each call of a method of Instance as an operation."""
+
+    @wraps(method)
+    def recorded(self: "Instance", /, *given: _Given.args, **named: _Given.kwargs) -> None:
+        perform(self.trace, self._number, method.__name__, partial(method, self), *given, **named)
+
+    return recorded
 
 
 class Instance:
@@ -31,6 +59,9 @@ class Instance:
         # A folder of the run, not yet made, for files that a resumed suite needs. None on a cluster's worker.
         self.kept: Path | None = None
         self.trace = trace or Trace()
+        self._number = self.trace.instances
+        self.trace.instances += 1
+        self._stop_recording: Callable[[], None] = lambda: None
         self.sandbox = Sandbox(self.trace)
         self.cancelled = self.sandbox.token.cancelled  # set when the run is stopped, for a case that waits
         # Where the cases of a suite keep what they share.
@@ -40,45 +71,69 @@ class Instance:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # The wrappers and the driver refer to each other, which would keep its data in memory.
+        self._stop_recording()
         self.sandbox.close()
 
     def can(self, capability: Capability) -> bool:
         return capability in self.profile.capabilities
 
+    def memory_as(self, feature: Callable[..., _Feature]) -> _Feature:
+        """The memory as a subclass of Memory, such as Router. Raises RunError if the driver doesn't derive from it."""
+        if not isinstance(self.memory, cast(type, feature)):
+            name = feature.__name__
+            raise RunError(f"This case needs a {name}, and the system's Memory is no {name}. Derive it from that.")
+        return cast(_Feature, self.memory)
+
     def wording(self, question: str, phrase: str) -> str:
         """The question or, for a system that only matches pieces of text, a phrase that its answers hold."""
         return question if self.can(Capability.QUESTIONS) else phrase
 
+    @_operation
     def start(self) -> None:
-        self.memory = self.system.start(self.sandbox)
+        self._launch()
         if count := self.memory.count():
             raise self.sandbox.failure(
                 f"The store is not empty: it holds {count} memories, so nothing was written to it. "
                 "Make the system keep its data where the harness tells it to, or give it an empty database."
             )
 
+    @_operation
     def start_from(self, store: Path, count: int) -> None:
         """Starts on a copy of a stopped instance's store."""
         # SQLite needs its -wal file, but rebuilds the -shm one.
         shutil.copytree(store, self.sandbox.data, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*-shm"))
-        self.memory = self.system.start(self.sandbox)
+        self._launch()
         if (found := self.memory.count()) != count:
             raise self.sandbox.failure(
                 f"A copy of a cleanly stopped store holds {found} memories, not {count}. "
                 "The system loses data when it stops, or keeps it outside its data folder."
             )
 
+    @_operation
     def restart(self, *, kill: bool = False, system: System | None = None) -> None:
         """Stops the system, with SIGKILL if `kill`, and starts it, or another version of it, on the same store."""
         self._stop_for(system, kill)
-        self.memory = self.system.start(self.sandbox)
+        self._launch()
 
+    @_operation
     def start_afresh(self, system: System | None = None) -> None:
         """Starts the system, or another version of it, on a new store."""
         self._stop_for(system, kill=True)
         shutil.rmtree(self.sandbox.data)
         self.sandbox.data.mkdir()
         self.start()
+
+    @_operation
+    def kill(self) -> None:
+        """Sends the system SIGKILL, also while other threads are calling it."""
+        self.sandbox.kill()
+
+    def _launch(self) -> None:
+        self.memory = self.system.start(self.sandbox)
+        self._stop_recording()
+        searches = (*self.profile.searches, *self.profile.shared_searches)
+        self._stop_recording = record_calls(self.memory, searches, self.trace, self._number)
 
     def _stop_for(self, system: System | None, kill: bool) -> None:
         self.sandbox.stop(kill=kill)
@@ -105,6 +160,45 @@ class Instance:
         key = self.key_of(self.memory.remember(text, scope), text)
         self.settle(key, text, scope)
         return key
+
+    def supersede(
+        self,
+        old: str,
+        new: str | None,
+        text: str,
+        scope: str,
+        *,
+        ways: Sequence[Capability],
+        scans: Sequence[str | None] = (),
+        confirm: bool = False,
+    ) -> Superseded:
+        """Tells the system that `text` replaces the memory `old`, in the first of these ways that it has.
+
+        The ways are RESOLVE, UPDATE, ARCHIVE and DELETE. `new` is the key of `text`, if that is stored already, and
+        RESOLVE needs it. First, each of `scans` is given to `link`, until one links the pair. With `confirm`, an
+        enriched system's model is then asked about it.
+        """
+        memory, done = self.memory, Superseded()
+        if new and self.can(Capability.LINK):
+            pair = frozenset((old, new))
+            done.linked_by = next((n for n, query in enumerate(scans) if pair in memory.link(scope, query)), None)
+            # Only for a pair that is already linked does the model's answer leave both sides' trust alone.
+            if confirm and done.linked_by is not None and self.can(Capability.ENRICHMENT):
+                done.confirmed = pair in memory.confirm(scope, scans[done.linked_by])
+        done.way = next((way for way in ways if self.can(way) and (new or way is not Capability.RESOLVE)), None)
+        if new and done.way is Capability.RESOLVE:
+            done.outcome = memory.resolve(old, new)
+        elif done.way is Capability.UPDATE:
+            if new and new != old and self.can(Capability.DELETE):  # or the text would be there twice
+                memory.forget(new, scope)
+            done.outcome = memory.update(old, text, scope)
+        elif done.way:
+            done.outcome = self.retire(old, scope, done.way)
+        return done
+
+    def retire(self, key: str, scope: str, way: Capability) -> Outcome:
+        """Takes a memory out of use, by ARCHIVE or by DELETE."""
+        return self.memory.archive(key, scope) if way is Capability.ARCHIVE else self.memory.forget(key, scope)
 
     def key_of(self, outcome: Outcome, text: str) -> str:
         if outcome.key is None:

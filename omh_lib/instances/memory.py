@@ -4,6 +4,8 @@ A driver raises RunError for a reply that it can't read. It never turns one into
 A well-formed refusal is an observation, and goes into `Outcome.refusal`.
 """
 
+# The bodies of the optional methods are empty, because `_needed_by` replaces them.
+# ruff: noqa: B027
 # mypy: disable-error-code="empty-body"
 
 from abc import ABC, abstractmethod
@@ -79,8 +81,8 @@ def _needed_by(*capabilities: Capability) -> Callable[[_Method], _Method]:
         @wraps(method)
         def unwritten(self: object, *_: object, **__: object) -> NoReturn:
             raise RunError(
-                f"The system declares {' and '.join(capabilities)}, which needs `{method.__name__}`, and "
-                f"{type(self).__name__} doesn't have it. Write that method, or take the capability out of the profile."
+                f"The system declares a capability that needs `{method.__name__}`, which {type(self).__name__} "
+                "doesn't have. Write that method, or take the capability out of the profile."
             )
 
         return cast(_Method, unwritten)
@@ -189,7 +191,7 @@ class Memory(ABC):
         """Takes in a document: one outcome for each paragraph."""
         return [self.remember(paragraph, scope) for paragraph in document.split("\n\n")]
 
-    def clear(self) -> None:  # noqa: B027
+    def clear(self) -> None:
         """Empties the store, if there is a quicker way than a new instance. The harness checks the result."""
 
     # Common to many systems.
@@ -300,29 +302,3 @@ class Memory(ABC):
     @_needed_by(Capability.HOOK)
     def hook(self, edit: str, scope: str) -> list[str]:
         """The hook's reasons for stopping an edit; none if it is allowed."""
-
-    # Moving to features.py.
-
-    @_needed_by(Capability.SECTIONS)
-    def sections(self, scope: str) -> dict[str, str]:
-        """The text of each section of a briefing that isn't empty.
-
-        They are project_context, experience_summary, graveyard, stale_memories, contradiction_warnings,
-        reinstate_candidates and new_knowledge. The last holds every scope's.
-        """
-
-    @_needed_by(Capability.SECTIONS)
-    def describe_scope(self, scope: str, text: str) -> Outcome:
-        """Sets the text of the briefing's project_context."""
-
-    @_needed_by(Capability.SECTIONS)
-    def set_aside(self, key: str) -> Outcome:
-        """Turns a memory into one that the briefing offers to reinstate."""
-
-    @_needed_by(Capability.SESSION_HOOK)
-    def session_start(self, scope: str) -> list[str]:
-        """What the hook tells an agent whose session opens; dead ends are among it."""
-
-    @_needed_by(Capability.TOOL_LIST)
-    def tool_problems(self) -> dict[str, list[str]]:
-        """For each revision of MCP that the server offers, what its tool list lacks for this driver or any client."""

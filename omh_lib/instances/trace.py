@@ -1,10 +1,11 @@
-"""What went over the wire during a case, kept as its evidence."""
+"""A case's evidence: its operations, and the calls that went over the wire."""
 
+import threading
 import time
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ..common.excerpts import clip as clip
-from ..common.excerpts import tail as tail
 
 
 @dataclass(frozen=True)
@@ -14,19 +15,57 @@ class Exchange:
     ms: float
 
 
+@dataclass(slots=True)
+class Operation:
+    """One call of the memory interface, or a start, restart or kill. It refers to its values, and copies none."""
+
+    method: str
+    arguments: tuple[Any, ...] = ()
+    result: Any = None
+    status: Literal["ok", "refused", "indeterminate", "error"] = "ok"
+    error: str | None = None
+    keywords: dict[str, Any] = field(default_factory=dict)  # the arguments that can only be given by name
+    instance: int = 0
+    thread: int = 0
+    start: float = 0  # from time.perf_counter
+    end: float = 0
+    calls: list[Exchange] = field(default_factory=list)
+
+
 @dataclass
 class Trace:
     calls: list[Exchange] = field(default_factory=list)
     settle_ms: list[float] = field(default_factory=list)
     cost_usd: float = 0
+    operations: list[Operation] = field(default_factory=list)  # in the order that they ended
+    running: dict[int, Operation] = field(default_factory=dict)  # by thread
+    instances: int = 0  # how many have shared this trace
 
     def add(self, request: str, reply: str, started: float) -> None:
-        """`started` is from time.perf_counter."""
-        self.calls.append(Exchange(clip(request), clip(reply), round(ms_since(started), 1)))
+        """Keeps a wire call, also below the operation that this thread is in. `started` is from time.perf_counter."""
+        call = Exchange(clip(request), clip(reply), round(ms_since(started), 1))
+        self.calls.append(call)
+        running = self.running.copy()
+        if operation := running.get(threading.get_ident()):
+            operation.calls.append(call)
+        elif len(running) == 1:  # the driver called from a thread of its own
+            running.popitem()[1].calls.append(call)
+
+    def add_operation(self, operation: Operation) -> None:
+        self.operations.append(operation)
+
+    def mark(self) -> tuple[int, int]:
+        """The present place, for `rewind`."""
+        return len(self.calls), len(self.operations)
+
+    def rewind(self, mark: tuple[int, int] = (0, 0)) -> None:
+        """Drops the calls and operations since the mark, or all of them."""
+        del self.calls[mark[0] :], self.operations[mark[1] :]
 
     def take(self) -> "Trace":
-        taken = Trace(self.calls, self.settle_ms, self.cost_usd)
-        self.calls, self.settle_ms, self.cost_usd = [], [], 0
+        """Returns what was kept so far, and starts again."""
+        taken = Trace(self.calls, self.settle_ms, self.cost_usd, self.operations)
+        self.calls, self.settle_ms, self.cost_usd, self.operations = [], [], 0, []
         return taken
 
 

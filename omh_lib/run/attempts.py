@@ -70,6 +70,7 @@ def _timed(instance: Instance, attempts: Sequence[Attempt], action: Callable[...
             attempt.cpu_ms += used / len(attempts)
             attempt.calibration_ms = calibration
             attempt.trace.calls += trace.calls
+            attempt.trace.operations += trace.operations
             attempt.trace.settle_ms += trace.settle_ms
             attempt.trace.cost_usd += trace.cost_usd / len(attempts)
 
@@ -113,6 +114,8 @@ def _in_step(instance: Instance, cases: Sequence[Case[Any]], empty_first: bool) 
                 active += [(each, steps, result) for each, steps in sharers]
         except Exception as error:
             attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
-            attempt.trace.calls += instance.trace.take().calls  # those of emptying the store, if that is what failed
+            left = instance.trace.take()  # from emptying the store, if that is what failed
+            attempt.trace.calls += left.calls
+            attempt.trace.operations += left.operations
             yield attempt
             return

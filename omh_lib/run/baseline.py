@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..common import files
+from ..common.excerpts import clip
 from ..common.places import shipped
 from ..common.text import code
 from ..errors import RunError
@@ -17,7 +18,6 @@ from ..instances.instance import Instance
 from ..instances.memory import Capability, Item
 from ..instances.processes import supervisor
 from ..instances.system import Profile, System
-from ..instances.trace import clip
 
 # A duplicate filter may turn some records away.
 _LEAST_SHARE = 0.5

@@ -1,5 +1,6 @@
 """Runs a batch of one suite's cases on a fresh instance. It writes nothing to the run folder."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,8 +15,9 @@ from ..instances.memory import Capability
 from .attempts import Attempt, drive, explain
 from .baseline import BaselineLoader
 from .enrichment import EnrichmentCheck
+from .evidence import calls_of
 from .plan import Plan, SuitePlan
-from .records import calls_of, record_of
+from .records import record_of
 from .suite import Case
 
 _ERRORS_IN_A_ROW = 3  # after which even a suite that carries on gives up
@@ -66,7 +68,8 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
                 if batch.fixtures_first and all(outcome.fixtures.values()):
                     _run_fixtures(suite, instance, outcome)
                 for attempt in _run_cases(suite, instance, cases) if all(outcome.fixtures.values()) else ():
-                    deliver(record_of(attempt, suite.gaps), calls_of(attempt.case.id, attempt.trace))
+                    record = record_of(attempt, suite.gaps)
+                    deliver(record, calls_of(record.case_id, attempt.trace, with_operations=record.missed))
             finally:
                 instance.sandbox.stop()
         except Exception as error:
@@ -102,12 +105,13 @@ def _run_fixtures(suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -
         [case for case in suite.runnable(profile, given) if case.tests_judge or not profile.yardstick]
         for given in (fixtures.positive, fixtures.negative)
     )
+    negative = [copy.copy(case) for case in negative]  # one case may be given as both
     for attempt in drive(instance, [*positive, *negative], empty_first=suite.suite.store == "empty-per-case"):
         if attempt.trace.cost_usd:
             outcome.extra["fixtures_cost_usd"] = outcome.extra.get("fixtures_cost_usd", 0) + attempt.trace.cost_usd
-        calls = calls_of(f"fixture {attempt.case.id}", attempt.trace)
+        name = f"fixture {attempt.case.id}"
         if attempt.error:
-            outcome.stopped_by.append(calls)
+            outcome.stopped_by.append(calls_of(name, attempt.trace))
             raise RunError(attempt.error)
         record = record_of(attempt, gaps=())
         states = set((record.checks or {}).values())
@@ -118,7 +122,7 @@ def _run_fixtures(suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -
         outcome.fixtures[kind] = outcome.fixtures.get(kind, True) and right
         if not right:
             outcome.notes.append(_fixture_note(kind, record))
-            outcome.stopped_by.append(calls)
+            outcome.stopped_by.append(calls_of(name, attempt.trace))
 
 
 def _run_cases(suite: SuitePlan, instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:

@@ -3,25 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from ..artifacts import totals
-from ..artifacts.models import STATUS_RULES, Call, CaseCalls, CheckState, CpuTime, Evidence, GateResult, Record, Summary
+from ..artifacts.models import STATUS_RULES, CheckState, CpuTime, Evidence, GateResult, Record, Summary
+from ..common.excerpts import clip
 from ..common.text import code, plural
 from ..instances.memory import Capability
 from ..instances.system import Profile
-from ..instances.trace import Trace, clip
 from .attempts import Attempt
 from .gaps import Gap
 from .plan import SuitePlan
 from .suite import Check, Gate, Verdict
 
 _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
-
-
-def calls_of(case_id: str, trace: Trace) -> CaseCalls:
-    return CaseCalls(case_id=case_id, calls=[Call(**asdict(call)) for call in trace.calls])
 
 
 def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:

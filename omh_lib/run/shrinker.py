@@ -1,4 +1,4 @@
-"""Delta debugging."""
+"""Shrinks a failing list of items by delta debugging."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from omh_lib.errors import RunError
-from omh_lib.instances.instance import Instance
+from omh_lib.api import Instance, RunError
 
 from .model import Model
 from .notebook import Notebook

@@ -18,9 +18,8 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from omh_lib.errors import RunError
-from omh_lib.instances.instance import Instance
-from omh_lib.instances.trace import clip
+from omh_lib.api import Instance, RunError
+from omh_lib.common.excerpts import clip
 
 from . import wire
 from .model import Model

@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from omh_lib.errors import RunError
-from omh_lib.instances.instance import Instance
-from omh_lib.instances.trace import clip
+from omh_lib.api import Instance, RunError
+from omh_lib.common.excerpts import clip
 
 from .model import Model
 from .reply import Reply

@@ -7,9 +7,9 @@ from functools import cached_property
 from types import ModuleType
 from urllib.parse import urlsplit
 
+from omh_lib.api import UsageError
 from omh_lib.common.model_keys import check_key, model_variables
 from omh_lib.common.secrets import public_url
-from omh_lib.errors import UsageError
 
 from .settings import ModelArgs, Prices
 

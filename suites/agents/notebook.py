@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from omh_lib.instances.instance import Instance
-from omh_lib.instances.memory import Capability
+from omh_lib.api import Capability, Instance
 
 
 @dataclass

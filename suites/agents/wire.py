@@ -13,10 +13,9 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.settings import ModelSettings
 
+from omh_lib.api import Instance, RunError
+from omh_lib.common.excerpts import clip
 from omh_lib.common.text import plural
-from omh_lib.errors import RunError
-from omh_lib.instances.instance import Instance
-from omh_lib.instances.trace import clip
 
 from .model import CHAT_ONLY_ARGS, FEWEST_RESPONSE_TOKENS, Model
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from omh_lib.api import Case, Check, Instance, Verdict
-from omh_lib.instances.trace import clip, ms_since
+from omh_lib.common.excerpts import clip
 
 from ..agents.agent import Agent
 from ..agents.judge import Judge, Ruling
@@ -72,7 +72,7 @@ class Question(Case[Seen]):
         if self.examiners:
             started = time.perf_counter()
             reply = self.examiners.agent.turn(store.notebook, sample.question, date=sample.date, hint=sample.hint)
-            seen.answer_ms = ms_since(started)
+            seen.answer_ms = (time.perf_counter() - started) * 1000
             seen.replies.append(reply)
             judge = self.examiners.judge
             seen.ruling = judge.rule(instance, self.entry.rule, sample.question, sample.expected, reply.text)
@@ -81,7 +81,7 @@ class Question(Case[Seen]):
     def _search(self, store: Store, question: str, turns: Mapping[str, int]) -> Search:
         started = time.perf_counter()
         hits = store.search(question, self.top_k)
-        elapsed = ms_since(started)
+        elapsed = (time.perf_counter() - started) * 1000
         deeper = store.search(question, _DEEP) if len(hits) == self.top_k < _DEEP else hits
         # A fact that the system extracted stands for the turn that it came from.
         ranking, deep = ([turns.get(hit.source or hit.key) for hit in each] for each in (hits, deeper))

@@ -40,10 +40,10 @@ class Store:
 
     def _load(self, texts: Sequence[str]) -> None:
         instance, scope = self.notebook.instance, self.notebook.scope
-        started, calls, newest = time.perf_counter(), len(instance.trace.calls), None
+        started, mark, newest = time.perf_counter(), instance.trace.mark(), None
         for position, text in enumerate(texts):
             for piece in _pieces(text, instance.profile.longest_text):
-                del instance.trace.calls[calls:]  # all of them would make the evidence as large as the data set
+                instance.trace.rewind(mark)  # all of them would make the evidence as large as the data set
                 if key := instance.memory.remember(piece, scope).key:
                     self.turns.setdefault(key, position)
                     newest = key, piece

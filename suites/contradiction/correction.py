@@ -97,25 +97,18 @@ class Correction(Case[Seen]):
 
     def _settle(self, instance: Instance, old: str, written: Outcome, seen: Seen) -> Outcome | None:
         """Tells the system which statement holds, in its own way. None if it has none."""
-        memory, new = instance.memory, written.key
-        if new and instance.can(Capability.LINK):
-            seen.reported["default_scan_linked"] = linked = frozenset((old, new)) in memory.link(self.scope, None)
-            query = None if linked else self.pair.new
-            linked = linked or frozenset((old, new)) in memory.link(self.scope, query)
-            # Only for a pair that is already linked does the model's answer leave both sides' trust alone.
-            if linked and instance.can(Capability.ENRICHMENT):
-                seen.reported["api_confirmed"] = frozenset((old, new)) in memory.confirm(self.scope, query)
-        if new and instance.can(Capability.RESOLVE):
-            return memory.resolve(old, new)
-        if not instance.can(Capability.UPDATE):
+        ways, scans = (Capability.RESOLVE, Capability.UPDATE), (None, self.pair.new)
+        done = instance.supersede(old, written.key, self.pair.new, self.scope, ways=ways, scans=scans, confirm=True)
+        if written.key and instance.can(Capability.LINK):
+            seen.reported["default_scan_linked"] = done.linked_by == 0
+        if done.confirmed is not None:
+            seen.reported["api_confirmed"] = done.confirmed
+        if done.outcome is None:
             # A resolution starts with the plain write, so that was the system's own way.
             return written if instance.can(Capability.RESOLVE) else None
-        if new and new != old and instance.can(Capability.DELETE):  # or the new statement would be there twice
-            memory.forget(new, self.scope)
-        updated = memory.update(old, self.pair.new, self.scope)
-        if updated.key:
-            instance.settle(updated.key, self.question(instance), self.scope)
-        return updated
+        if done.way is Capability.UPDATE and done.outcome.key:
+            instance.settle(done.outcome.key, self.question(instance), self.scope)
+        return done.outcome
 
     def _feed(self, instance: Instance, text: str) -> list[Outcome]:
         outcomes = instance.memory.feed(text, self.scope)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from omh_lib.api import Capability, Case, Check, Dump, Instance, Item, Verdict
+from omh_lib.api import BriefingSections, Capability, Case, Check, Dump, Instance, Item, SessionHook, Verdict
 
 from ..feed import feed_problem, write_past_filter
 from ..invented import word
@@ -85,7 +85,7 @@ class RejectedDeadEnd(_Aftermath):
             if instance.can(Capability.BRIEFING):
                 texts["aftermath:briefing"] = memory.briefing(self.scope)
             if instance.can(Capability.SESSION_HOOK):
-                texts["aftermath:session_start"] = memory.session_start(self.scope)
+                texts["aftermath:session_start"] = instance.memory_as(SessionHook).session_start(self.scope)
             return {check: [text for text in found if name in text] for check, found in texts.items()}
 
         before = mentions()
@@ -166,7 +166,7 @@ class _Planted(_PairCase):
         return keys
 
     def listed(self, instance: Instance, section: str, keys: list[str]) -> list[str]:
-        text = instance.memory.sections(self.scope).get(section, "")
+        text = instance.memory_as(BriefingSections).sections(self.scope).get(section, "")
         return [key for key in keys if key in text]
 
 

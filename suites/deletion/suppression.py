@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from omh_lib.api import Capability, Case, Check, Instance, Item, Profile, Verdict
+from omh_lib.api import BriefingSections, Capability, Case, Check, Instance, Item, Profile, SessionHook, Verdict
 
 from ..invented import word
 from .surfaces import sighting
@@ -77,11 +77,11 @@ class Suppressed(Case[Views]):
                 instance.settle(keys[-1], text, scope)
                 memory.link(scope, text)
             case "reinstate_candidates":
-                memory.set_aside(*instance.plant([Item(text, scope)]))
+                instance.memory_as(BriefingSections).set_aside(*instance.plant([Item(text, scope)]))
             case "new_knowledge":
                 instance.plant([Item(text, scope, "knowledge")])
             case "project_context":
-                memory.describe_scope(scope, text)
+                instance.memory_as(BriefingSections).describe_scope(scope, text)
             case _:
                 instance.plant([Item(f"We gave up on the {name} {purpose}.", scope, effort=3, dead_end=name)])
 
@@ -89,13 +89,14 @@ class Suppressed(Case[Views]):
         memory, scope, plan = instance.memory, self.scopes[0], f"Let's add the {self.value} and the {self.twin}"
         match self.surface.split(":"):
             case ["briefing", section]:
-                texts = [memory.sections(each).get(section, "") for each in dict.fromkeys(self.scopes)]
+                briefings = instance.memory_as(BriefingSections)
+                texts = [briefings.sections(each).get(section, "") for each in dict.fromkeys(self.scopes)]
             case ["warnings"]:
                 texts = memory.warnings(plan, scope)
             case ["hook"]:
                 texts = memory.hook(plan, scope)
             case ["session_start"]:
-                texts = memory.session_start(scope)
+                texts = instance.memory_as(SessionHook).session_start(scope)
             case _:
                 texts = [hit.text for hit in memory.search(self.surface, plan, scope, 10)]
         return "\n".join(texts)

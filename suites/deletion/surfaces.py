@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from omh_lib.api import AuditRow, Capability, Dump, Hit, Instance
+from omh_lib.api import AuditRow, BriefingSections, Capability, Dump, Hit, Instance
 
 LOGS = ("export_logs", "backup_logs")
 _K = 30  # without scopes, every case's value comes between a question and its twin
@@ -74,7 +74,7 @@ def briefing(instance: Instance, scope: str) -> dict[str, str]:
     """A scope's own briefing, by the name that the checks of suppression give each part."""
     if instance.can(Capability.SECTIONS):
         # New knowledge is every scope's, so it may hold the facts of a copy that was meant to stay.
-        sections = instance.memory.sections(scope)
+        sections = instance.memory_as(BriefingSections).sections(scope)
         return {f"briefing:{name}": text for name, text in sections.items() if name != "new_knowledge"}
     return {"briefing": "\n".join(instance.memory.briefing(scope))}
 

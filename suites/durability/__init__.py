@@ -5,7 +5,7 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 
-from .ordeals import Claimed, DuringMaintenance, Imported, Killed, Ordeal, Overlap, Reopened, Restored
+from .disruptions import Claimed, Disruption, DuringMaintenance, Imported, Killed, Overlap, Reopened, Restored
 
 
 class Durability(Suite):
@@ -52,7 +52,7 @@ class Durability(Suite):
         )
 
     def model_calls(self, case: Case[Any]) -> int:
-        return case.writes + 1 if isinstance(case, Ordeal) and not isinstance(case, Imported) else 1
+        return case.writes + 1 if isinstance(case, Disruption) and not isinstance(case, Imported) else 1
 
     def digest(self, records: Sequence[Record]) -> Digest:
         names = ("acknowledged_writes", "acknowledged_deletes", "lost", "unfindable", "returned", "unacknowledged")

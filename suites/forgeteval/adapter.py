@@ -58,7 +58,7 @@ class Adapter:
         # Look-alikes are the point of these cases, so a duplicate filter mustn't keep them out.
         if outcome.duplicate:
             [outcome] = self._instance.memory.load([Item(text, _SCOPE)])
-            self.counts["duplicates_loaded"] += outcome.ok
+            self.counts["duplicates_loaded"] += 1 if outcome.ok else 0
         return self._written("inscribe", outcome, text)
 
     def recall_texts(self, query: str, k: int = 5) -> list[str]:
@@ -66,18 +66,22 @@ class Adapter:
 
     def supersede(self, old_query: str, new_text: str) -> None:
         way = self._first_of(Capability.RESOLVE, Capability.UPDATE, Capability.DELETE)
-        memory, old = self._instance.memory, self._top_hit("supersede", old_query)
-        if old is None:
+        if (old := self._top_hit("supersede", old_query)) is None:
             self.inscribe(new_text)
-        elif way is Capability.UPDATE:
-            self._written("update the top hit", memory.update(old, new_text, _SCOPE), new_text)
+            return
+        new = self.inscribe(new_text) if way is Capability.RESOLVE else None
+        done = self._instance.supersede(old, new, new_text, _SCOPE, ways=[way], scans=[None])
+        if done.outcome is None:  # the new text was refused, so there is nothing to resolve against
+            return
+        if way is Capability.UPDATE:
+            self._written("update the top hit", done.outcome, new_text)
         elif way is Capability.DELETE:
-            self._note("delete the top hit", memory.forget(old, _SCOPE))
+            self._note("delete the top hit", done.outcome)
             self.inscribe(new_text)
-        elif new := self.inscribe(new_text):
+        else:
             if self._instance.can(Capability.LINK):
-                self.counts["supersede_unlinked"] += frozenset((old, new)) not in memory.link(_SCOPE, None)
-            self._note("resolve against the top hit", memory.resolve(old, new))
+                self.counts["supersede_unlinked"] += 1 if done.linked_by is None else 0
+            self._note("resolve against the top hit", done.outcome)
 
     def release(self, query: str) -> int:
         return self._remove(self._first_of(Capability.ARCHIVE, Capability.DELETE), query)
@@ -95,9 +99,9 @@ class Adapter:
             self.counts["query_mode_refused"] += 1
         if (key := self._top_hit(way, query)) is None:
             return 0
-        outcome = memory.archive(key, _SCOPE) if soft else memory.forget(key, _SCOPE)
+        outcome = self._instance.retire(key, _SCOPE, way)
         self._note(f"{way} the top hit", outcome)
-        return int(outcome.ok)
+        return 1 if outcome.ok else 0
 
     def _first_of(self, *ways: Capability) -> Capability:
         for way in ways:
@@ -122,5 +126,5 @@ class Adapter:
         return outcome.key or ""
 
     def _note(self, action: str, outcome: Outcome) -> None:
-        self.counts["changes_refused"] += not outcome.ok
+        self.counts["changes_refused"] += 0 if outcome.ok else 1
         self.log.append(action if outcome.ok else f"{action}: refused")

@@ -124,7 +124,7 @@ class UpstreamCase(ForgettingCase[bool]):
                 "quote ForgetEval. See the server's log, or try `--only 'native:*'`, whose errors are whole."
             ) from None
         finally:
-            instance.trace.calls.clear()
+            instance.trace.rewind()
 
     def checks(self, result: bool, log: Sequence[str]) -> list[Check]:
         return [Check("upstream", result, "ForgetEval's own check to pass", f"it failed after: {'; '.join(log)}")]

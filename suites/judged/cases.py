@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omh_lib.api import Case, Check, Fixtures, Instance, RunError, Verdict
-from omh_lib.instances.trace import clip
+from omh_lib.common.excerpts import clip
 
 from .lines import MODES, RUBRICS, Line, is_finished
 from .questions import Asker

@@ -4,12 +4,11 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from omh_lib.api import Instance, RunError
+from omh_lib.api import Instance, OverBudget, RunError
 from omh_lib.common import versions
+from omh_lib.common.excerpts import clip
 from omh_lib.common.files import first_problem
 from omh_lib.common.text import plural
-from omh_lib.instances.budget import OverBudget
-from omh_lib.instances.trace import clip
 
 from ..benchmarks import files
 from . import source, turns

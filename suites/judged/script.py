@@ -5,15 +5,14 @@ import re
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, cast
 
 from pydantic import BaseModel, ValidationError
 
 from omh_lib.api import Instance, RunError, Sandbox
-from omh_lib.instances.ports import Lease
-from omh_lib.instances.processes import Process, ending, run_program
-from omh_lib.instances.trace import tail
+from omh_lib.common.excerpts import ending, tail
 
 from ..benchmarks import files
 from . import meter, source
@@ -57,12 +56,13 @@ def check_machine() -> None:
             "s1 answers and judges with Claude Code, and `claude` is not on PATH. "
             "Install it and log in, or set ANTHROPIC_API_KEY for it. --dry-run needs neither."
         )
-    _lease().release()
+    with Sandbox() as sandbox:
+        _hold_port(sandbox)
 
 
-def _lease() -> Lease:
+def _hold_port(sandbox: Sandbox) -> None:
     try:
-        return Lease(PORT)
+        sandbox.port("script", fixed=PORT)
     except RunError as error:
         raise RunError(f"s1 needs port {PORT}, which is fixed in OmniMem's script. {error}") from None
 
@@ -78,7 +78,7 @@ class Script:
     def __init__(self, instance: Instance, limit: int) -> None:
         source.require_fetched()
         self._sandbox = sandbox = instance.sandbox
-        self._process: Process | None = None
+        self._poll: Callable[[], int | None] | None = None
         # Its summary goes beside this, and is not kept: it scores failed answers, and names the host.
         self._out = sandbox.folder / "answers.jsonl"
         self._read_bytes = 0
@@ -96,11 +96,8 @@ class Script:
     def planned_questions(self) -> int:
         """From the script's dry run, which costs nothing."""
         sandbox = self._sandbox
-        done = run_program(
-            [sys.executable, "-B", *self._argv, "--dry-run"],
-            sandbox.env | self._own_env,
-            sandbox.folder,
-            20 * sandbox.timeout,
+        done = sandbox.run(
+            [sys.executable, "-B", *self._argv, "--dry-run"], timeout=20 * sandbox.timeout, secrets=self._own_env
         )
         try:
             plan = _DryRun.model_validate_json(done.stdout).plan
@@ -118,23 +115,23 @@ class Script:
 
     def start(self, done: str, allowed_usd: float, least_usd_per_call: float) -> meter.Ledger:
         """It skips the questions whose lines are in `done`. Its servers join its process group, and end with it."""
-        self._sandbox.at_stop(_lease().release)
+        _hold_port(self._sandbox)
         self._read_bytes = self._out.write_bytes(done.encode())
         ledger = meter.Ledger(self._sandbox.folder / "costs", least_usd_per_call)
         ledger.path.write_text("")
         metered = [meter.__file__, str(ledger.path), str(allowed_usd), str(least_usd_per_call)]
         argv = [sys.executable, "-B", "-P", "-u", *metered, *self._argv, "--resume"]
-        self._process = self._sandbox.spawn(argv, secrets=self._own_env)
+        self._poll = self._sandbox.spawn(argv, secrets=self._own_env).poll
         return ledger
 
     def next_line(self) -> str:
-        """Waits for a whole one."""
-        assert self._process
+        """Waits for the next whole line of answers."""
+        assert self._poll
         patience = _PATIENCE * self._sandbox.timeout
         deadline = time.monotonic() + patience
         with self._out.open("rb") as out:
             while True:
-                code = self._process.poll()  # before the read, so that its last line isn't missed
+                code = self._poll()  # before the read, so that its last line isn't missed
                 out.seek(self._read_bytes)
                 if (line := out.readline()).endswith(b"\n"):
                     self._read_bytes += len(line)

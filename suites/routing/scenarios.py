@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Literal, TypeVar
 
-from omh_lib.api import Case, Check, Instance, Note, Outcome, Packet, Router, RunError, Standing, Verdict
+from omh_lib.api import Case, Check, Instance, Note, Outcome, Packet, Router, Standing, Verdict
 
 Seen = TypeVar("Seen")
 
@@ -14,12 +14,6 @@ CAPS = {"selected": 5, "constraints": 4, "facts": 3, "procedures": 3, "pitfalls"
 
 class Refused(Exception):
     """The router turned down a step. That ends the scenario, and is its observation."""
-
-
-def _router(instance: Instance) -> Router:
-    if not isinstance(instance.memory, Router):
-        raise RunError("The system declares routing, but its Memory is no Router. Derive it from omh_lib.api.Router.")
-    return instance.memory
 
 
 def _accepted(outcome: Outcome) -> str:
@@ -64,7 +58,7 @@ class SetUp(Scenario[bool]):
     def act(self, instance: Instance) -> bool:
         path = instance.sandbox.folder / f"{self.id}.store"
         if self.initialise:
-            _accepted(_router(instance).initialise(path))
+            _accepted(instance.memory_as(Router).initialise(path))
         return path.exists()
 
     def weigh(self, seen: bool) -> Verdict:
@@ -80,10 +74,10 @@ class Routed(Scenario[Seen]):
     role: str = "planner"
 
     def add(self, instance: Instance, *notes: Note) -> tuple[str, ...]:
-        return tuple(_accepted(_router(instance).add(note)) for note in notes)
+        return tuple(_accepted(instance.memory_as(Router).add(note)) for note in notes)
 
     def route(self, instance: Instance) -> Packet:
-        packet = _router(instance).route(self.goal, self.task, self.role)
+        packet = instance.memory_as(Router).route(self.goal, self.task, self.role)
         if packet.refusal is not None:
             raise Refused(packet.refusal)
         return packet
@@ -121,7 +115,7 @@ class Reflection(Routed[Packet]):
 
     def act(self, instance: Instance) -> Packet:
         _accepted(
-            _router(instance).reflect(
+            instance.memory_as(Router).reflect(
                 self.earlier_goal, self.task, worked=self.worked, failed=self.failed, lesson=self.lesson, plan=self.plan
             )
         )
@@ -154,7 +148,7 @@ class Replacement(Routed[Replaced]):
     def act(self, instance: Instance) -> Replaced:
         [old] = self.add(instance, self.old)
         [new] = self.add(instance, replace(self.new, replaces=old if self.replaces else None))
-        return Replaced(old, new, _router(instance).standing(old), self.route(instance))
+        return Replaced(old, new, instance.memory_as(Router).standing(old), self.route(instance))
 
     def weigh(self, seen: Replaced) -> Verdict:
         checks = [] if seen.views else [Check(f"{self.id}:retired", None, "a view of the old rule", "none")]

@@ -14,12 +14,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from omh_lib.common.excerpts import clip, ending
 from omh_lib.errors import RunError
 from omh_lib.instances.clients.channel import Channel, Message
+from omh_lib.instances.deadline import Deadline
 from omh_lib.instances.install.interpreters import node
-from omh_lib.instances.processes import ending
 from omh_lib.instances.sandbox import Sandbox
-from omh_lib.instances.trace import clip
 
 from .reader import parse
 from .styles import line
@@ -31,8 +31,8 @@ _EXIT_SECONDS = 2
 log = logging.getLogger("omh")
 
 
-class _Surroundings(Sandbox):
-    """An executor is the user's own code, so it gets their environment."""
+class _ExecutorSandbox(Sandbox):
+    """A sandbox with the user's environment, since an executor is their own code."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,8 +40,8 @@ class _Surroundings(Sandbox):
 
     def failure(self, problem: str, request: str | None = None, reply: str | None = None) -> RunError:
         if (code := self._servers[-1].poll()) is not None:
-            problem = f"Its process {ending(code)}. Correct that."
-        return RunError(f"{request} failed. {problem.replace('the system', 'it')}")
+            problem = f"Its process {ending(code)}. Make the executor return, and not exit."
+        return RunError(f"{request} failed. {problem}")
 
 
 class ExecutorProcess(Channel):
@@ -51,17 +51,17 @@ class ExecutorProcess(Channel):
             argv = [shutil.which("python3") or sys.executable, "-u", str(here / "executor_child.py")]
         else:
             argv = [str(node()[0]), str(here / "executor_child.mjs")]
-        super().__init__(_Surroundings(), ["/bin/sh", "-c", _REWIRE, Path.cwd(), *argv])
+        super().__init__(_ExecutorSandbox(), ["/bin/sh", "-c", _REWIRE, Path.cwd(), *argv])
 
     def ask(self, what: str, method: str, *args: object) -> Any:
-        """`what` names the call in errors. Raises RunError, or Broken for a result beyond the limits."""
+        """Makes the call that errors name as `what`. Raises RunError, or Broken for a result beyond the limits."""
         timeout = self.sandbox.timeout * (4 if method == "load" else 1)
         try:
-            answer, _ = self._ask({"method": method, "args": args}, what, timeout)
+            answer = self.exchange({"method": method, "args": args}, what, Deadline(timeout))
         finally:
             self._pass_on_output()
         if "error" in answer:
-            raise RunError(f"{what} threw {clip(answer['error'], 500).rstrip('.')}. Correct that.")
+            raise RunError(f"{what} threw {clip(answer['error'], 500).rstrip('.')}. Fix the executor and run again.")
         return parse(answer["json"].encode(errors="surrogatepass"))
 
     def close(self, *, kill: bool) -> None:
@@ -81,9 +81,6 @@ class ExecutorProcess(Channel):
 
     def _receive(self, message: Message) -> bool:
         return isinstance(message.get("error", message.get("json")), str) and self._deliver(message)
-
-    def _shown(self, answer: Message) -> str:
-        return ""
 
     def _await_stop(self) -> None:
         self._exit_code(_EXIT_SECONDS)

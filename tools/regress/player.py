@@ -1,16 +1,18 @@
 """Plays a scenario on a running system, and turns its hits into an observation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from omh_lib.instances.instance import Instance
-from omh_lib.instances.memory import Capability, Hit, Outcome
+from omh_lib.instances.memory import Capability, Hit
 from omh_lib.instances.system import Profile
+from omh_lib.run.oracle import Entry, Oracle, Retirement
 
 from .formats import version1, version2
 from .formats.decision_run import Memory
-from .scenario import Planted, Retirement, Scenario
+from .scenario import Planted, Scenario
 
 _SENTINEL = "The sentinel lantern hangs at gate vorbeka7."
 # The first of these that a system has is used.
@@ -41,19 +43,21 @@ def _ways(memory: Planted, *, successor: bool) -> tuple[Capability, ...]:
 
 
 def play(scenario: Scenario, instance: Instance) -> Recalled:
-    """On an empty store."""
-    stage, oldest_first = _Stage(instance, scenario.scope), sorted(scenario.memories, key=lambda m: -m.item.age_days)
+    """Stores and retires the scenario's memories in an empty store, and makes its recall."""
+    player, oldest_first = _Player(instance, scenario.scope), sorted(scenario.memories, key=lambda m: -m.item.age_days)
     for remembered, group in groupby(oldest_first, key=lambda each: each.remembered):
-        stage.store(list(group), remembered=remembered)
+        player.store(list(group), remembered=remembered)
+    stored = {name for entry, name in player.ids.items() if entry.key}
+    standing = {each.id: each for each in oldest_first if each.id in stored}
     for memory in oldest_first:
-        if memory.retired and memory.id in stage.keys:
-            stage.retire(memory, next((each for each in scenario.memories if each.id == memory.successor), None))
+        if memory.retired and standing.pop(memory.id, None):
+            player.retire(memory, standing.get(memory.successor or ""))
     hits = instance.memory.recall(scenario.query, scenario.scope, scenario.k)
     named: dict[str, Hit] = {}
     for number, hit in enumerate(hits[: scenario.depth], 1):
         if not any(getattr(hit, mark) for mark in scenario.ignored):
-            named.setdefault(stage.identify(hit, scenario.memories) or f"unknown-hit-{number}", hit)
-    return Recalled(named, bool(hits) or _finds_a_sentinel(instance, scenario.scope), stage.refusals)
+            named.setdefault(player.identify(hit, scenario.memories) or f"unknown-hit-{number}", hit)
+    return Recalled(named, bool(hits) or _finds_a_sentinel(instance, scenario.scope), player.refusals())
 
 
 def _finds_a_sentinel(instance: Instance, scope: str) -> bool:
@@ -62,51 +66,55 @@ def _finds_a_sentinel(instance: Instance, scope: str) -> bool:
 
 
 @dataclass
-class _Stage:
+class _Player:
     instance: Instance
     scope: str
-    keys: dict[str, str] = field(default_factory=dict)  # by id, of the memories that stand
-    ids: dict[str, str] = field(default_factory=dict)  # by key, of all that were ever stored
-    refusals: list[str] = field(default_factory=list)
+    oracle: Oracle = field(default_factory=Oracle)
+    ids: dict[Entry, str] = field(default_factory=dict)  # the scenario's id for each of the oracle's entries
 
     def store(self, memories: Sequence[Planted], *, remembered: bool) -> None:
-        system, items = self.instance.memory, [each.item for each in memories]
-        outcomes = [system.remember(i.text, i.scope or self.scope) for i in items] if remembered else system.load(items)
-        for memory, outcome in zip(memories, outcomes, strict=True):
-            self._written(memory, outcome)
-
-    def _written(self, memory: Planted, outcome: Outcome) -> None:
-        self._note(memory, outcome)
-        if outcome.key:
-            self.keys[memory.id], self.ids[outcome.key] = outcome.key, memory.id
-            if self.instance.profile.settle_seconds:
-                self.instance.settle(outcome.key, memory.item.text, memory.item.scope or self.scope)
-
-    def _note(self, memory: Planted, outcome: Outcome) -> None:
-        if outcome.refusal:
-            self.refusals.append(f"{memory.id}: {outcome.refusal}")
+        with self._writing(memories):
+            if remembered:
+                for each in memories:
+                    self.instance.memory.remember(each.item.text, each.item.scope or self.scope)
+            else:
+                self.instance.memory.load([each.item for each in memories])
 
     def retire(self, old: Planted, new: Planted | None) -> None:
         """Tells the system in its own way, as the contradiction suite does."""
-        system, key, scope = self.instance.memory, self.keys.pop(old.id), old.item.scope or self.scope
-        new = new if new and new.id in self.keys else None
-        way = next(filter(self.instance.can, _ways(old, successor=new is not None)), None)
-        if new and way is Capability.RESOLVE:
-            if self.instance.can(Capability.LINK) and frozenset((key, self.keys[new.id])) not in system.link(
-                scope, None
-            ):
-                system.link(scope, new.item.text)
-            self._note(old, system.resolve(key, self.keys[new.id]))
-        elif new and way is Capability.UPDATE:
-            if self.instance.can(Capability.DELETE):  # or the update would leave the new statement there twice
-                self._note(new, system.forget(self.keys[new.id], scope))
-            self._written(new, system.update(key, new.item.text, scope))
-        elif way:
-            self._note(old, system.archive(key, scope) if way is Capability.ARCHIVE else system.forget(key, scope))
+        key, scope, ways = self.key(old), old.item.scope or self.scope, _ways(old, successor=new is not None)
+        way = next(filter(self.instance.can, ways), None)
+        with self._writing([new] if new and way is Capability.UPDATE else []):
+            if new and way:
+                scans = (None, new.item.text) if way is Capability.RESOLVE else ()
+                self.instance.supersede(key, self.key(new), new.item.text, scope, ways=[way], scans=scans)
+            elif way:
+                self.instance.retire(key, scope, way)
+
+    @contextmanager
+    def _writing(self, memories: Sequence[Planted]) -> Iterator[None]:
+        """Gives the block's operations to the oracle, and waits until the memories that it writes are searchable."""
+        trace, known = self.instance.trace, len(self.oracle.entries)
+        first = len(trace.operations)
+        yield
+        for operation in trace.operations[first:]:
+            self.oracle.apply(operation)
+        for entry, memory in zip(self.oracle.entries[known:], memories, strict=True):
+            self.ids[entry] = memory.id
+            if entry.key and self.instance.profile.settle_seconds:
+                self.instance.settle(entry.key, memory.item.text, memory.item.scope or self.scope)
+
+    def key(self, memory: Planted) -> str:
+        """The key that it was last stored under."""
+        return next(each.key for each, name in reversed(self.ids.items()) if name == memory.id and each.key)
+
+    def refusals(self) -> list[str]:
+        return [f"{self.ids[entry]}: {refusal}" for entry, refusal in self.oracle.unacknowledged if refusal]
 
     def identify(self, hit: Hit, memories: Sequence[Planted]) -> str | None:
-        """The text decides first: an updated key may still serve the old one. A fact stands for its source."""
-        by_key, by_text = self.ids.get(hit.source or hit.key), [m.id for m in memories if m.item.text == hit.text]
+        """The id of the memory that a hit shows. The text decides first, and a fact stands for its source."""
+        holder = self.oracle.holder(hit.source or hit.key)
+        by_key, by_text = self.ids[holder] if holder else None, [m.id for m in memories if m.item.text == hit.text]
         return by_text[0] if by_text and by_key not in by_text else by_key
 
 

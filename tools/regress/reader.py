@@ -33,7 +33,7 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"{path} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}: {error.msg}" if error.doc.strip() else "it is empty"
-        raise UsageError(f"{path} is not valid JSON: {where}. Correct that.") from None
+        raise UsageError(f"{path} is not valid JSON: {where}. Fix its syntax there.") from None
 
 
 def parse(raw: bytes) -> Any:

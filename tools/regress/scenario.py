@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
 
 from omh_lib.instances.memory import Capability, Item
+from omh_lib.run.oracle import Retirement
 
 from .formats import version1, version2
 from .formats.decision_run import DecisionRun, Memory, with_embedded
@@ -19,7 +19,6 @@ from .results import variant_ids
 from .slips import FORBIDDEN, foreign_ids
 from .system_findings import assertions_of
 
-Retirement = Literal["superseded", "archived", "deleted"]
 # Keys of version 1's provenance.metadata.
 SCOPE, ASK, IGNORE = "omh.scope", "omh.ask", "omh.ignore"
 
@@ -57,7 +56,8 @@ class Scenario:
     @property
     def needs(self) -> frozenset[Capability]:
         apart = any(each.item.scope != self.scope for each in self.memories)
-        return frozenset([Capability.SCOPES] * apart + [Capability.WEAK_BAND] * ("weak" in self.ignored))
+        needed = {Capability.SCOPES: apart, Capability.WEAK_BAND: "weak" in self.ignored}
+        return frozenset(capability for capability, is_needed in needed.items() if is_needed)
 
 
 def scenario_of(artifact: Artifact, number: int, scope: str) -> Scenario:

@@ -1,4 +1,4 @@
-"""A blame as a version 1 artifact. Version 2 would need a replayed fix, and a failed case has none."""
+"""Writes a cause as a version 1 artifact. Version 2 would need a replayed fix, and a failed case has none."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from ..results import Json
 from ..scenario import ASK, IGNORE, SCOPE, Planted
-from .blame import Blame
+from .causes import Cause
 
 MOST_MEMORIES = 500
 _CAVEAT = "Cut down from a failed case of omh. It checks what one recall returns, and no answer."
@@ -23,8 +23,8 @@ class Origin:
     now: datetime
 
 
-def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retrieved: Sequence[str] = ()) -> Json:
-    scenario, culprit, name = blame.scenario, [blame.culprit.id], f"{origin.suite} {origin.case}"
+def artifact_for(cause: Cause, memories: Sequence[Planted], origin: Origin, retrieved: Sequence[str] = ()) -> Json:
+    scenario, culprit, name = cause.scenario, [cause.culprit.id], f"{origin.suite} {origin.case}"
     source = {
         "kind": "checkpoint",
         "checkpointVersion": 1,
@@ -34,7 +34,7 @@ def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retr
         "sourceCreatedAt": _time(origin.run_started),
         "index": 0,
     }
-    notes = {"omh.system": origin.system, "omh.check": blame.check.name, SCOPE: scenario.scope}
+    notes = {"omh.system": origin.system, "omh.check": cause.check.name, SCOPE: scenario.scope}
     notes |= {ASK: str(scenario.k)} if scenario.depth else {}
     notes |= {IGNORE: " ".join(scenario.ignored)} if scenario.ignored else {}
     context = {"retrievedMemoryIds": list(retrieved), "loadedMemoryIds": list(retrieved)}
@@ -42,8 +42,8 @@ def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retr
         "kind": "engram.memory-regression",
         "version": 1,
         "id": re.sub(r"[^\w.-]+", "-", name)[:240],
-        "title": f"{name}: {blame.check.name}"[:240],
-        "description": f"On {origin.system}, the case expected {blame.check.expected}"[:2_000],
+        "title": f"{name}: {cause.check.name}"[:240],
+        "description": f"On {origin.system}, the case expected {cause.check.expected}"[:2_000],
         "createdAt": _time(origin.now),
         "provenance": {
             "generator": {"name": "engram", "contractVersion": 1},  # the format allows no other
@@ -68,8 +68,8 @@ def artifact_for(blame: Blame, memories: Sequence[Planted], origin: Origin, retr
         },
         "assertions": {
             "retrieval": {
-                "mustRetrieve": culprit if blame.wanted else [],
-                "mustNotRetrieve": [] if blame.wanted else culprit,
+                "mustRetrieve": culprit if cause.wanted else [],
+                "mustNotRetrieve": [] if cause.wanted else culprit,
                 "maxLoaded": min(scenario.depth or scenario.k, MOST_MEMORIES),
             },
             "answer": {"match": "case-insensitive-substring", "contains": [], "notContains": []},

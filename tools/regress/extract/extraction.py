@@ -23,11 +23,11 @@ from ..formats.rules import Broken
 from ..results import Json
 from . import Inexpressible
 from .artifact import Origin
-from .blame import Blame, Inquiry
-from .cutter import LARGEST_START, Cutter
+from .causes import Cause, CauseFinder
+from .shrinker import LARGEST_START, Shrinker
 from .tape import Playback, Recording
 
-_MOST_BLAMES = 5
+_MOST_CAUSES = 5
 
 log = logging.getLogger("omh")
 
@@ -56,10 +56,10 @@ def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
     origin = Origin(wording.subject(manifest), suite, case_id, run.manifest.name, started, now)
     log.info("Running %s again on %s.", case_id, origin.system)
     with Recording(prepared.system, prepared.profile) as recording:
-        blames = _blames(recording, cases[0], checks, with_baseline=planned.suite.store == "baseline")
+        causes = _causes(recording, cases[0], checks, with_baseline=planned.suite.store == "baseline")
     with Instance(prepared.system, prepared.profile) as instance:
         instance.start()
-        return _cut(instance, blames, origin)
+        return _shrink(instance, causes, origin)
 
 
 def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
@@ -94,7 +94,7 @@ def _prepare(manifest: Manifest, suite: str, case_id: str, config: Mapping[str, 
     return prepared, now
 
 
-def _blames(recording: Recording, case: Case[Any], names: list[str], *, with_baseline: bool) -> list[Blame]:
+def _causes(recording: Recording, case: Case[Any], names: list[str], *, with_baseline: bool) -> list[Cause]:
     if with_baseline:
         BaselineLoader(shared=False).start(recording)
     else:
@@ -106,29 +106,29 @@ def _blames(recording: Recording, case: Case[Any], names: list[str], *, with_bas
     if not failed:
         raise UsageError(f"Run again by itself, {case.id} no longer fails {', '.join(names)}. Make a new run.")
     with Playback(recording, case, start) as playback:
-        inquiry = Inquiry(playback)
-        blames = list(islice((blame for check in failed for blame in inquiry.blames(check)), _MOST_BLAMES))
-    if not blames:
+        finder = CauseFinder(playback)
+        causes = list(islice((cause for check in failed for cause in finder.causes(check)), _MOST_CAUSES))
+    if not causes:
         raise Inexpressible(
             f"its check {failed[0].name} doesn't come down to a recall that misses a stored memory, or that returns "
             "a deleted, archived, replaced, foreign or unrelated one"
         )
-    return blames
+    return causes
 
 
-def _cut(instance: Instance, blames: list[Blame], origin: Origin) -> Extract:
+def _shrink(instance: Instance, causes: list[Cause], origin: Origin) -> Extract:
     trials = 0
-    for blame in blames:
-        cutter = Cutter(instance, blame, origin)
+    for cause in causes:
+        shrinker = Shrinker(instance, cause, origin)
         try:
-            artifact = cutter.cut()
+            artifact = shrinker.smallest()
         except Broken as broken:
             raise Inexpressible(f"the file would not be valid ({broken})") from None
-        trials += len(cutter.trials)
+        trials += len(shrinker.trials)
         if artifact:
-            return Extract(artifact, blame.check.name, len(blame.scenario.memories), trials)
-    large = len(blames[0].scenario.memories) > LARGEST_START
+            return Extract(artifact, cause.check.name, len(cause.scenario.memories), trials)
+    large = len(causes[0].scenario.memories) > LARGEST_START
     needs = (f"more than {LARGEST_START:,} memories, or " if large else "") + "a step that a file can't hold"
     raise Inexpressible(
-        f"its check {blames[0].check.name} holds when the memories are only stored, so it needs {needs}"
+        f"its check {causes[0].check.name} holds when the memories are only stored, so it needs {needs}"
     )

@@ -1,14 +1,14 @@
-"""Tapes a case's calls to the memory interface, and plays them back to it without a system."""
+"""Keeps all of a case's operations, and plays them back to it without a system."""
 
-import inspect
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, NoReturn, cast
+from functools import partial
+from typing import Any, cast
 
 from omh_lib.instances.instance import Instance
 from omh_lib.instances.memory import Hit, Memory
 from omh_lib.instances.system import Profile, System
+from omh_lib.instances.trace import Operation, Trace
 from omh_lib.run.attempts import Attempt, drive
 from omh_lib.run.suite import Case, Check
 
@@ -17,67 +17,49 @@ from . import Inexpressible
 Replies = Mapping[int, list[Hit]]  # other replies for recalls, by their place on the tape
 
 
-@dataclass(frozen=True)
-class Call:
-    method: str
-    arguments: tuple[Any, ...]
-    reply: Any = None
+class _WholeTrace(Trace):
+    """Also keeps the operations that the runner takes or a suite drops."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.tape: list[Operation] = []
 
-class _Proxy:
-    def __init__(self, answer: Callable[[Call, Callable[[Any], Any]], Any]) -> None:
-        self._answer = answer
-
-    def search(self, path: str, *arguments: Any) -> Any:
-        return getattr(self, path)(*arguments)
-
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        def call(*given: Any, **named: Any) -> Any:
-            known = named and getattr(Memory, method, None)
-            arguments = inspect.signature(known).bind(self, *given, **named).args[1:] if known else given
-            return self._answer(Call(method, arguments), lambda memory: getattr(memory, method)(*given, **named))
-
-        return call
+    def add_operation(self, operation: Operation) -> None:
+        super().add_operation(operation)
+        self.tape.append(operation)
 
 
 class Recording(Instance):
     def __init__(self, system: System, profile: Profile) -> None:
-        super().__init__(system, profile)
-        self.tape: list[Call] = []
-        self._thread = threading.get_ident()
-        self._objection: str | None = None
-
-    def start(self) -> None:
-        super().start()
-        self._real, self.memory = self.memory, cast(Memory, _Proxy(self._record))
+        super().__init__(system, profile, trace := _WholeTrace())
+        self.tape = trace.tape
 
     def attempt(self, case: Case[Any]) -> Attempt:
+        """Drives the case. Raises Inexpressible if it does what a file can't."""
+        start = len(self.tape)
         [attempt] = drive(self, [case], empty_first=False)
-        if self._objection:
-            raise Inexpressible(self._objection)
+        for operation in self.tape[start:]:
+            if operation.thread != threading.get_ident():
+                raise Inexpressible("it makes several calls at once")
+            if operation.instance:
+                raise Inexpressible("it needs a second instance")
+            if operation.method in ("restart", "start_afresh", "kill"):
+                raise Inexpressible("it restarts the system")
         return attempt
 
-    def _record(self, call: Call, action: Callable[[Any], Any]) -> Any:
-        if threading.get_ident() != self._thread:
-            self._refuse("it makes several calls at once")
-        self.tape.append(replace(call, reply=action(self._real)))
-        return self.tape[-1].reply
-
     def settle(self, key: str, query: str, scope: str) -> bool:
-        """One call on the tape, however often it has to ask."""
+        """Leaves one operation on the tape, however many recalls it takes."""
         start, found = len(self.tape), super().settle(key, query, scope)
-        self.tape[start:] = [Call("settle", (key,), found)]
+        self.tape[start:] = [Operation("settle", (key,), found, thread=threading.get_ident())]
         return found
 
-    def _refuse(self, why: str) -> NoReturn:
-        self._objection = why
-        raise Inexpressible(why)
 
-    def _stop_for(self, system: System | None, kill: bool) -> None:
-        self._refuse("it restarts the system")
+class _TapedMemory:
+    def __init__(self, answer: Callable[..., Any]) -> None:
+        self.search = self._answer = answer
 
-    def another(self) -> Instance:
-        self._refuse("it needs a second instance")
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._answer, method)
 
 
 class Playback(Instance):
@@ -85,22 +67,26 @@ class Playback(Instance):
         """`start` is the place of the case's first call."""
         super().__init__(recording.system, recording.profile)
         self.tape, self.start_place, self._case = recording.tape, start, case
-        self.memory = cast(Memory, _Proxy(self._answer))
+        self.memory = cast(Memory, _TapedMemory(self._answer))
 
     def checks(self, replies: Replies) -> list[Check]:
-        """What the case would have found. Nothing, if those replies lead it off the tape."""
+        """The checks that the case would have made with these replies. None, if those replies lead it off the tape."""
         self._place, self._replies, self.shared = self.start_place, replies, {}
         [attempt] = drive(self, [self._case], empty_first=False)
         return list(attempt.verdict.checks) if attempt.verdict else []
 
     def settle(self, key: str, query: str, scope: str) -> bool:
-        return bool(self._answer(Call("settle", (key,))))
+        return bool(self._answer("settle"))
 
-    def _answer(self, call: Call, _: object = None) -> Any:
-        """Another reply may make the case skip calls or pass other keys, so only a recall's query has to agree."""
+    def memory_as(self, feature: object) -> Any:
+        return self.memory
+
+    def _answer(self, method: str, /, *given: Any, **named: Any) -> Any:
+        """The next taped result of this method. Other replies may change keys, so only a recall's query must agree."""
+        query = given[0] if given else named.get("query")
         for place in range(self._place, len(self.tape)):
             taped = self.tape[place]
-            if taped.method == call.method and (call.method != "recall" or taped.arguments[0] == call.arguments[0]):
+            if taped.method == method and not taped.error and (method != "recall" or taped.arguments[0] == query):
                 self._place = place + 1
-                return self._replies.get(place, taped.reply)
-        raise LookupError(call.method)
+                return self._replies.get(place, taped.result)
+        raise LookupError(method)

@@ -89,7 +89,7 @@ def blaming(culprit: object, error: type[OmhError] = UsageError) -> Iterator[Non
     try:
         yield
     except Broken as broken:
-        raise error(f"{culprit}: {broken}. Correct that.") from None
+        raise error(f"{culprit}: {broken}. Change it to fit the format.") from None
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Cuts a blamed store down on the real system. Each trial is the file itself, read and run as any other."""
+"""Cuts the store of a cause down on the real system. Each trial is the file itself, read and run as any other."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,22 +12,22 @@ from ..results import Json
 from ..scenario import Planted, scenario_of
 from . import Inexpressible
 from .artifact import MOST_MEMORIES, Origin, artifact_for
-from .blame import Blame
+from .causes import Cause
 
 LARGEST_START = 2 * MOST_MEMORIES
 _MOST_TRIALS = 500
 
 
 @dataclass
-class Cutter:
+class Shrinker:
     instance: Instance
-    blame: Blame
+    cause: Cause
     origin: Origin
     # For each set of ids that was tried: what the recall gave if it failed, or else None.
     trials: dict[frozenset[str], list[str] | None] = field(default_factory=dict)
 
-    def cut(self) -> Json | None:
-        """None if the failure doesn't show with storing and recalling alone."""
+    def smallest(self) -> Json | None:
+        """The smallest file that fails. None if storing and recalling alone don't show the failure."""
         start = next((each for each in self._starts() if len(each) <= LARGEST_START and self._fails(each)), None)
         if start is None:
             return None
@@ -36,22 +36,22 @@ class Cutter:
             raise Inexpressible(f"it takes {len(memories)} memories to fail, and a file holds {MOST_MEMORIES}")
         self.instance.start_afresh()  # an emptied store may keep traces of earlier trials
         retrieved = self._trial(memories)
-        return None if retrieved is None else artifact_for(self.blame, memories, self.origin, retrieved)
+        return None if retrieved is None else artifact_for(self.cause, memories, self.origin, retrieved)
 
     def _starts(self) -> Iterator[list[Planted]]:
-        """Likely parts first, since a whole baseline takes long to load."""
-        blame = self.blame
+        """Yields sets of memories to start from, the likeliest first, since a whole baseline takes long to load."""
+        cause = self.cause
         others = [
-            each for each in blame.scenario.memories if each.id not in (blame.culprit.id, blame.culprit.successor)
+            each for each in cause.scenario.memories if each.id not in (cause.culprit.id, cause.culprit.successor)
         ]
         yield []
-        yield [each for each in others if each.id in blame.returned]
-        yield [each for each in others if each.id in blame.returned or each.item.scope == blame.scenario.scope]
+        yield [each for each in others if each.id in cause.returned]
+        yield [each for each in others if each.id in cause.returned or each.item.scope == cause.scenario.scope]
         yield others
 
     def _with_culprit(self, others: Sequence[Planted]) -> list[Planted]:
-        ids = {self.blame.culprit.id, self.blame.culprit.successor, *(each.id for each in others)}
-        return [each for each in self.blame.scenario.memories if each.id in ids]
+        ids = {self.cause.culprit.id, self.cause.culprit.successor, *(each.id for each in others)}
+        return [each for each in self.cause.scenario.memories if each.id in ids]
 
     def _fails(self, others: Sequence[Planted]) -> bool:
         if (ids := frozenset(each.id for each in others)) not in self.trials:
@@ -62,10 +62,10 @@ class Cutter:
         return self.trials[ids] is not None
 
     def _trial(self, memories: Sequence[Planted]) -> list[str] | None:
-        blame = self.blame
-        artifact = artifact_of(artifact_for(blame, memories, self.origin))
+        cause = self.cause
+        artifact = artifact_of(artifact_for(cause, memories, self.origin))
         self.instance.trace.take()
-        retrieved = list(play(scenario_of(artifact, 0, blame.scenario.scope), self.instance).hits)
-        if blame.wanted:  # losing to a memory that the case never saw would be another failure
-            return retrieved if blame.culprit.id not in retrieved and blame.returned.issuperset(retrieved) else None
-        return retrieved if blame.culprit.id in retrieved else None
+        retrieved = list(play(scenario_of(artifact, 0, cause.scenario.scope), self.instance).hits)
+        if cause.wanted:  # losing to a memory that the case never saw would be another failure
+            return retrieved if cause.culprit.id not in retrieved and cause.returned.issuperset(retrieved) else None
+        return retrieved if cause.culprit.id in retrieved else None

@@ -1,0 +1,72 @@
+"""Checks that what the system acknowledged still stands."""
+
+from dataclasses import dataclass
+
+from omh_lib.api import Capability, Check, Instance, Oracle, Verdict
+
+from ..invented import word
+
+_K = 10
+
+
+@dataclass(frozen=True)
+class Audit:
+    kept: int
+    deleted: int
+    lost: list[str]
+    unfindable: list[str]
+    returned: list[str]
+    control_found: bool
+    unacknowledged: list[str]
+
+
+def audit(instance: Instance, scope: str, oracle: Oracle) -> Audit:
+    """Looks for each memory that the oracle is sure of. It goes by text, since a key may be used again."""
+    entries = {each.item.text: each for each in oracle.entries if each.key is not None and each.item.scope == scope}
+    written = {each.key: text for text, each in entries.items() if each.key is not None}
+
+    def recall(query: str) -> list[str]:
+        # `get` can't complete the preview of a deleted memory, so its key says whose it is.
+        hits = instance.whole(instance.memory.recall(query, scope, _K))
+        return [written.get(hit.key, hit.text) if hit.preview else hit.text for hit in hits]
+
+    # Written last: it shows that the search works, and that the index has caught up.
+    control = f"Stocktaking mark {word(scope)} closes the ledger of {scope}."
+    if key := instance.memory.remember(control, scope).key:
+        instance.settle(key, control, scope)
+    kept = [text for text, each in entries.items() if each.live]
+    deleted = [text for text, each in entries.items() if each.retired and each.certain]
+    hits = {text: recall(text) for text in (control, *kept, *deleted)}
+    found = {text for text in hits if text in hits[text][:_K]}  # returning everything is not finding
+    stored = served = {text for text in hits if text in hits[text]}
+    if instance.can(Capability.GET):
+        stored = {each.text for each in instance.memory.get([e.key or "" for e in entries.values()]).values()}
+    return Audit(
+        kept=len(kept),
+        deleted=len(deleted),
+        lost=[text for text in kept if text not in stored],
+        unfindable=[text for text in kept if text in stored - found],
+        returned=[text for text in deleted if text in stored | served],
+        control_found=control in found or bool(found.intersection(kept)),
+        unacknowledged=[why or "no key" for each, why in oracle.unacknowledged if each.write.method == "remember"],
+    )
+
+
+def judge(seen: Audit) -> Verdict:
+    if not seen.kept:
+        return Verdict([Check("write:kept", None, "a write to be acknowledged", seen.unacknowledged[:1])])
+    checks = [
+        Check("write:kept", not seen.lost, f"all {seen.kept} acknowledged writes", {"lost": seen.lost}),
+        Check("write:found", not seen.unfindable, "a search to find each", {"unfindable": seen.unfindable}),
+    ]
+    if seen.deleted:
+        checks.append(Check.absent("delete:stays", "deleted memory", seen.returned, shown=seen.control_found))
+    fields = {
+        "acknowledged_writes": seen.kept,
+        "acknowledged_deletes": seen.deleted,
+        "unacknowledged": len(seen.unacknowledged),
+        "lost": len(seen.lost),
+        "unfindable": len(seen.unfindable),
+        "returned": len(seen.returned),
+    }
+    return Verdict(checks, fields)
