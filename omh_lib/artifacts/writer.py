@@ -24,7 +24,21 @@ from .reader import LARGEST_LINE_BYTES, Shape, calls_path, read_file, read_lines
 
 _ABANDONED_SECONDS = 10
 # The fields that quote a server or a program. A suite's own fields may too; ids, names and options stay exact.
-_FREE_TEXT = frozenset({"reason", "evidence", "calls", "operations", "notes", "error", "extra", "resumes"})
+_FREE_TEXT = frozenset(
+    {
+        "reason",
+        "evidence",
+        "calls",
+        "operations",
+        "notes",
+        "error",
+        "extra",
+        "resumes",
+        "tables",
+        "urgent_notes",
+        "pins",
+    }
+)
 
 
 def _text(model: Model, indent: int | None = None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from ..artifacts import totals
 from ..artifacts.models import STATUS_RULES, CheckState, CpuTime, Evidence, GateResult, Record, Summary
 from ..common.excerpts import clip
+from ..common.percentiles import distribution
 from ..common.text import code, plural
 from ..instances.memory import Capability
 from ..instances.system import Profile
@@ -77,6 +78,8 @@ def summarise(
     gates = [_gate_result(plan, gate, tally, profile) for gate in suite.gates]
     status = totals.suite_status(tally, gates, fixtures, error)
     digest = suite.digest(records)
+    whole = len(records) == len(plan.cases) and not plan.partial
+    urgent = [*_gap_notes(plan, records, whole=whole), *(_skip_notes(plan, profile, records) if profile else ())]
     return Summary(
         suite=plan.name,
         title=suite.title,
@@ -91,16 +94,15 @@ def summarise(
         fail_labels=sorted({record.label for record in records if record.failures}),
         fixtures=dict(fixtures),
         gates=gates,
-        notes=[
-            *notes,
-            *_unproven_notes(records),
-            *digest.notes,
-            *_gap_notes(plan, records, whole=len(records) == len(plan.cases) and not plan.partial),
-            *(_skip_notes(plan, profile, records) if profile else ()),
-        ],
-        latency_ms=totals.distribution(tally.elapsed_ms),
-        settle_ms=totals.distribution(tally.settle_ms),
-        extra={**extra, **digest.extra},
+        notes=[*notes, *_unproven_notes(records), *digest.notes, *urgent],
+        urgent_notes=urgent,
+        tables=list(suite.tables(records)),
+        breakdowns=list(suite.breakdowns),
+        pins=dict(digest.pins),
+        overall_category=suite.overall_category,
+        latency_ms=distribution(tally.elapsed_ms),
+        settle_ms=distribution(tally.settle_ms),
+        extra={**extra, **totals.breakdown_counts(suite.breakdowns, records), **digest.extra},
         not_applicable=_why_untested(plan, profile, records) if profile and status == "N/A" else None,
         stopped_by=list(stopped_by),
         error=error or next((record.reason for record in records if record.label == "ERROR"), None),

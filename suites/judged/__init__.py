@@ -49,6 +49,7 @@ class Judged(Suite):
     )
     store = "none"  # the script starts a server of its own for each question
     samples = True
+    overall_category = "overall"
     takes = Size
     options: Size
 

@@ -64,7 +64,7 @@ def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
 
 def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
     """The suite, and the checks that failed."""
-    if not run.manifest.format_version:
+    if not run.manifest.by_omh:
         raise UsageError(f"The run {run.manifest.name} was written by the original harness. Start a new run.")
     found = [(suite, each) for suite in run.summaries for each in run.records(suite) if each.case_id == case_id]
     for suite, record in found:
