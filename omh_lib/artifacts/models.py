@@ -324,6 +324,10 @@ class Summary(Model):
         return bool(self.latency_ms)
 
     @property
+    def bad_labels(self) -> tuple[str, ...]:
+        return *self.fail_labels, *self.miss_labels
+
+    @property
     def misses(self) -> int:
         """How many cases have one of the `miss_labels`."""
         return sum(self.counts.get(label, 0) for label in self.miss_labels)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from ..common.percentiles import distribution as distribution
 from .models import EXIT_CODES, Breakdown, CheckState, GateResult, Gates, Record, Status, Summary
 
 SEVERITY: tuple[Status, ...] = ("N/A", "PASSED", "INVALID", "FAILED", "ERROR")

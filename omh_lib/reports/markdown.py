@@ -27,10 +27,11 @@ def note(value: str) -> str:
     """A suite's remark: its code spans are kept, and the rest is text."""
     parts = _CODE_SPAN.split(printable(value))
     del parts[2::3]  # each span's fence
-    return "".join(
-        part if index % 2 else " " * part.startswith(" ") + text(part) + " " * part.endswith(" ")
-        for index, part in enumerate(parts)
-    )
+    return "".join(part if index % 2 else _spaced_text(part) for index, part in enumerate(parts))
+
+
+def _spaced_text(part: str) -> str:
+    return (" " if part.startswith(" ") else "") + text(part) + (" " if part.endswith(" ") else "")
 
 
 def block(content: str, language: str = "text") -> str:

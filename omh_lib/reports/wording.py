@@ -164,7 +164,7 @@ def other_labels(summary: Summary) -> str:
 
 
 def fail_labels(*runs: Run) -> set[str]:
-    return {label for run in runs for summary in run.summaries.values() for label in summary.fail_labels}
+    return {label for run in runs for summary in run.summaries.values() for label in summary.bad_labels}
 
 
 def failed_count(summary: Summary) -> int:

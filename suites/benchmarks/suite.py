@@ -123,7 +123,7 @@ class Benchmark(Suite):
             return None
         agent, judge, given = self.examiners.agent, self.examiners.judge, self._fixtures()
         answers = sum(
-            (1 + agent.writes * case.entry.told) * agent.estimate(_QUESTION_CHARS, case.memory_chars)
+            (1 + case.entry.told if agent.writes else 1) * agent.estimate(_QUESTION_CHARS, case.memory_chars)
             for case in _questions(cases)
         )
         rulings = len(cases) + sum(isinstance(case, Marked) for case in (*given.positive, *given.negative))
@@ -136,7 +136,8 @@ class Benchmark(Suite):
         agent = case.examiners and case.examiners.agent
         if agent and not agent.reads:
             return 0
-        return case.opens_history * case.entry.size.turns + (1 + case.entry.told if agent and agent.writes else 0)
+        history = case.entry.size.turns if case.opens_history else 0
+        return history + (1 + case.entry.told if agent and agent.writes else 0)
 
     def digest(self, records: Sequence[Record]) -> Digest:
         return digest(records, self.options.top_k, self.examiners)

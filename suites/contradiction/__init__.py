@@ -70,7 +70,7 @@ class Contradiction(Suite):
             return 0
         if isinstance(case, Correction):
             # The correction and two of the three feeds. Then the confirmation, but no scan links a bare replacement.
-            return 3 + (case.pair.category != "replacement")
+            return 3 if case.pair.category == "replacement" else 4
         return {"enriched": 2, "upkeep": 0, "crowding": 3}.get(case.category, 1)
 
     @classmethod

@@ -70,8 +70,8 @@ class Deletion(Suite):
 
     def model_calls(self, case: Case[Any]) -> int:
         if isinstance(case, Forgetting):  # the twin, the value, then its copy and its second feed
-            return 1 + case.write + 2 * case.delete
-        return int(isinstance(case, lifecycle.ReasonKept) and case.action == "archive")
+            return (2 if case.write else 1) + (2 if case.delete else 0)
+        return 1 if isinstance(case, lifecycle.ReasonKept) and case.action == "archive" else 0
 
     @classmethod
     def tables(cls, records: Iterable[Record]) -> Iterable[Table]:

@@ -1,11 +1,11 @@
 """s4: Lethe's ForgetEval, and a layer of our own in the same families and categories."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from omh_lib.api import Breakdown, Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
-from omh_lib.artifacts.totals import passes_by
 from omh_lib.common.folder_digest import folder_digest
 
 from . import native, upstream
@@ -85,14 +85,12 @@ class ForgetEval(Suite):
             return Digest()
         ran = [case for case in self._cases if isinstance(case, ForgettingCase) and case.id in ids]
         extra: dict[str, Any] = {
-            "by_family": passes_by(records, "layer", "family"),
-            "by_category": passes_by(records, "layer", "category"),
             "yardsticks": yardsticks(ran),
             **{name: sum(record.fields.get(name, 0) for record in records) for name in COUNTERS},
         }
         if self._lethe.folder.is_dir():
             extra["lethe_commit"] = self._lethe.commit
-        notes = [_layer_note(*each) for each in passes_by(records, "layer").items()]
+        notes = list(_layer_notes(records))
         return Digest(extra, notes, pins={"ForgetEval's cases": extra.get("lethe_commit", "")[:8] or "not fetched"})
 
 
@@ -104,6 +102,10 @@ def _fixture(name: str, *facts: str, gone: tuple[str, ...] = ("anchor",)) -> Nat
     return NativeCase(id=name, family=script.family, script=script)
 
 
-def _layer_note(layer: str, group: dict[str, int]) -> str:
-    whose = f"ForgetEval's {layer} layer" if layer in upstream.LAYERS else "omh's native layer, which is not ForgetEval"
-    return f"Not gated: {group['passed']} of {group['total']} passed in {whose}."
+def _layer_notes(records: Sequence[Record]) -> Iterator[str]:
+    totals = Counter(record.fields.get("layer") for record in records if record.judged)
+    passes = Counter(record.fields.get("layer") for record in records if record.label == "PASS")
+    ours = "omh's native layer, which is not ForgetEval"
+    for layer, total in totals.items():
+        whose = f"ForgetEval's {layer} layer" if layer in upstream.LAYERS else ours
+        yield f"Not gated: {passes[layer]} of {total} passed in {whose}."

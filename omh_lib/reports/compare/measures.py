@@ -26,7 +26,7 @@ def numbers(summary: Summary | None) -> dict[str, float]:
     found |= {
         f"labelled {label}" if summary.ran_cases else label: count
         for label, count in summary.counts.items()
-        if label not in (*summary.fail_labels, *summary.miss_labels)
+        if label not in summary.bad_labels
     }
     found |= {name: value for name, value in summary.extra.items() if type(value) in (int, float)}
     for title, times in (("case time", summary.latency_ms), ("settle time", summary.settle_ms)):
