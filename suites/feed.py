@@ -12,7 +12,7 @@ def write_past_filter(instance: Instance, text: str, scope: str) -> Outcome:
 
 
 def feed_problem(outcomes: Sequence[Outcome]) -> str | None:
-    """None if each paragraph was stored, or was turned away as one that the system knows."""
+    """Why a paragraph wasn't taken in, or None if each was stored or was known as a duplicate."""
     if not outcomes:
         return "The system stored nothing, and gave no reason."
     return next((outcome.refusal for outcome in outcomes if not (outcome.ok or outcome.duplicate)), None)

@@ -56,7 +56,7 @@ def _dead_end(seed: str) -> Item:
 
 
 def _filler(count: int) -> list[Item]:
-    """A day old, so that what is planted afterwards comes later in the order of keys too."""
+    """Filler memories, a day old, so that what is planted afterwards comes later in the order of keys too."""
     projects = baseline().projects
     texts = notes("filler", count)
     return [Item(text, projects[number % len(projects)], age_days=1) for number, text in enumerate(texts)]

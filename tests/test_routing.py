@@ -254,7 +254,7 @@ def test_bad_input_is_refused_before_anything_is_written(cli, tmp_path):
     assert "is a folder" in complaint("attention-router", "--binary", tmp_path)
     assert "no schema.sql beside it" in complaint("attention-router", "--binary", "alone.py")
     assert "not 9.9" in complaint("attention-router==9.9")
-    assert "--config has no meaning" in complaint("attention-router", "--config", "MAR_DB_PATH=x")
+    assert "--config: It has no meaning" in complaint("attention-router", "--config", "MAR_DB_PATH=x")
     with (tmp_path / "pins.lock").open("a") as pins:
         pins.write('files = { "memory_router.py" = "0" }')
     assert "one memory_router.py and one schema.sql" in complaint("attention-router")

@@ -188,7 +188,7 @@ class RunWriter:
             raise
 
     def finished_summary(self, suite: str) -> Summary | None:
-        """None for a suite that has yet to end, or that ended in ERROR and gets another try."""
+        """The suite's summary, or None if it has yet to end, or ended in ERROR and gets another try."""
         path = summary_path(self.folder, suite)
         summary = read_file(path, Summary) if path.exists() else None
         # A wrong API key fails the enrichment fixture, and may since have been put right.

@@ -82,7 +82,7 @@ class Instance:
         """The memory as a subclass of Memory, such as Router. Raises RunError if the driver doesn't derive from it."""
         if not isinstance(self.memory, cast(type, feature)):
             name = feature.__name__
-            raise RunError(f"This case needs a {name}, and the system's Memory is no {name}. Derive it from that.")
+            raise RunError(f"The system declares a feature, but its Memory is no {name}. Derive it from {name}.")
         return cast(_Feature, self.memory)
 
     def wording(self, question: str, phrase: str) -> str:

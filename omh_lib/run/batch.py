@@ -98,7 +98,7 @@ def _set_up(context: BatchContext, suite: SuitePlan, instance: Instance, outcome
 
 
 def _run_fixtures(suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -> None:
-    """A positive fixture has to hold in every check. A negative one has to fail one, and leave none unproven."""
+    """Runs the fixtures. A positive one must hold in every check; a negative one must fail one, with none unproven."""
     profile = instance.profile
     fixtures = suite.suite.fixtures(profile)
     positive, negative = (
@@ -126,7 +126,7 @@ def _run_fixtures(suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -
 
 
 def _run_cases(suite: SuitePlan, instance: Instance, cases: Sequence[Case[Any]]) -> Iterator[Attempt]:
-    """An error ends the batch, unless the suite's cases are samples that can go on with a new instance."""
+    """Yields each case's attempt. An error ends the batch, unless the cases are samples, which get a new instance."""
     waiting, errors = {case.id: case for case in cases}, 0
     while True:
         for attempt in drive(instance, list(waiting.values()), empty_first=suite.suite.store == "empty-per-case"):

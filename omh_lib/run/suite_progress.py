@@ -1,4 +1,4 @@
-"""One suite's side of a run: which batches are still to run, and the writing of what they find."""
+"""Tracks which of a suite's batches are still to run, and writes what they find."""
 
 import threading
 from collections.abc import Callable
@@ -92,7 +92,7 @@ class SuiteProgress:
         return summary
 
     def _shortfall(self) -> str | None:
-        """Only an error or a failed fixture excuses a case without a record. Anything else must not pass."""
+        """The error for cases that have no record, unless an earlier error or a failed fixture explains them."""
         recorded = {record.case_id for record in self._records}
         missing = [case.id for case in self.plan.cases if case.id not in recorded]
         if not missing or not all(self._outcome.fixtures.values()) or any(r.label == "ERROR" for r in self._records):

@@ -83,7 +83,7 @@ class Chat:
         return response
 
     def _run(self, call: ToolCallPart) -> str:
-        """A model's mistake is its own to put right. The memory system's errors pass through."""
+        """Runs a tool for the model, which is told of its own mistakes. The memory system's errors pass through."""
         if (tool := self._tools.get(call.tool_name)) is None:
             return f"There is no such tool. Choose from: {', '.join(self._tools)}."
         try:

@@ -59,7 +59,7 @@ class Judge:
         return self.model.price(_PROMPT_CHARS / _CHARS_PER_TOKEN, _VERDICT_TOKENS)
 
     def rule(self, instance: Instance, rule: Rule, question: str, expected: str, answer: str) -> Ruling:
-        """Raises RunError for a reply that is no verdict: it would be wrong to count that either way."""
+        """Asks the model for a verdict. Raises RunError for a reply that holds none."""
         if not answer.strip():
             return Ruling(False, Reply("Not asked: the answer is empty."))
         self.model.require()
@@ -78,7 +78,7 @@ class Judge:
 
 
 def verdict_in(text: str) -> bool | None:
-    """A yes or a no that stands by itself, and isn't contradicted. The `no` of "gives no date" is not one."""
+    """Reads a yes or a no that stands by itself and isn't contradicted. The `no` of "gives no date" is not one."""
     words = set(
         re.findall(r"(?:^|[.!:\n])[\W_]*(yes\b(?! ?(?:or|/) ?no\b)|no(?=[*_\"'` ]*(?:[-–—.,;:!(\n]|$)))", text.lower())
     )

@@ -106,7 +106,7 @@ class Model:
             return False
 
     def price(self, input_tokens: float, output_tokens: float, *, cache_read: int = 0, cache_write: int = 0) -> float:
-        """In US dollars. Raises UsageError if it isn't known."""
+        """The cost in US dollars. Raises UsageError if it isn't known."""
         if self.prices:
             return (input_tokens * self.prices.input + output_tokens * self.prices.output) / 1e6
         if self.is_listed:  # also on loopback, where a gateway may pass the calls on

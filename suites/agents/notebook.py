@@ -1,4 +1,4 @@
-"""An agent's hold on one scope of a memory system. It keeps track of what the agent changed."""
+"""Gives an agent one scope of a memory system, and keeps track of what the agent changed."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,7 @@ class Notebook:
 
     @property
     def is_whole_history(self) -> bool:
-        """A yardstick isn't cut at k: `in-context` stands for a model that is handed everything, oldest first."""
+        """Whether a search gives the whole history, as `in-context` does: oldest first, and not cut at k."""
         return self.instance.profile.yardstick
 
     def recall(self, query: str) -> list[str]:

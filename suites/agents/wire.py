@@ -45,7 +45,7 @@ def request(
     most_input_tokens: int,
     may_call: bool,
 ) -> ModelResponse:
-    """Raises RunError. The libraries' own retries are off, since each attempt has to fit the budget."""
+    """Sends a request, with omh's own retries, since each attempt has to fit the budget. Raises RunError."""
     settings = model.args.model_dump(exclude_none=True) | {"max_retries": 0, "request_timeout": model.args.timeout}
     del settings["timeout"]
     if parameters.function_tools and not may_call:
@@ -104,7 +104,7 @@ async def _send(
 
 
 def _served(model: Model, client: httpx2.AsyncClient) -> models.Model:
-    """Each provider's library takes seconds to import, so only the one in use is."""
+    """Builds the provider's client. Each library takes seconds to import, so only the one in use is imported."""
     if model.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -125,7 +125,7 @@ def _served(model: Model, client: httpx2.AsyncClient) -> models.Model:
 
 
 def _is_free(error: Exception) -> bool:
-    """A request that was refused or never sent costs nothing. One whose reply was lost may cost in full."""
+    """Whether a failed request cost nothing: it was refused or never sent. A lost reply may cost in full."""
     unsent = isinstance(error, exceptions.ModelConnectionError) and error.phase in ("pool", "connect")
     unsent |= type(error) is exceptions.ModelRequestRejectedError  # by the library itself
     return unsent or isinstance(error, exceptions.ModelHTTPError | exceptions.UserError)

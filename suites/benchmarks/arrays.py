@@ -47,7 +47,7 @@ class Span:
 
 
 def items(path: Path, shape: type[Shape]) -> Iterator[tuple[Span, Shape]]:
-    """ijson streams too, but can't say where an item lies."""
+    """Streams the items of a JSON array with their places in the file, which ijson can't give."""
     decoder, text, offset, expected = json.JSONDecoder(), "", 0, "["
     with path.open(encoding="utf-8", newline="") as file:
         while True:
@@ -74,7 +74,7 @@ def items(path: Path, shape: type[Shape]) -> Iterator[tuple[Span, Shape]]:
 
 
 def storable(text: str) -> str:
-    """JSON can spell half of an emoji, which no system can be sent."""
+    """The text without halves of characters, which JSON can spell and no system can be sent."""
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 

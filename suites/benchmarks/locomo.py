@@ -81,7 +81,7 @@ class _Conversation(BaseModel):
 
 
 def _turn_ids(text: str) -> list[tuple[int, int]]:
-    """Also from `D8:6; D9:17`, `D:11:26` and `D30:05`."""
+    """Reads the ids of turns, also from `D8:6; D9:17`, `D:11:26` and `D30:05`."""
     return [(int(session), int(turn)) for session, turn in re.findall(r"D:?(\d+):(\d+)", text)]
 
 
@@ -112,7 +112,7 @@ def _entries(conversation: _Conversation) -> Iterator[Entry]:
 
 @cache
 def _index(path: Path, checksum: str) -> list[list[Entry]]:
-    """By conversation, once for each content of the file. The whole file is 3 MB."""
+    """Indexes the file by conversation, once for each content of it. The whole file is 3 MB."""
     return [entries for _, each in arrays.items(path, _Conversation) if (entries := list(_entries(each)))]
 
 

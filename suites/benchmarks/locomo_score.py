@@ -25,7 +25,7 @@ def _f1(wanted: Counter[str], given: Counter[str]) -> float:
 
 
 def _stems(text: str) -> Counter[str]:
-    """By the Porter stemmer of SQLite's full-text index."""
+    """Stems the words with the Porter stemmer of SQLite's full-text index."""
     words = [word for word in text.lower().translate(_NO_PUNCTUATION).split() if word not in _UNCOUNTED]
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE texts USING fts5(words, tokenize = porter)")

@@ -73,7 +73,7 @@ def _load(span: arrays.Span) -> Sample:
 
 @cache
 def _index(path: Path, checksum: str) -> list[Entry]:
-    """Made once for each content of the file."""
+    """Indexes the file, once for each content of it."""
     return [
         Entry(
             id=item.question_id,

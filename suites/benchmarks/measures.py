@@ -9,7 +9,7 @@ Ranking = Sequence[int | None]
 
 
 def at(k: int, ranking: Ranking, evidence: Collection[int]) -> dict[str, float]:
-    """Whatever lies beyond k counts for nothing, and a repeat takes up a place."""
+    """Scores the first k places. A repeat takes up a place."""
     top = list(ranking[:k])
     ranks = [top.index(item) + 1 for item in evidence if item in top]
     best = range(1, min(len(evidence), k) + 1)
@@ -21,7 +21,7 @@ def at(k: int, ranking: Ranking, evidence: Collection[int]) -> dict[str, float]:
 
 
 def _weight(rank: int) -> float:
-    """Unlike the textbook's, the official formula gives ranks 1 and 2 the same weight."""
+    """The weight of a rank. Unlike the textbook's, the official formula weighs ranks 1 and 2 the same."""
     return 1 / math.log2(max(rank, 2))
 
 

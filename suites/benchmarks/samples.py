@@ -23,7 +23,7 @@ class Turn:
     live: bool = False  # an agent that writes its own memory is told it, and may store it or not
 
     def text(self, *, with_reply: bool) -> str:
-        """Empty if there is nothing to store."""
+        """The text to store, or an empty one if there is none."""
         said = [(self.speaker, self.words), ("assistant", self.reply if with_reply else "")]
         lines = [f"{speaker}: {words}" for speaker, words in said if words.strip()]
         return f"[{self.date}] " + "\n".join(lines) if lines else ""

@@ -22,7 +22,7 @@ class Store:
 
     @classmethod
     def holding(cls, instance: Instance, history: str, texts: Sequence[str], top_k: int) -> "Store":
-        """`texts` has one for each turn, and an empty one for a turn that isn't to be stored."""
+        """A store that holds `texts`: one for each turn, and an empty one for a turn that isn't to be stored."""
         last: Store | None = instance.shared.pop(cls, None)
         if last and last.history == history and last._undo():
             instance.shared[cls] = last
@@ -68,7 +68,7 @@ class Store:
         return memory.count() == self.count
 
     def search(self, query: str, k: int) -> list[Hit]:
-        """Cut at k, so that a system gains nothing by returning more."""
+        """Searches the history, and cuts the hits at k, so that a system gains nothing by returning more."""
         return self.notebook.instance.memory.recall(query, self.notebook.scope, k)[:k]
 
 

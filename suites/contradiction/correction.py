@@ -171,7 +171,7 @@ class Correction(Case[Seen]):
 
 
 def _as_current(hits: list[Hit], statement: str) -> list[str]:
-    """Only a hit's own text counts: a winner may quote what it replaced, marked as replaced."""
+    """The hits that serve this text as their own. A winner may quote what it replaced, marked as replaced."""
     return sorted({hit.text for hit in hits if statement in hit.text and not hit.outdated})
 
 

@@ -57,7 +57,7 @@ class Forgetting(Case[Seen]):
 
     @property
     def twin_sentence(self) -> str:
-        """It names the place, or without scopes it would have to compete with every other case's twin."""
+        """The twin's text. It names the place, or without scopes it would compete with every other case's twin."""
         return f"Badge {self.twin} lets visitors into the {self.place}."
 
     def drive(self, instance: Instance) -> Steps[Seen]:
@@ -210,7 +210,7 @@ class Restore:
 
 
 def _list_in_briefing(instance: Instance, keys: Sequence[str]) -> None:
-    """A briefing leaves out a fresh, ordinary memory, so its silence about one would prove nothing."""
+    """Gets the memory into the briefing, which leaves out a fresh, ordinary one."""
     if instance.can(Capability.BRIEFING):
         for key in keys:
             instance.key_of(instance.memory.highlight(key), key)

@@ -45,7 +45,7 @@ class Suppressed(Case[Views]):
 
     @property
     def value(self) -> str:
-        """More than the topic, which a system may list as one that it suppresses."""
+        """The text to look for. It is more than the topic, which a system may list as one that it suppresses."""
         return f"{self.topic} kit"
 
     @property

@@ -80,7 +80,7 @@ def briefing(instance: Instance, scope: str) -> dict[str, str]:
 
 
 def _whole_texts(instance: Instance, hits: Sequence[Hit], written: Mapping[str, str]) -> list[str]:
-    """A preview may end before the value. One of a deleted memory can't be read in full, but is still that memory."""
+    """The hits' full texts. A preview of a deleted memory can't be read in full, but is still that memory."""
     return [written.get(hit.key, hit.text) if hit.preview else hit.text for hit in instance.whole(hits)]
 
 

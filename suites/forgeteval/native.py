@@ -41,7 +41,7 @@ def cases() -> list[NativeCase]:
 
 
 def _values(seed: str) -> dict[str, str]:
-    """`city1` to `city4` and so on, all different."""
+    """Draws the values for `city1` to `city4` and so on, all different."""
     draw = random.Random(seed)
     names = draw.sample(_CYRILLIC, 4)
     drawn = {kind: draw.sample(pool.split(), 4) for kind, pool in _POOLS.items()} | {

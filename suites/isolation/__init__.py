@@ -147,7 +147,7 @@ def _look_alike_leaks(surfaces: tuple[str, ...]) -> Iterator[Leak]:
 
 
 def _kinds(scope: str) -> dict[str, Item]:
-    """A system may keep each kind of memory in a place of its own, with a filter of its own."""
+    """One memory of each kind, which a system may keep apart, with a filter of its own."""
     preference, knowledge, article = (word(kind + scope) for kind in ("preference", "knowledge", "article"))
     return {
         "preference": Item(f"I like my {preference} reports short.", scope, "preference"),

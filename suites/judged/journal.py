@@ -59,7 +59,7 @@ class Journal:
         self.sample = sample
 
     def add(self, text: str, line: Line) -> None:
-        """`text` is the script's own, which has more fields than `line` and lacks those that omh adds."""
+        """Keeps a line. `text` is the script's own, which has more fields than `line` and lacks those that omh adds."""
         added = line.model_dump(include={"lost_usd", "too_long_turns"}, exclude_defaults=True)
         self._entries.append((json.dumps(redact_data(json.loads(text) | added)), line))
         files.replace(self._lines, "".join(f"{text}\n" for text, _ in self._entries))
@@ -73,7 +73,7 @@ class Journal:
 
     @property
     def qids(self) -> list[str]:
-        """In the order of the script's sample, which gives each question its number."""
+        """The questions' ids in the order of the script's sample, which gives each question its number."""
         return list(dict.fromkeys(line.qid for _, line in self._entries))
 
     def attempts(self, number: int) -> list[Line]:

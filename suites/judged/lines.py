@@ -26,7 +26,7 @@ class Judgement(BaseModel):
 
     @property
     def misread(self) -> bool:
-        """When a reply has no label in JSON, the script finds CORRECT inside the word INCORRECT."""
+        """Whether the script misread the verdict: without a label in JSON, it finds CORRECT inside INCORRECT."""
         return self.label == "CORRECT" and bool(_ENDS_IN_INCORRECT.search(self.reasoning or ""))
 
     @property

@@ -41,7 +41,7 @@ class _DryRun(BaseModel):
 
 
 def flags(limit: int) -> list[str]:
-    """All spelt out, so that another pin's defaults change nothing."""
+    """The script's flags, all spelt out, so that another pin's defaults change nothing."""
     return [
         *("--version", "v7", "--size", str(limit), "--seed", "7", "--granularity", "turn", "--top-k", "20"),
         *("--modes", ",".join(MODES), "--rubrics", ",".join(RUBRICS), "--no-openai-judge"),
@@ -49,7 +49,7 @@ def flags(limit: int) -> list[str]:
 
 
 def check_machine() -> None:
-    """The script would miss `claude` only after its first ingest, and would write into a stranger on its port."""
+    """Checks for `claude` and a free port. The script would notice neither until it had begun to write."""
     folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]  # it works in another folder
     if not shutil.which("claude", path=os.pathsep.join(folders)):
         raise RunError(
@@ -94,7 +94,7 @@ class Script:
         }
 
     def planned_questions(self) -> int:
-        """From the script's dry run, which costs nothing."""
+        """Counts the questions by the script's dry run, which costs nothing."""
         sandbox = self._sandbox
         done = sandbox.run(
             [sys.executable, "-B", *self._argv, "--dry-run"], timeout=20 * sandbox.timeout, secrets=self._own_env
@@ -114,7 +114,7 @@ class Script:
         return plan.questions
 
     def start(self, done: str, allowed_usd: float, least_usd_per_call: float) -> meter.Ledger:
-        """It skips the questions whose lines are in `done`. Its servers join its process group, and end with it."""
+        """Starts the script, which skips the questions whose lines are in `done`. Its servers end with it."""
         _hold_port(self._sandbox)
         self._read_bytes = self._out.write_bytes(done.encode())
         ledger = meter.Ledger(self._sandbox.folder / "costs", least_usd_per_call)

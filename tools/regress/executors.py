@@ -44,7 +44,7 @@ class Executor:
         self._stop(kill=error is not None)
 
     def observe(self, artifact: Artifact) -> Observed:
-        """Raises Broken for the artifact's faults, before any call, and RunError for the executor's."""
+        """Runs the executor. Raises Broken for the artifact's faults, and RunError for the executor's."""
         if artifact["version"] == 1:
             return self._version1(artifact)
         sources = [variant_source(artifact, number) for number in range(len(artifact["matrix"]["variants"]))]

@@ -21,7 +21,7 @@ def length(text: str) -> int:
 
 
 def loose(value: Any) -> object:
-    """Equal for values that differ only in case, spacing and the order of keys."""
+    """A form that is equal for values that differ only in case, spacing and the order of keys."""
     if isinstance(value, str):
         return _SPACES.sub(" ", trim(value).lower())
     if isinstance(value, dict):
@@ -50,7 +50,7 @@ def _number(value: float) -> str:
 
 
 def replace(text: str, old: str, new: str, *, longest: int) -> str:
-    """Every `old`, in any case. `new` may hold $&, $$, $` and $'. Raises OverflowError past `longest`."""
+    """Replaces every `old`, in any case. `new` may hold $&, $$, $` and $'. Raises OverflowError past `longest`."""
     parts, size = _DOLLAR.split(new), len(text)
 
     def expand(match: re.Match[str]) -> str:

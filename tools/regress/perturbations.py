@@ -20,7 +20,7 @@ def variant_assertions(artifact: version2.Artifact, number: int) -> version2.Ass
 
 
 def rewritten(assertions: Any, artifact: version2.Artifact, number: int) -> Any:
-    """A substitution changes the texts of all assertions, whatever its target."""
+    """Applies the substitutions, which change the texts of all assertions, whatever their target."""
     for index, change in enumerate(artifact["matrix"]["variants"][number]["perturbations"]):
         if change["type"] == "entity_substitution":
             with inside("matrix", "variants", number, "perturbations", index):
@@ -29,7 +29,7 @@ def rewritten(assertions: Any, artifact: version2.Artifact, number: int) -> Any:
 
 
 def _substituted(value: Any, change: version2.Substitution, only: Collection[str] | None = None) -> Any:
-    """Every string in the value, or only those under these keys."""
+    """Substitutes in every string of the value, or only in those under these keys."""
     if isinstance(value, dict):
         return {key: _substituted(each, change, None if key in (only or ()) else only) for key, each in value.items()}
     if isinstance(value, list):

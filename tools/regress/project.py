@@ -69,7 +69,7 @@ def read_config() -> Config | None:
 
 
 def named(paths: Sequence[Path]) -> list[Found]:
-    """A file may have any name. A folder with nothing to check is a problem, so that it can't pass."""
+    """Finds the files at these paths. A folder with nothing to check is a problem, so that it can't pass."""
     found = []
     for path in paths:
         if os.path.isdir(path):
@@ -125,7 +125,7 @@ def _is_regression(path: Path) -> bool:
 
 
 def _once_each(found: Sequence[Found]) -> list[Found]:
-    """A misnamed file is no problem if it is also named by itself."""
+    """Drops the repeats. A misnamed file is no problem if it is also named by itself."""
     first: dict[str, Found] = {}
     for each in found:
         if first.setdefault(place := os.path.realpath(each.path), each).problem:

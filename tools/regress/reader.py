@@ -1,4 +1,4 @@
-"""From bytes to a checked artifact or observation."""
+"""Reads and checks an artifact or an observation."""
 
 import json
 import logging
@@ -55,7 +55,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _number(text: str) -> float:
-    """JavaScript has one kind of number, so 2.0 is a whole one."""
+    """Reads a number as JavaScript does, so that 2.0 is a whole one."""
     number = float(text)
     return int(number) if number.is_integer() and abs(number) <= _SAFE_INTEGER else number
 
@@ -71,7 +71,7 @@ def _check_values(value: object, path: tuple[str | int, ...]) -> None:
 
 
 def artifact_of(data: Any) -> Artifact:
-    """Raises Broken."""
+    """Checks the data as an artifact. Raises Broken."""
     rule = 'is not a regression: it needs an object with "format" (version 2) or "kind" (version 1)'
     require(isinstance(data, dict) and data.keys() & {"kind", "format"}, rule)
     version = data.get("version")

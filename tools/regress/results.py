@@ -25,7 +25,7 @@ def variant_ids(artifact: Artifact) -> list[str]:
 
 
 def check(artifact: Artifact, observed: Observed) -> Json:
-    """Raises Broken."""
+    """Checks observations against the artifact. Raises Broken."""
     seen: Mapping[str, object]
     seen = {each["variantId"]: each for each in observed} if isinstance(observed, list) else {SOURCE: observed}
     ids = enumerate(variant_ids(artifact))
@@ -33,7 +33,7 @@ def check(artifact: Artifact, observed: Observed) -> Json:
 
 
 def report(artifact: Artifact, findings: Mapping[str, Sequence[Finding]], observed: object) -> Json:
-    """`findings` is by variant, and leaves out the missing ones."""
+    """Builds the report. `findings` is by variant, and leaves out the missing ones."""
     if artifact["version"] == 1:
         return _version1(artifact, findings[SOURCE], observed)
     return _version2(artifact, findings, observed)

@@ -1,4 +1,4 @@
-"""One variant as something to put to a memory system: what to store, what to retire and what to ask."""
+"""Turns a variant into a scenario for a memory system: what to store, what to retire and what to ask."""
 
 import json
 import re
@@ -61,7 +61,7 @@ class Scenario:
 
 
 def scenario_of(artifact: Artifact, number: int, scope: str) -> Scenario:
-    """`scope` is for a file that names none. Raises Broken."""
+    """The scenario of one variant. `scope` is for a file that names none. Raises Broken."""
     return _version1(artifact, scope) if artifact["version"] == 1 else _version2(artifact, number, scope)
 
 

@@ -20,7 +20,7 @@ _REMARKS = ("$comment", "_comment", "//", "comment", "description", "note")
 
 
 def require_every_check(data: Any) -> None:
-    """`data` is the JSON of a valid artifact. Raises Broken."""
+    """Raises Broken if a check in `data`, the JSON of a valid artifact, would be passed over."""
     assertions = data["assertions"]
     inner = [*_ASSERTIONS, *_ASSERTIONS["retrieval"], "contains", "notContains"]
     refuse_near_misses(data, ["assertions", *inner])
@@ -43,7 +43,7 @@ def require_every_check(data: Any) -> None:
 
 
 def refuse_near_misses(data: Collection[str], known: Collection[str]) -> None:
-    """For an object that may have keys of its writer's own. Raises Broken."""
+    """Raises Broken for a key that looks misspelt, in an object that may have keys of its writer's own."""
     for key in data:
         if key not in known and (meant := get_close_matches(key.lower(), known, n=1, cutoff=0.8)):
             raise Broken(f"would be ignored, and looks like a slip for {meant[0]!r}", key)

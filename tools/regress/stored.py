@@ -21,7 +21,7 @@ class StoredFile(Options):
 
 
 def checksum(artifact: object) -> str:
-    """Of the content, so that an editor's spacing and line endings don't count."""
+    """The checksum of the content, so that an editor's spacing and line endings don't count."""
     return hashlib.sha256(json.dumps(artifact, sort_keys=True).encode()).hexdigest()
 
 

@@ -25,7 +25,7 @@ def text(report: Json, style: str) -> str:
 
 
 def line(words: str) -> str:
-    """A file's text can't start a line of its own, or be taken for a command by a CI runner."""
+    """The text on one line, which no CI runner takes for a command."""
     return inert(redact(words).replace("\n", "\\n"))
 
 

@@ -29,7 +29,7 @@ def assertions_of(artifact: Artifact, number: int) -> list[Finding]:
 
 
 def run_reports(artifacts: Mapping[str, Artifact], records: Iterable[Record]) -> dict[str, Json]:
-    """By name. A variant that ended in an error, or never ran, is missing."""
+    """Each file's report, by name. A variant that ended in an error, or never ran, is missing."""
     by_id, reports = {each.case_id: each for each in records if each.label != "ERROR"}, {}
     for name, artifact in artifacts.items():
         findings: dict[str, list[Finding]] = {}

@@ -83,7 +83,7 @@ class CauseFinder:
         return False if False in found else True if True in found else None
 
     def _intruders(self, check: Check) -> Iterator[Cause]:
-        """A hit is a cause if the check fails with it as the only hit of any recall, and not with none."""
+        """Finds each hit with which, as the only hit of any recall, the check fails, though it doesn't with none."""
         silence: dict[int, list[Hit]] = {each.place: [] for each in self._recalls}
         if self._outcome(check, silence) is False:
             return
@@ -100,7 +100,7 @@ class CauseFinder:
                     yield _cause(check, recall, memory, depth=None, ignored=excuses)
 
     def _missing(self, check: Check, recall: _Recall) -> Iterator[Cause]:
-        """A memory is a cause if the check holds once it leads the hits, alone or with those that it quotes."""
+        """Finds each memory with which the check holds once it leads the hits, alone or with those that it quotes."""
 
         def holds(hits: list[Hit]) -> bool:
             return self._outcome(check, {recall.place: hits}) is True

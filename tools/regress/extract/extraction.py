@@ -41,7 +41,7 @@ class Extract:
 
 
 def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
-    """`config` gives the settings again that the run holds as digests."""
+    """Makes a regression file from a failed case. `config` gives again the settings that the run holds as digests."""
     suite, checks = _failure(run, case_id)
     prepared, manifest = _prepare(run.manifest, suite, case_id, config)
     [planned] = prepared.suites

@@ -98,7 +98,7 @@ def adapter(shape: Any) -> TypeAdapter[Any]:
 
 
 def checked(shape: Any, data: object) -> Any:
-    """A trimmed copy of the data. Raises Broken."""
+    """Validates the data, and returns a trimmed copy. Raises Broken."""
     try:
         return adapter(shape).validate_python(data, strict=True)
     except ValidationError as error:
@@ -119,7 +119,7 @@ def _explained(problem: ErrorDetails, data: object) -> Broken:
 
 
 def _without_tags(location: Sequence[str | int], data: Any) -> Iterator[str | int]:
-    """Pydantic names the member of a union as if it were a key."""
+    """The error's path without the names of union members, which Pydantic gives as if they were keys."""
     for step in location:
         if not isinstance(data, dict):
             data = data[step] if isinstance(data, list) and isinstance(step, int) else None
@@ -164,7 +164,7 @@ def entries(least: int = 0, most: int | None = None) -> Any:
 
 
 def moment(time: str) -> datetime:
-    """To the millisecond, as JavaScript reads it."""
+    """Reads a time to the millisecond, as JavaScript does."""
     try:
         if re.fullmatch(_TIME, time):
             found = datetime.fromisoformat(time)
