@@ -24,7 +24,7 @@ def check_name(name: str) -> None:
 
 
 def runs_of(instance_folder: Path) -> list[Path]:
-    """Oldest first."""
+    """The runs under one name, oldest first."""
     return sorted(path for path in instance_folder.glob(PLACE) if path.is_dir())
 
 
@@ -40,7 +40,7 @@ def find_campaign(reference: str, results: Path) -> Path | None:
 
 
 def find_run(reference: str, results: Path) -> Path:
-    """A RUN is a folder, an instance name (its latest run) or name/date/time."""
+    """Finds a run by its folder, by an instance name (its latest run) or by name/date/time."""
     places = [Path(reference), results / reference] if reference.strip() else []
     for place in places:
         if os.path.exists(place / "manifest.json"):

@@ -59,7 +59,7 @@ def read_file(path: Path, shape: type[Shape]) -> Shape:
 def read_lines(
     path: Path, shape: type[Shape], *, torn_end: bool = False, check: Check | None = None
 ) -> Iterator[Shape]:
-    """Nothing if the file is missing. With `torn_end`, a last line that was cut off is left out."""
+    """Yields each line as a model, or none if the file is missing. `torn_end` skips a last line that was cut off."""
     try:
         with path.open("rb") as file:
             for number, line in enumerate(iter(partial(file.readline, LARGEST_LINE_BYTES + 1), b""), 1):
@@ -127,7 +127,7 @@ class Run:
         return read_lines(records_path(self.folder, suite), self.record_shape, check=check)
 
     def require_records(self) -> None:
-        """A records file that was cut short or lost would otherwise read as cases that never ran."""
+        """Raises Damaged if a records file was cut short or lost, which would read as cases that never ran."""
         for suite in filter(self.counts_records, self.summaries):
             path, counted = records_path(self.folder, suite), sum(self.summaries[suite].counts.values())
             if (found := sum(1 for _ in self.records(suite))) != counted:

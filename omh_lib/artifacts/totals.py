@@ -24,7 +24,7 @@ class GateTally:
 
 
 class Tally:
-    """Takes records one at a time, so that a large suite needs little memory."""
+    """The totals of a suite's records, read one at a time so that a large suite needs little memory."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.counts: Counter[str] = Counter()
@@ -94,7 +94,7 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 
 def overall_status(summaries: Sequence[Summary]) -> Status:
-    """The worst suite's. With no gate tested and no case judged, nothing was learnt, and that is an ERROR."""
+    """The worst status of any suite, or ERROR if no gate was tested and no case judged."""
     if all(summary.status_rules == 1 for summary in summaries):  # which ranked statuses by their exit codes
         tested: list[Status] = [summary.status for summary in summaries if summary.status != "N/A"]
         return max(tested, key=EXIT_CODES.__getitem__, default="ERROR")

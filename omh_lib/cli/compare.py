@@ -42,7 +42,7 @@ def compare(arguments: Namespace) -> int:
 
 
 def named_baseline(reference: str, results: Path) -> Run | None:
-    """None for `auto`, which depends on the candidate."""
+    """Opens the baseline that the user named. None for `auto`, which depends on the candidate."""
     return None if reference.strip().lower() == "auto" else open_run(find_run(reference, results))
 
 
@@ -73,7 +73,7 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
 
 
 def _notices(found: Comparison) -> Iterator[str]:
-    """What both runs have to say is said once."""
+    """Both runs' notices, with those that they share given once."""
     yield from (text for text in found.candidate.notices if text in found.baseline.notices)
     for side, other in ((found.baseline, found.candidate), (found.candidate, found.baseline)):
         yield from (f"{side.label}: {text}" for text in side.notices if text not in other.notices)

@@ -111,7 +111,7 @@ def _failed(summary: Summary) -> str:
 
 
 def _remarks(summary: Summary) -> list[str]:
-    """Only what explains the status, or asks the user to do something."""
+    """The lines that explain a suite's status, or ask the user to do something."""
     if summary.status == "N/A":
         return [f"N/A. {summary.not_applicable}", *(summary.notes if summary.judged else ())]
     lines = [f"gate {gate.name!r} is {gate.detail}" for gate in summary.gates if gate.held is False]

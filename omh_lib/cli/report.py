@@ -35,7 +35,7 @@ def report_run(run: Run, detailed: bool, most: int) -> None:
 
 
 def prints_instead(folder: Path) -> bool:
-    """Whether the folder is read-only, which is then said."""
+    """Whether the folder is read-only. If so, it warns that the report is printed instead."""
     if read_only := not is_writable(folder):
         logging.getLogger("omh").warning("%s is read-only, so the report is printed instead.", folder)
     return read_only

@@ -64,7 +64,7 @@ def stops(run: Run, summary: Summary) -> list[CaseCalls]:
 
 
 def examples(run: Run, suite: str, most: int) -> list[Example]:
-    """Errors first, then failures, then known gaps. A benchmark shows successes too."""
+    """The cases to show: errors first, then failures, then known gaps. A benchmark shows successes too."""
     if run.summaries[suite].sampled:
         return with_evidence(run, suite, _samples(run, suite, most))
     notable = (record for record in run.records(suite) if record.failed or record.label == "EXPECTED_GAP")
@@ -73,7 +73,7 @@ def examples(run: Run, suite: str, most: int) -> list[Example]:
 
 
 def _samples(run: Run, suite: str, most: int) -> list[Record]:
-    """Half failures, rounded up, and half successes. Either side makes up what the other lacks."""
+    """The samples to show: half failures, rounded up, and half successes. Either makes up what the other lacks."""
     turns: Counter[tuple[str, str | None]] = Counter()
     ranked: dict[bool, list[tuple[bool, int, str]]] = {True: [], False: []}
     # By id, since samples end in any order. Question types take turns, and an error has the least to show.

@@ -11,7 +11,7 @@ from ..run.spec import RunSpec, spec_of, to_flags
 
 
 def repeat_command(manifest: Manifest, suite: str, case_id: str, summary: Summary | None = None) -> str:
-    """In a run of several suites, only the summary says which of the options were for this one."""
+    """The command that runs one case again. In a run of several suites, `summary` says which options were its own."""
     spec, config = spec_of(manifest), settings.recorded_in(manifest)
     withheld = settings.withheld(config)
     everything = [*spec.options, "upgrade_from"] if len(manifest.suites) == 1 else []

@@ -41,7 +41,7 @@ class Share:
 
 
 def number(value: object) -> float | None:
-    """A suite's own fields are free-form."""
+    """The value if it is a number, since a suite's own fields are free-form."""
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
@@ -64,7 +64,7 @@ def cases(run: Run, summary: Summary) -> Iterator[Record]:
 
 
 def succeeded(record: Record, summary: Summary) -> bool | None:
-    """None for a case that wasn't judged."""
+    """Whether a case counts as passed, or None if it wasn't judged."""
     if not record.judged:
         return None
     return record.label == "PASS" if summary.sampled else not record.missed

@@ -18,7 +18,7 @@ def tables(run: Run, summary: Summary) -> Iterator[Table]:
 
 
 def tables_of(suite: str, records: Iterable[Record]) -> list[Table]:
-    """Asks the installed suite, for one case or for a folder from before tables were stored."""
+    """The installed suite's tables of these records: for one case, or a folder from before tables were stored."""
     from ..run import registry  # slow to import
 
     try:

@@ -108,7 +108,7 @@ def require_same(before: Manifest, after: Manifest) -> None:
 
 
 def difference(before: Manifest, after: Manifest) -> str | None:
-    """Records from two different tests must not end up in one folder."""
+    """The first difference that keeps two manifests' records from sharing a folder, if there is one."""
     facts: dict[str, tuple[object, object]] = {
         "the system's version": (before.subject.version, after.subject.version),
         "the binary's checksum": (before.subject.sha256, after.subject.sha256),

@@ -31,7 +31,7 @@ class Check:
 
     @classmethod
     def absent(cls, name: str, what: str, found: object, *, shown: bool) -> Self:
-        """An absence counts only where the same probe has shown a presence."""
+        """A check that nothing was found. It is unproven unless the same probe has `shown` that it can find it."""
         if found or shown:
             return cls(name, not found, f"no {what}", found)
         return cls(name, None, f"a probe that can show {what}", "it showed nothing where it should have")
@@ -48,7 +48,7 @@ class Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class Case(ABC, Generic[Observation]):
-    """A case stands alone: it may run after any others, or by itself."""
+    """One test of a system. It may run after any others, or by itself."""
 
     id: str
     category: str = "fixture"
@@ -61,7 +61,7 @@ class Case(ABC, Generic[Observation]):
 
     @abstractmethod
     def judge(self, seen: Observation) -> Verdict:
-        """A pure function of the case and the observation."""
+        """Checks what `drive` saw, as a pure function of the case and the observation."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +123,7 @@ class Options(BaseModel):
 
 
 class Suite(ABC):
-    """Asks for capabilities, never for a system by name. Its name is its entry point's."""
+    """Cases, fixtures and gates, named by an entry point. It asks for capabilities, never for a system by name."""
 
     title: ClassVar[str]
     measure: ClassVar[str] = "cases that held"  # the headline: what its share of clean cases means

@@ -41,7 +41,7 @@ class BenchmarkOptions(Options):
 
 
 class Benchmark(Suite):
-    """It measures and has no gate. `Store` gives each history a store of its own."""
+    """A suite that scores questions about histories, and has no gate. `Store` gives each history a store of its own."""
 
     version = 2
     samples = True
@@ -59,7 +59,7 @@ class Benchmark(Suite):
 
     @abstractmethod
     def sampled(self) -> Sequence[Entry]:
-        """Those that the options choose, with each history's together."""
+        """The questions that the options choose, with each history's together."""
 
     @cached_property
     def _entries(self) -> Sequence[Entry]:
@@ -108,7 +108,7 @@ class Benchmark(Suite):
         return fixtures(self.options.top_k, self.examiners, rules)
 
     def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
-        """A history is never split. Waiting for a model takes longer than a start, so with one each is a batch."""
+        """Batches of whole histories. With a model each history is a batch, since the wait outlasts a start."""
         batches: list[list[Question]] = []
         turns = _BATCH_TURNS
         for _, group in groupby(_questions(cases), key=lambda case: case.entry.history):

@@ -53,7 +53,7 @@ class CaseIndex:
 
 
 def _offsets(path: Path) -> Iterator[int]:
-    """Of the lines that `read_lines` reads."""
+    """The offsets of the lines that `read_lines` reads."""
     if path.exists():
         with path.open("rb") as file:
             offset = 0
@@ -70,7 +70,7 @@ def _line(path: Path, offset: int) -> bytes:
 
 
 def _row(suite: str, number: int, record: Record) -> list[object]:
-    """In the order that search.js unpacks."""
+    """A case's row of the search index, in the order that search.js unpacks."""
     gist = wording.gist(record)
     evidence = [text for each in record.evidence for text in (each.check, each.expected, each.seen)]
     words = dict.fromkeys([*evidence, record.reason or "", *_texts([record.fields, record.failures])])

@@ -26,11 +26,11 @@ class Catalog:
         self._known: dict[Path, tuple[object, Entry]] = {}
 
     def entries(self) -> dict[str, Entry]:
-        """By place, as the folder is now."""
+        """The runs that the folder holds now, by place."""
         return {entry.place: entry for entry in self._walk(self.root)}
 
     def without_root(self, error: Exception) -> str:
-        """An exported page shouldn't tell where its maker keeps files."""
+        """The message without the results folder's path, which an exported page shouldn't tell."""
         return str(error).replace(str(self.root), self.root.name) if self.root.name else str(error)
 
     def _walk(self, folder: Path) -> Iterator[Entry]:
@@ -68,7 +68,7 @@ class Catalog:
         return self._known[folder][1]
 
     def _state(self, folder: Path) -> object:
-        """Of every file that the site may read. It refuses those that it must not."""
+        """The state of every file that the site may read. It refuses those that it must not."""
         if (calls := folder / "calls").is_symlink() and not self._holds(calls):
             raise _leads_outside(calls)
         state = {}

@@ -20,7 +20,7 @@ def check_target(target: Path, root: Path) -> None:
 
 
 def export(site: Site, target: Path) -> int:
-    """Returns the number of files. Whatever else an earlier export's folder holds, such as .git, stays."""
+    """Writes the site, and returns the number of files. Anything else in an earlier export, such as .git, stays."""
     try:
         target.mkdir(parents=True, exist_ok=True)
         (target / EXPORT_MARK).write_text(f"`omh browse --export` wrote this folder, and may replace {RUNS}/ in it.\n")

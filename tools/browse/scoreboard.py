@@ -33,7 +33,7 @@ class Result:
 
     @property
     def share(self) -> tuple[int, int] | None:
-        """The cases that ran before an error are not the suite."""
+        """The suite's clean and judged cases, or None after an error, when only some of them ran."""
         return None if self.summary.status == "ERROR" else wording.headline(self.summary)
 
 

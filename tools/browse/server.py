@@ -45,7 +45,7 @@ class Server(ThreadingTCPServer):
 
 
 def listen(port: int) -> Server:
-    """On any free port, for 0."""
+    """A server on this port, or on any free one for 0."""
     remedy = "Give another, or leave --port out for any free one."
     if port in PROTECTED_PORTS:
         raise UsageError(f"Port {port} is protected, because a production memory may need it. {remedy}")

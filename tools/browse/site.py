@@ -52,7 +52,7 @@ class Site:
                     yield from (f"{RUNS}/{place}/{suite}/{n}.html" for n in range(1, len(index.offsets) + 1))
 
     def file(self, path: str) -> bytes | None:
-        """A path is only ever looked up among the known names. It is never joined to a folder."""
+        """The content at an address. The path is looked up among the known names, and never joined to a folder."""
         text = (
             _ASSETS[path]() if path in _ASSETS else self._overview(path) if path in _OVERVIEWS else self._of_run(path)
         )

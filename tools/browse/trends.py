@@ -26,7 +26,7 @@ class Trend:
 
 
 def trends(runs: Iterable[Run]) -> dict[Row, list[Trend]]:
-    """A suite that met only one version has no trend."""
+    """Each system's trends, for the suites that ran on several of its versions."""
     return {
         row: [_trend(line) for results in suites.values() if len(line := _by_version(results)) > 1]
         for row, suites in candidates(runs).items()
@@ -34,7 +34,7 @@ def trends(runs: Iterable[Run]) -> dict[Row, list[Trend]]:
 
 
 def _by_version(results: list[Result]) -> list[Result]:
-    """A version that can't be ordered comes last."""
+    """One result for each version, in order. A version that can't be ordered comes last."""
     found: dict[str, list[Result]] = {}
     for result in results:
         if result.run.manifest.subject.version:

@@ -32,7 +32,7 @@ def render(campaign: Campaign) -> str:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """Escapes a cell that a spreadsheet would run as a formula."""
     text = printable(text)
     return f"'{text}" if text.startswith(("\t", "\n")) or text.lstrip().startswith(("=", "+", "-", "@")) else text
 
@@ -45,7 +45,7 @@ def _rows(run: Run) -> Iterator[tuple[str, str, str, str]]:
 
 
 def _metrics(record: Record, summary: Summary) -> Iterator[tuple[str, str]]:
-    """What is unknown is empty, and never 0: an error must not lower a mean."""
+    """A record's metrics, by name. What is unknown is empty and never 0, since an error must not lower a mean."""
     passed = None if summary.status == "INVALID" else succeeded(record, summary)
     yield f"category={record.category or ''}", _figure(passed)
     yield "Run duration (ms)", _figure(record.elapsed_ms)

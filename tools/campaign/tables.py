@@ -116,7 +116,7 @@ class _Pair:
 
 
 def _pairs(entries: Sequence[Entry]) -> Iterator[_Pair]:
-    """Against no-memory, then against in-context, then between the others."""
+    """The pairs of experiments that took the same test, those with a yardstick first."""
     for second, first in combinations(sorted(entries, key=lambda entry: entry.rank), 2):
         if _test(first) == _test(second) and (shared := first.scores.samples.keys() & second.scores.samples.keys()):
             leads = [first.scores.samples[key] - second.scores.samples[key] for key in shared]
@@ -124,12 +124,12 @@ def _pairs(entries: Sequence[Entry]) -> Iterator[_Pair]:
 
 
 def _test(entry: Entry) -> tuple[object, ...]:
-    """A right answer, evidence in the top 5 and evidence in the top 50 are different kinds of success."""
+    """What an entry's passes mean: a right answer, evidence in the top 5 and in the top 50 all differ."""
     return entry.run.manifest.suite_versions.get(entry.suite), entry.scores.summary.measure
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Among many tests, some small p-values arise by chance. These allow for that."""
+    """The p-values with Holm's correction, since among many tests some small ones arise by chance."""
     adjusted, highest = [0.0] * len(p_values), 0.0
     for smaller, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[index] = highest = max(highest, min(1.0, p_values[index] * (len(p_values) - smaller)))

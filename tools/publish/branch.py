@@ -62,7 +62,7 @@ class Branch:
         self._git("init", "--quiet", "--bare", "--template=")
 
     def fetch(self) -> None:
-        """Only the tip: the history isn't needed to add to it."""
+        """Fetches only the branch's tip, since adding to it needs no history."""
         remedy = "Check the URL, the network and the login; over HTTP, HARNESS_PUSH_TOKEN gives one."
         listed = self._git("ls-remote", "--", self.remote.url, _REF, remedy=remedy)
         self.tip = None
@@ -71,7 +71,7 @@ class Branch:
             self.tip = self._git("rev-parse", "FETCH_HEAD")
 
     def files(self, folder: str) -> dict[str, Entry]:
-        """By path from the branch's root."""
+        """The files in a folder of the branch, by path from its root."""
         listed = self._git("ls-tree", "-r", "-z", self.tip, "--", folder) if self.tip else ""
         rows = (row.split("\t", 1) for row in listed.split("\0") if row)
         return {path: Entry(facts.split()[0], facts.split()[2]) for facts, path in rows}
@@ -81,7 +81,7 @@ class Branch:
             self._git(f"--work-tree={folder.resolve()}", "read-tree", "--reset", "-u", self.tip)
 
     def store_files(self, paths: Sequence[Path]) -> list[Entry]:
-        """Byte for byte, whatever the user's filters and ignore files say."""
+        """Stores files in git byte for byte, whatever the user's filters and ignore files say."""
         blobs = self._git("hash-object", "-w", "--no-filters", "--", *(str(path.absolute()) for path in paths))
         return [Entry("100644", blob) for blob in blobs.split()]
 
@@ -98,12 +98,12 @@ class Branch:
         return self._git("commit-tree", *parent, self._git("write-tree"), feed=message)
 
     def push(self, commit: str) -> None:
-        """Never forced, so it fails if the branch has moved since the fetch."""
+        """Pushes without force, so it fails if the branch has moved since the fetch."""
         remedy = f"Check that the login may push to the branch {BRANCH}; HARNESS_PUSH_TOKEN gives another."
         self._git("push", "--quiet", "--", self.remote.url, f"{commit}:{_REF}", remedy=remedy)
 
     def _configure(self, settings: Settings) -> None:
-        """Through the environment, after any settings that the caller passed the same way."""
+        """Gives git settings through the environment, after any that the caller passed the same way."""
         for key, value in settings:
             count = int(self._env.get("GIT_CONFIG_COUNT") or 0)
             self._env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}

@@ -89,7 +89,7 @@ def _checked_run(folder: Path) -> Run:
 
 
 def _checked_files(folder: Path) -> list[Path]:
-    """Hidden files are drafts or a file manager's. A branch never forgets, so a doubtful file stops the push."""
+    """The files to publish, without hidden ones. A branch never forgets, so a doubtful file stops the push."""
     secrets.conceal_urls_in_environment()
     found = []
     for path in sorted(folder.rglob("*")):
@@ -105,7 +105,7 @@ def _checked_files(folder: Path) -> list[Path]:
 
 
 def _add(branch: Branch, run: Run, files: Mapping[str, Entry]) -> Published:
-    """Made afresh on each tip, so that there is never a merge and `latest` can't conflict."""
+    """Adds the run on top of the branch's tip, so that there is never a merge and `latest` can't conflict."""
     home = f"{ROOT}/{run.manifest.name}/"
     there = _under(home, branch.files(home))
     slot = _slot(run, files, there)

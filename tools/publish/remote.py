@@ -36,7 +36,7 @@ class Remote:
 
 
 def find_remote(given: str | None) -> Remote:
-    """From a URL, a path or the name of one of the checkout's remotes, by default origin."""
+    """Finds the remote by a URL, a path or the name of one of the checkout's remotes, by default origin."""
     if given is not None and not given.strip():
         raise UsageError("--remote is empty. Give it a URL, or leave it out to publish to origin.")
     name = given or "origin"

@@ -26,7 +26,7 @@ _ARTIFACT = Path("artifact")
 
 
 def publish() -> int:
-    """Whatever fails, what follows it is still done: compare, publish, attach. The verdict is the test step's."""
+    """Compares, publishes and attaches, each even if the one before failed. The verdict is the test step's."""
     if not (runs := all_runs(_RESULTS)):
         raise RunError("There is nothing to publish: the run stopped before it had a folder. See the step before.")
     folder = runs[-1].resolve()
@@ -88,7 +88,7 @@ def _compare(baseline: str, candidate: Path, results: Path) -> int:
 
 
 def _attach(folder: Path, pattern: str) -> None:
-    """Keeps name/date/time, so that the unpacked artifact is a results folder."""
+    """Copies files to the CI artifact under name/date/time, so that it unpacks to a results folder."""
     for path in folder.glob(pattern):
         if path.is_file() and not path.is_symlink():
             copy = _ARTIFACT / path.relative_to(folder.parents[2])

@@ -22,7 +22,7 @@ class Job:
 
     @property
     def options(self) -> list[str]:
-        """For `omh run`."""
+        """The options for `omh run`."""
         options = ["--omnimem", self.version, "--name", self.name, "--suites", self.suites, "--strict"]
         return [*options, "--enrichment"] if self.enrich else options
 
@@ -59,7 +59,7 @@ def _from_inputs(env: Mapping[str, str]) -> tuple[str, list[str]]:
 
 
 def _suites(listing: str) -> str:
-    """Only the shape: `omh run` knows the names."""
+    """Checks the form of a list of suites. `omh run` checks the names."""
     names = listing.replace(",", " ").split() or ["core"]
     if not all(map(_SUITES.fullmatch, names)):
         raise UsageError(f"The suites {listing!r} are not a list of names. Write it like core or s6,s7.")

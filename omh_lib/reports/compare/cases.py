@@ -20,7 +20,7 @@ class State(IntEnum):
 
 
 class Result(NamedTuple):
-    """The little that has to be kept of each record."""
+    """The parts of a record that a comparison uses."""
 
     state: State
     label: str
@@ -53,7 +53,7 @@ def _result(record: Record) -> Result:
 
 
 def _results(run: Run, suite: str) -> dict[str, Result]:
-    """The original harness repeats some ids; the worst result stands for them."""
+    """Each case's result, by id. Where the original harness repeats an id, the worst one."""
     if run.unpublished(suite):
         return dict.fromkeys(run.summaries[suite].failing_ids, Result(State.FAILING, "FAIL"))
     results: dict[str, Result] = {}
@@ -102,7 +102,7 @@ def _worse(old: Result, new: Result) -> bool:
 
 
 def _fixed(old: Result, new: Result) -> bool:
-    """A failure that has merely been listed as a known gap is not fixed."""
+    """Whether a case is fixed. A failure that has merely been listed as a known gap is not."""
     if new.state == State.GAP:
         return old.state == State.FAILING and set(new.bad_checks) < set(old.bad_checks)
     return new.state == State.CLEAN and old.state > State.CLEAN

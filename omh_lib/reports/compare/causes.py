@@ -126,7 +126,7 @@ def _doubt(baseline: Run, candidate: Run, shared: Sequence[SuiteChange]) -> str 
 
 
 def _same_build(before: Manifest, after: Manifest) -> bool | None:
-    """None where no checksum covers all of the build."""
+    """Whether two runs tested the same build, or None where no checksum covers all of it."""
     if _build(before) != _build(after):
         return False
     subjects = (before.subject, after.subject)

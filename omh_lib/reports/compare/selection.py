@@ -27,7 +27,7 @@ def _finished(folders: Iterable[Path]) -> Iterator[Run]:
 
 
 def newest(results: Path) -> Run | None:
-    """Of runs that began in the same second, the one that ended last."""
+    """The finished run that began last. Of runs that began in the same second, the one that ended last."""
     return max(_finished(all_runs(results)), key=_age, default=None)
 
 

@@ -13,7 +13,7 @@ def _enriched(enrichment: bool) -> str:
 
 
 def labels(baseline: Run, candidate: Run) -> tuple[str, str]:
-    """The first of these that tells the two apart."""
+    """Labels that tell two runs apart: their versions, else their enrichment, else their names."""
     one_system = wording.system_name(baseline.manifest) == wording.system_name(candidate.manifest)
     before, after = (
         (

@@ -28,7 +28,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
 
 @cache
 def stylesheet() -> Markup:
-    """With the fonts inside it."""
+    """The pages' CSS, with the fonts inside it."""
     faces = [
         f'@font-face {{ font-family: "{family}"; font-weight: {weight}; '
         f"src: url(data:font/woff2;base64,{base64.b64encode((_HERE / 'fonts' / name).read_bytes()).decode()}); }}\n"
@@ -46,7 +46,7 @@ def _figure(value: float | None) -> str:
 
 
 def _column_kinds(rows: Sequence[Sequence[object]], count: int) -> list[str]:
-    """Figures line up on the right, and words on the left."""
+    """Each column's CSS class: figures line up on the right, and words on the left."""
     return ["words" if any(_WORD.match(str(row[n])) for row in rows) else "figure" for n in range(count)]
 
 
