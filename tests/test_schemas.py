@@ -10,6 +10,8 @@ import pytest
 from harness import ROOT
 
 from omh_lib.artifacts import schemas
+from omh_lib.errors import UsageError
+from omh_tools.campaign.snapshot_schema import check_snapshot
 
 RELEASED = ROOT / "tests" / "released"
 OLD, NEW = (next(RELEASED.glob(f"results/reference-{version}/2*/*")) for version in ("7.0.8", "7.0.9"))
@@ -98,3 +100,12 @@ def test_lines_of_one_shape_reach_jsonschema_once(monkeypatch, name, fields):
 def test_other_commands_do_not_import_jsonschema():
     modules = "omh_lib.cli.report, omh_lib.cli.run, omh_lib.cli.compare, omh_tools.campaign.folder_commands"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'jsonschema' not in sys.modules"], check=True)
+
+
+def test_a_snapshot_is_held_to_its_schema_file(tighten):
+    [path] = RELEASED.glob("campaigns/finished/run_config.*.yaml")
+    check_snapshot(path)
+    tighten("campaign", "run_name", {"type": "integer"})
+    line = next(n for n, text in enumerate(path.read_text().splitlines(), 1) if text.startswith("run_name:"))
+    with pytest.raises(UsageError, match=f"{path.name}, line {line}: run_name: "):
+        check_snapshot(path)
