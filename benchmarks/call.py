@@ -10,8 +10,7 @@ from statistics import median
 
 import httpx
 
-from omh_lib.instances.clients.mcp_http import McpHttpClient
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import McpClient, Sandbox
 
 from .measuring import Figure
 
@@ -24,7 +23,7 @@ class _Trivial(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        body = json.dumps({"id": request["id"], "result": {"content": [{"type": "text", "text": "{}"}]}}).encode()
+        body = json.dumps({"id": request.get("id"), "result": {"content": [{"type": "text", "text": "{}"}]}}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
@@ -39,8 +38,7 @@ def measure(folder: Path) -> Iterator[Figure]:
     with Sandbox() as sandbox:
         sandbox.env["PYTHONPATH"] = str(Path(__file__).parents[1])
         sandbox.spawn([sys.executable, "-m", __name__, str(sandbox.port())])
-        sandbox.wait_until(lambda: True)
-        url, client = f"http://127.0.0.1:{sandbox.port()}/mcp", McpHttpClient(sandbox)
+        url, client = f"http://127.0.0.1:{sandbox.port()}/mcp", McpClient.http(sandbox, "/mcp")
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "health", "arguments": {}}}
         fresh = httpx.Client(trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
         with fresh, httpx.Client(trust_env=False) as kept:

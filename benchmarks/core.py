@@ -45,7 +45,7 @@ def _make_plain() -> None:
 
 def _time_waits() -> dict[str, list[float]]:
     """Fills up with the seconds of every call, subcommand and start: fixtures and the baseline too."""
-    from omh_lib.instances.clients.mcp_http import McpHttpClient
+    from omh_lib.api import McpClient
     from omh_systems.omnimem.connection import Connection
 
     waits: dict[str, list[float]] = defaultdict(list)
@@ -60,7 +60,7 @@ def _time_waits() -> dict[str, list[float]]:
 
         return call
 
-    patch.object(McpHttpClient, "call", timed(McpHttpClient.call, "{}")).start()
+    patch.object(McpClient, "call", timed(McpClient.call, "{}")).start()
     patch.object(Connection, "lines", timed(Connection.lines, "`{}` process")).start()
     patch.object(Connection, "serve", timed(Connection.serve, "`serve` start-up")).start()
     return waits

@@ -3,9 +3,16 @@
 from .artifacts.models import Breakdown, Record, Table
 from .errors import Indeterminate, RunError, SetupRequired, UsageError
 from .instances.budget import OverBudget
+from .instances.clients.bridge import Bridge, Refused
+from .instances.clients.mcp import McpClient
 from .instances.features import BriefingSections, SessionHook, ToolList
+from .instances.install.cache import cached
+from .instances.install.download import WrongChecksum, download, download_text
+from .instances.install.environments import PackagePin
+from .instances.install.model import fetch_model
 from .instances.instance import Instance
 from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Outcome, Stored
+from .instances.packaged import NodeSystem, PythonSystem
 from .instances.router import Note, Packet, Router, Standing
 from .instances.sandbox import Sandbox
 from .instances.system import Build, Profile, Request, System
@@ -18,6 +25,7 @@ __all__ = [
     "AuditRow",
     "Baseline",
     "Breakdown",
+    "Bridge",
     "BriefingSections",
     "Build",
     "Capability",
@@ -32,16 +40,21 @@ __all__ = [
     "Indeterminate",
     "Instance",
     "Item",
+    "McpClient",
     "Memory",
     "MissingData",
+    "NodeSystem",
     "Note",
     "Options",
     "Oracle",
     "Outcome",
     "OverBudget",
+    "PackagePin",
     "Packet",
     "Profile",
+    "PythonSystem",
     "Record",
+    "Refused",
     "Request",
     "Router",
     "RunError",
@@ -57,7 +70,12 @@ __all__ = [
     "ToolList",
     "UsageError",
     "Verdict",
+    "WrongChecksum",
     "baseline",
+    "cached",
     "check_suite",
     "check_system",
+    "download",
+    "download_text",
+    "fetch_model",
 ]

@@ -10,11 +10,8 @@ from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
-from omh_lib.api import RunError
+from omh_lib.api import RunError, Sandbox, cached
 from omh_lib.common.secrets import public_url, redact
-from omh_lib.instances.install.download import cache_entry
-from omh_lib.instances.processes import TimedOut, run_program
-from omh_lib.instances.sandbox import call_timeout, download_environment
 
 log = logging.getLogger("omh")
 
@@ -42,22 +39,20 @@ class Repository(BaseModel):
         """Raises RunError, ending in `remedy`, if the copy in this folder can't be used."""
 
     def fetch(self) -> None:
-        """The folder appears only once it has passed `check`. A damaged one is replaced."""
-        if self._usable():  # before the lock, so that a read-only cache will do
-            return
+        """Checks the commit out, unless a sound copy is there. The folder appears only once it has passed `check`."""
+        cached(self.folder, self._usable, self._fill)
+
+    def _fill(self) -> None:
         draft = self.folder.with_name(f"{self.folder.name}.part")
-        with cache_entry(self.folder):
-            if self._usable():
-                return
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            self._check_out(draft)
+            self.check(draft, f"Check the [{self.table}] pin.")
+            shutil.rmtree(self.folder, ignore_errors=True)
+            draft.rename(self.folder)
+        finally:
             shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            try:
-                self._check_out(draft)
-                self.check(draft, f"Check the [{self.table}] pin.")
-                shutil.rmtree(self.folder, ignore_errors=True)
-                draft.rename(self.folder)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
 
     def _usable(self) -> bool:
         if not self.folder.is_dir():
@@ -89,11 +84,9 @@ class Repository(BaseModel):
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    env = download_environment() | {name: os.environ[name] for name in _GIT_VARIABLES if name in os.environ}
-    try:
-        return run_program(["git", *arguments], env | {"GIT_TERMINAL_PROMPT": "0"}, folder, 20 * call_timeout())
-    except TimedOut as error:
-        raise RunError(redact(str(error))) from None
+    env = {name: os.environ[name] for name in _GIT_VARIABLES if name in os.environ} | {"GIT_TERMINAL_PROMPT": "0"}
+    with Sandbox() as sandbox:
+        return sandbox.run(["git", "-C", folder, *arguments], timeout=20 * sandbox.timeout, secrets=env)
 
 
 def _require(done: subprocess.CompletedProcess[str], problem: str, remedy: str) -> None:

@@ -2,20 +2,23 @@
 
 import uuid
 from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
 from typing import ClassVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict
 
-from omh_lib.api import ToolList
-from omh_lib.instances.clients import mcp_stdio, tool_list
-from omh_lib.instances.install import interpreters, npm
-from omh_lib.instances.install.environments import Environment
-from omh_lib.instances.memory import Capability, Dump, Hit, Item, Outcome, Stored
-from omh_lib.instances.packaged import PackagedSystem
-from omh_lib.instances.sandbox import Sandbox
-from omh_lib.instances.system import Build
+from omh_lib.api import (
+    Capability,
+    Dump,
+    Hit,
+    Item,
+    McpClient,
+    NodeSystem,
+    Outcome,
+    PackagePin,
+    Sandbox,
+    Stored,
+    ToolList,
+)
 
 _USED = {
     "create_entities": ("entities",),
@@ -43,11 +46,8 @@ class _Graph(BaseModel):
     entities: list[_Entity]
 
 
-_ENTITIES, _GRAPH = TypeAdapter(list[_Entity]), TypeAdapter(_Graph)
-
-
 class ServerMemoryDriver(ToolList):
-    def __init__(self, client: mcp_stdio.McpStdioClient) -> None:
+    def __init__(self, client: McpClient) -> None:
         self._client = client
 
     def remember(self, text: str, scope: str) -> Outcome:
@@ -85,25 +85,26 @@ class ServerMemoryDriver(ToolList):
         return Dump({entity.name: entity.model_dump_json() for entity in self._entities("read_graph")})
 
     def tool_problems(self) -> dict[str, list[str]]:
-        return tool_list.problems({self._client.protocol: self._client.list_tools()}, _USED)
+        return self._client.tool_problems(_USED)
 
     def _create(self, texts: Sequence[str], *, bulk: bool) -> list[Outcome]:
         # A search matches the type too, so any word there would be found in every memory.
         entities = [{"name": uuid.uuid4().hex, "entityType": "", "observations": [text]} for text in texts]
-        created = self._client.parsed(_ENTITIES, "create_entities", {"entities": entities}, bulk=bulk)
+        created = self._client.parsed(list[_Entity], "create_entities", {"entities": entities}, bulk=bulk)
         made = {entity.name: Outcome(entity.name) for entity in created}
         return [made.get(str(each["name"]), Outcome(refusal="The server created no entity.")) for each in entities]
 
     def _entities(self, tool: str, **arguments: object) -> list[_Entity]:
-        return self._client.parsed(_GRAPH, tool, arguments).entities
+        return self._client.parsed(_Graph, tool, arguments).entities
 
 
-class ServerMemory(PackagedSystem):
+class ServerMemory(NodeSystem):
     """@modelcontextprotocol/server-memory from npm; ==VERSION picks a release."""
 
     name = "server-memory"
+    pin = PackagePin(package="@modelcontextprotocol/server-memory", version="2026.8.31")
     oldest = "2026.8.31"
-    timing = mcp_stdio.TIMING
+    timing = McpClient.STDIO_TIMING
     capabilities = frozenset(
         {
             Capability.PERSISTENT,
@@ -118,15 +119,6 @@ class ServerMemory(PackagedSystem):
     key_packages = ("@modelcontextprotocol/sdk",)
     variables: ClassVar = {"MEMORY_FILE_PATH": "<data>/memory.jsonl"}
 
-    @cached_property
-    def _installed(self) -> tuple[Path, str, Environment]:
-        return *interpreters.node(), npm.ensure(self.pin)
-
-    def install(self) -> Build:
-        _, version, environment = self._installed
-        return self.describe(environment, {"node": version})
-
     def start(self, sandbox: Sandbox) -> ServerMemoryDriver:
-        node, _, environment = self._installed
         self.prepare(sandbox)
-        return ServerMemoryDriver(mcp_stdio.McpStdioClient(sandbox, [node, npm.program(environment, self.pin)]))
+        return ServerMemoryDriver(McpClient.stdio(sandbox, self.command()))

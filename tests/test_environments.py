@@ -229,3 +229,48 @@ def test_no_key_reaches_an_install(monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "HF_TOKEN", "UV_PUBLISH_TOKEN", "FORGEJO_TOKEN"):
         monkeypatch.setenv(name, "invented-secret")
     assert "invented-secret" not in uv_settings()[0].values()
+
+
+PLUGIN = """
+from pathlib import Path
+from omh_lib.api import PackagePin, PythonSystem
+from omh_systems.yardsticks.in_memory import WordStore
+
+class Toy(PythonSystem):
+    name = "toy"
+    pin = PackagePin(package="toy-store", version="1.0")
+    known_gaps = Path(__file__).with_name("gaps.toml")
+
+    def start(self, sandbox):
+        said = sandbox.run([*self.command("python"), "-c", "import toy_store"]).stdout
+        assert said.strip() == self.pin.version
+        return WordStore()
+"""
+
+
+def test_a_plugin_has_its_own_pin_and_gaps_and_needs_no_model(omh, tmp_path):
+    (info := tmp_path / "site" / "toy-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: toy\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[omh.systems]\ntoy = toy_system:Toy\n")
+    (info.parent / "toy_system.py").write_text(PLUGIN)
+    gap = {"suite": "smoke", "check": "never-made", "versions": ">=2", "reason": "It is a toy.", "source": "its README"}
+    (gaps := info.parent / "gaps.toml").write_text("[[gap]]\n" + "".join(f'{k} = "{v}"\n' for k, v in gap.items()))
+    (lock := tmp_path / "pins.lock").write_text('[toy]\nversion = "2.0"')
+    omh.env |= {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "UV_", "OMH_DATA"))}
+    omh.env |= {
+        "PYTHONPATH": str(info.parent),
+        "OMH_LOCK": str(lock),
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_CACHE": str(tmp_path),
+    }
+
+    run = omh("run", "--system", "toy", "--suites", "smoke").run
+    details = run.json("manifest.json")["system"]["details"]
+    assert (run.statuses, details["packages"], list(details["runtime"])) == (
+        {"smoke": "PASSED"},
+        {"toy-store": "2.0"},
+        ["python"],
+    )
+    assert omh("run", "--system", "mem0", "--suites", "smoke", "--dry-run").code == 0  # the table is no stranger to it
+    gaps.write_text(gaps.read_text().replace("smoke", "smok"))
+    assert f"{gaps}: Unknown suite 'smok'" in omh("run", "--system", "toy", "--suites", "smoke").err

@@ -11,7 +11,7 @@ from omh_lib.run.gaps import known_gaps, read_gaps
 from omh_lib.run.plan import SuitePlan
 from omh_lib.run.records import record_of, summarise
 
-SHIPPED = ROOT / "fixtures" / "known-gaps" / "omnimem.toml"
+SHIPPED = ROOT / "systems" / "omnimem" / "known-gaps.toml"
 HELD = Check("suppressed:briefing:stale_memories", True, "nothing", "")
 LEAKED = replace(HELD, held=False)
 

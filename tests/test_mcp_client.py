@@ -9,10 +9,12 @@ from stand_ins.loopback import Loopback, Reply, stalling
 from stand_ins.scripted import scripted
 from stand_ins.toy_omnimem import EMPTY_EVENT, STREAM, answer_to, streamed, text_result
 
-from omh_lib.errors import RunError
+from omh_lib.api import Indeterminate, RunError
 from omh_lib.instances.clients import mcp_http, sse
-from omh_lib.instances.clients.mcp import ToolList, ToolReply
-from omh_lib.instances.clients.mcp_http import McpHttpClient
+from omh_lib.instances.clients.mcp_http import HttpTransport
+from omh_lib.instances.clients.mcp_messages import ToolReply
+from omh_lib.instances.clients.tool_list import Listing
+from omh_lib.instances.deadline import Deadline
 
 JSON = {"Content-Type": "application/json"}
 # U+2028 ends a line for Python, but not for SSE.
@@ -28,9 +30,7 @@ def peer():
 
 @pytest.fixture
 def client(peer):
-    client = McpHttpClient(peer.sandbox)
-    client.initialize()
-    return client
+    return peer.client()
 
 
 def test_the_handshake_and_its_headers(peer, client):
@@ -127,6 +127,7 @@ def test_an_unreadable_reply_is_an_error_that_quotes_the_request(peer, client, r
     peer.on_call(reply)
     with pytest.raises(RunError, match=problem) as caught:
         client.call("recall", {"query": "kiln"})
+    assert isinstance(caught.value, Indeterminate) == ("broke" in problem)
     assert 'Request: recall {"query": "kiln"}' in str(caught.value)
     assert len(peer.calls) == len(peer.sandbox.trace.calls) == 1
 
@@ -134,16 +135,18 @@ def test_an_unreadable_reply_is_an_error_that_quotes_the_request(peer, client, r
 def test_silence_times_out_and_the_call_is_not_sent_again(peer, client):
     over = threading.Event()
     peer.on_call(lambda request: over.wait() and Reply(b""))
-    with pytest.raises(RunError, match=r"did not answer in 0.2 s.*OMH_TIMEOUT"):
-        client.call("remember", {}, timeout=0.2)
+    peer.sandbox.timeout = 0.2
+    with pytest.raises(Indeterminate, match=r"did not answer in 0.2 s.*OMH_TIMEOUT"):
+        client.call("remember", {})
     over.set()
     assert len(peer.calls) <= 1
 
 
 def test_endless_keep_alives_time_out(peer, client):
     peer.on_call(lambda request: Reply(itertools.repeat(b": keep-alive\n\n"), 200, STREAM))
-    with pytest.raises(RunError, match=r"did not answer in 0.2 s"):
-        client.call("recall", {}, timeout=0.2)
+    peer.sandbox.timeout = 0.2
+    with pytest.raises(Indeterminate, match=r"did not answer in 0.2 s"):
+        client.call("recall", {})
 
 
 @pytest.mark.parametrize("headers", [STREAM, JSON])
@@ -161,17 +164,16 @@ def test_a_proxy_in_the_environment_is_not_used(peer, monkeypatch):
             for spelling in (name, name.lower()):
                 monkeypatch.setenv(spelling, "" if name == "NO_PROXY" else proxy.url)
         peer.says("direct")
-        client = McpHttpClient(peer.sandbox)
-        assert client.is_up()
-        client.initialize()
-        assert client.call("health", {}).text == "direct"
+        assert HttpTransport(peer.sandbox, "/mcp", {}).is_up("/healthz")
+        assert peer.client().call("health", {}).text == "direct"
     assert proxy.requests == []
 
 
 @pytest.mark.parametrize(("status", "up"), [(200, True), (404, True), (503, False)])
-def test_a_server_is_up_when_healthz_says_so_or_does_not_exist(peer, client, status, up):
+def test_a_server_is_up_when_its_health_path_says_so_or_does_not_exist(peer, status, up):
     peer.server.answer = lambda request: Reply(b"", status)
-    assert client.is_up() is up
+    assert HttpTransport(peer.sandbox, "/mcp", {}).is_up("/ready") is up
+    assert [request.path for request in peer.server.requests] == ["/ready"]
 
 
 def plain(request, result):
@@ -221,25 +223,24 @@ def test_a_server_that_waits_for_the_response_to_its_ping_gets_it(peer, client):
     assert (response.body, response.headers["mcp-session-id"]) == ({"jsonrpc": "2.0", "id": 2, "result": {}}, "toy")
 
 
-def test_the_revision_that_the_server_chose_is_used_or_refused(peer, client):
+def test_the_revision_that_the_server_chose_is_used_or_refused(peer):
     peer.server.answer = lambda request: plain(request, {"protocolVersion": "2025-03-26"})
-    client.initialize()
+    peer.client()
     assert peer.server.requests[-1].headers["mcp-protocol-version"] == "2025-03-26"
     peer.server.answer = lambda request: plain(request, {"protocolVersion": "1999-01-01"})
     with pytest.raises(RunError, match=r"(?s)doesn't speak.*1999-01-01"):
-        client.initialize()
+        peer.client()
 
 
 @pytest.mark.parametrize("status", [200, 400])
-def test_a_server_without_a_handshake_is_spoken_to_in_its_own_revision(peer, client, status):
+def test_a_server_without_a_handshake_is_spoken_to_in_its_own_revision(peer, status):
     def answer(request):
         if request.headers["mcp-method"] != request.body["method"]:
             return Reply(json.dumps({"id": request.body["id"], "error": {"code": -32022}}).encode(), status, JSON)
         return plain(request, RESULT | {"supportedVersions": ["2026-07-28"]})
 
     peer.server.answer = answer
-    client.initialize()
-    assert client.call("recall", {}).text == TEXT
+    assert peer.client().call("recall", {}).text == TEXT
     call = peer.server.requests[-1]
     assert (call.headers["mcp-name"], call.headers["mcp-protocol-version"]) == ("recall", "2026-07-28")
     assert call.body["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] == "2026-07-28"
@@ -256,12 +257,13 @@ def test_every_page_of_tools_is_listed_in_both_revisions(peer, client):
 
     peer.server.answer = answer
     schemas = {"first": {"title": "first"}, "second": {"title": "second"}}
-    assert client.list_tools_stateless() == ToolList(schemas, [{"ttlMs": 5}] * 2)
-    assert client.list_tools() == ToolList(schemas, [{}] * 2)
-    peer.server.answer = lambda request: Reply(b"Missing session ID", 400)
-    assert client.list_tools_stateless() is None
+    assert client.list_tools() == Listing(schemas, [{}] * 2)
+    used, uncached = {"second": []}, ["the list has no valid cacheScope"] * 2
+    assert client.tool_problems(used) == {"2025-06-18": [], "2026-07-28": uncached}
+    peer.server.answer = lambda request: answer(request) if request.headers["mcp-session-id"] else Reply(b"", 400)
+    assert client.tool_problems(used) == {"2025-06-18": []}
     peer.server.answer = lambda request: plain(request, {"tools": [{"name": "no schema"}]})
-    with pytest.raises(RunError, match=r"not a list of tools.*inputSchema"):
+    with pytest.raises(RunError, match=r"can't read this reply.*inputSchema"):
         client.list_tools()
 
 
@@ -277,10 +279,9 @@ STALLS = {
 
 @pytest.mark.parametrize("stall", STALLS)
 def test_one_deadline_covers_a_whole_call(sandbox, stall):
-    sandbox.timeout, client = 0.1, McpHttpClient(sandbox)
+    sandbox.timeout, transport = 0.1, HttpTransport(sandbox, "/mcp", {})
     text = "x" * (2**23 if stall == "deaf" else 1)
     with stalling(*STALLS[stall], sandbox.port()):
-        assert client.is_up() is (stall in ("body", "error"))
-        for call in (client.initialize, lambda: client.call("remember", {"text": text})):
-            with pytest.raises(RunError, match=r"did not answer in 0.1 s"):
-                call()
+        assert transport.is_up("/healthz") is (stall in ("body", "error"))
+        with pytest.raises(Indeterminate, match=r"did not answer in 0.1 s"):
+            transport.ask({"method": "tools/call", "params": {"text": text}}, "remember", Deadline(0.1), None)

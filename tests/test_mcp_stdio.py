@@ -7,18 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT
-from pydantic import TypeAdapter
 
-from omh_lib.errors import RunError
-from omh_lib.instances.clients.mcp import ToolReply
-from omh_lib.instances.clients.mcp_stdio import McpStdioClient
+from omh_lib.api import Indeterminate, McpClient, RunError
+from omh_lib.instances.clients.mcp_messages import ToolReply
 from omh_systems.mcp_memory_service.driver import McpMemoryDriver
-
-NUMBERS = TypeAdapter(list[int])
 
 
 def start(sandbox, ending="0"):
-    return McpStdioClient(sandbox, [sys.executable, "-I", "-S", ROOT / "tests/stand_ins/stdio_server.py", ending])
+    return McpClient.stdio(sandbox, [sys.executable, "-I", "-S", ROOT / "tests/stand_ins/stdio_server.py", ending])
 
 
 @pytest.fixture
@@ -30,7 +26,7 @@ def test_a_call_goes_there_and_back_and_is_recorded(client, sandbox):
     awkward = "two\nlines \u2028 密码 🔑" * 20_000
     assert client.call("say", {"text": awkward}) == ToolReply(awkward, False)
     assert client.call("say", {"text": "no", "failed": True}) == ToolReply("no", True)
-    assert client.parsed(NUMBERS, "say", {"text": "[1]"}) == [1]
+    assert client.parsed(list[int], "say", {"text": "[1]"}) == [1]
     last = sandbox.trace.calls[-1]
     assert (last.request, last.reply) == ('say {"text": "[1]"}', "[1]")
 
@@ -55,8 +51,9 @@ def test_no_error_passes_for_a_result(client):
         ("raw", {"line": '{"id": ID, "result": {}}'}, "not a tool result"),
         ("raw", {"line": "Listening..."}, r"answers no call.*Reply: Listening\.\.\."),
     ):
-        with pytest.raises(RunError, match=f"(?s){said}"):
-            client.parsed(NUMBERS, tool, arguments)
+        with pytest.raises(RunError, match=f"(?s){said}") as caught:
+            client.parsed(list[int], tool, arguments)
+        assert not isinstance(caught.value, Indeterminate)
 
 
 def test_a_kill_fails_the_call_in_flight_without_waiting_for_its_timeout(client, sandbox):
@@ -66,19 +63,19 @@ def test_a_kill_fails_the_call_in_flight_without_waiting_for_its_timeout(client,
         while "hanging" not in sandbox.log_text():
             time.sleep(0.01)
         sandbox.stop(kill=True)
-        with pytest.raises(RunError, match=r"(?s)has stopped.*Request: hang"):
+        with pytest.raises(Indeterminate, match=r"(?s)has stopped.*Request: hang"):
             waiting.result(60)
     assert start(sandbox).text("say", {"text": "again"}) == "again"
 
 
 def test_a_reply_that_a_death_cut_short_is_reported_as_the_death(client):
-    with pytest.raises(RunError, match=r"(?s)has stopped.*exited with 9"):
+    with pytest.raises(Indeterminate, match=r"(?s)has stopped.*exited with 9"):
         client.call("raw", {"line": '{"id": ID, "res', "end": ""})
 
 
 def test_a_server_that_cannot_start_says_why(sandbox):
-    with pytest.raises(RunError, match=r"(?s)has stopped.*Request: initialize.*no database"):
-        McpStdioClient(sandbox, ["sh", "-c", "echo no database >&2; exit 1"])
+    with pytest.raises(Indeterminate, match=r"(?s)has stopped.*Request: initialize.*no database"):
+        McpClient.stdio(sandbox, ["sh", "-c", "echo no database >&2; exit 1"])
 
 
 def test_a_clean_stop_ends_the_input_first_and_a_failed_one_is_an_error(client, sandbox):
@@ -126,7 +123,7 @@ def test_an_unknown_revision_is_refused(sandbox):
 def test_a_server_that_has_stopped_reading_blocks_neither_a_call_nor_the_stop(client, sandbox):
     client.call("stop-reading", {})
     sandbox.timeout = 0.1
-    with pytest.raises(RunError, match=r"No reply in 0.1 s"):
+    with pytest.raises(Indeterminate, match=r"No reply in 0.1 s"):
         client.call("say", {"text": "x" * 2**20})
     sandbox.stop()
     assert not sandbox.has_server

@@ -39,12 +39,16 @@ def test_the_profile_needs_no_install_and_says_what_is_off(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("asked", "said"),
-    [(Request(version="0.1.118"), r"1\.0\.1 or later"), (Request(config={"A": "1"}), "--config has no meaning")],
+    ("asked", "field", "said"),
+    [
+        (Request(version="0.1.118"), "version", r"1\.0\.1 or later"),
+        (Request(config={"A": "1"}), "config", "no meaning"),
+    ],
 )
-def test_what_the_driver_cannot_do_is_bad_usage(asked, said):
-    with pytest.raises(UsageError, match=said):
+def test_what_the_driver_cannot_do_is_bad_usage(asked, field, said):
+    with pytest.raises(UsageError, match=said) as caught:
         Mem0(asked)
+    assert caught.value.field == field
 
 
 def test_a_version_that_cannot_be_installed_is_an_error(omh, tmp_path):

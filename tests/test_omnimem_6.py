@@ -12,7 +12,6 @@ from stand_ins.loopback import Reply
 from stand_ins.scripted import scripted
 
 from omh_lib.errors import RunError
-from omh_lib.instances.clients.mcp_http import McpHttpClient
 from omh_lib.instances.memory import Capability, Dump, Item, Outcome
 from omh_lib.instances.system import Request
 from omh_systems.omnimem import backups, contract
@@ -62,10 +61,10 @@ def value_of(result):
 
 
 def test_the_client_reads_every_exchange(peer, exchanges):
-    client, unread = McpHttpClient(peer.sandbox), {exchange["label"]: exchange for exchange in exchanges}
+    unread = {exchange["label"]: exchange for exchange in exchanges}
     hello, notice = replay(unread.pop("initialize")), replay(unread.pop("notifications/initialized"))
     peer.server.answer = lambda request: (hello if "id" in request.body else notice)(request)
-    client.initialize()
+    client = peer.client()
 
     for exchange, tool, result in tool_calls(exchanges):
         peer.on_call(replay(unread.pop(exchange["label"])))

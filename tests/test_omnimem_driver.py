@@ -104,7 +104,7 @@ def test_refused_input_is_an_observation_and_a_crash_is_an_error(peer, version, 
 )
 def test_an_unreadable_reply_is_never_an_empty_result(peer, driver, act, reply):
     peer.says(reply)
-    with pytest.raises(RunError, match=r"contract describes|refused recall|no readable backup"):
+    with pytest.raises(RunError, match=r"can't read this reply|refused recall|no readable backup"):
         act(driver)
 
 

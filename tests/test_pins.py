@@ -28,6 +28,7 @@ def test_a_version_works_as_typed(version, system, typed):
     [
         ('[mem0ai]\nversion = "1.0.1"', "table 'mem0ai'. Did you mean 'mem0'"),
         ('[mem0]\nverison = "1.0.1"', "key 'verison'. Did you mean 'version'"),
+        ('[reference]\nversion = "7.0.8"', "table 'reference'"),
         ('version = "1.0.1"', "table 'version'"),
         ('[mem0]\nversion = ""', r"pins.lock, table \[mem0\]: version: .*'' is not a version"),
     ],

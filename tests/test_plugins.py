@@ -1,6 +1,8 @@
 """A stranger's package, the conformance checks, and the yardsticks."""
 
+import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,7 +12,17 @@ import pytest
 from harness import ROOT, script
 from uv import find_uv_bin
 
-from omh_lib.api import Capability, Fixtures, Outcome, RunError, SetupRequired, check_suite, check_system
+from omh_lib.api import (
+    Capability,
+    Fixtures,
+    Indeterminate,
+    McpClient,
+    Outcome,
+    RunError,
+    SetupRequired,
+    check_suite,
+    check_system,
+)
 from omh_lib.instances.install import interpreters
 from omh_lib.instances.system import Request
 from omh_lib.run.conformance import try_system
@@ -18,15 +30,43 @@ from omh_suites.smoke import Smoke
 from omh_systems.yardsticks.extremes import InContext, NoMemory
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
+JOTTER = [sys.executable, ROOT / "tests" / "stand_ins" / "jotter_server.py"]
 
-def test_the_documented_plugin_installs_and_runs(omh, tmp_path):
-    (source := tmp_path / "plugin").mkdir()
+
+def install_from_the_page(omh, tmp_path, package="."):
     for body, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", (ROOT / "docs" / "extending.md").read_text(), re.S):
-        (source / name).write_text(body)
+        (file := tmp_path / "plugin" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(body)
+    source = tmp_path / "plugin" / package
     install = [find_uv_bin(), "pip", "install", "-q", "--offline", "--no-deps", "--no-build-isolation", source]
     subprocess.run([*install, "--python", sys.executable, "--target", tmp_path / "site"], check=True)
     omh.env["PYTHONPATH"] = str(tmp_path / "site")
+    return source
 
+
+def test_the_documented_mcp_driver_installs_and_runs(omh, tmp_path):
+    install_from_the_page(omh, tmp_path, "jotter")
+    script(tmp_path / "jotter-mcp", f"exec {shlex.join(map(str, JOTTER))}")
+    omh.env["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    run = omh("run", "--system", "jotter", "--suites", "smoke,s6").run
+    assert run.statuses == {"smoke": "PASSED", "s6": "PASSED"}
+
+
+def test_an_sdk_server_is_reached_over_http_at_its_own_path(sandbox):
+    sandbox.env["JOTTER_DB"] = str(sandbox.data / "notes.db")
+    sandbox.spawn([*JOTTER, str(sandbox.port("api"))], service="api")
+    client = McpClient.http(sandbox, "/rpc", headers={"X-Team": "kiln"}, service="api")
+    assert client.text("header", {"name": "x-team"}) == "kiln"
+    for stored in range(3):
+        assert len(client.parsed(list[dict], "search_notes", {"query": "a", "book": "b", "limit": 5})) == stored
+        client.text("add_note", {"text": "a", "book": "b"})
+    sandbox.kill()
+    with pytest.raises(Indeterminate, match="The api server was killed"):
+        client.call("count_notes", {})
+
+
+def test_the_documented_plugin_installs_and_runs(omh, tmp_path):
+    source = install_from_the_page(omh, tmp_path)
     run = omh("run", "--system", "notebook", "--suites", "smoke,s6,repeats").run
     assert run.statuses == {"smoke": "PASSED", "s6": "PASSED", "repeats": "FAILED"}
     assert run.labels("repeats") == {"stored:1": "PASS", "stored:2": "FAIL"}

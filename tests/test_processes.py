@@ -11,9 +11,8 @@ import pytest
 from harness import eventually, script
 from stand_ins import toy_omnimem
 
-from omh_lib.errors import RunError
+from omh_lib.errors import Indeterminate, RunError
 from omh_lib.instances import processes
-from omh_lib.instances.processes import TimedOut
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid, timeout, and orphans that are adopted")
 
@@ -103,7 +102,7 @@ def test_a_subcommand_gets_its_input_and_gives_its_output_and_code(sandbox):
 
 @pytest.mark.parametrize("body", ["sleep 600", "exec >&- 2>&-; sleep 600", "while echo more; do sleep 0.01; done"])
 def test_a_subcommand_that_does_not_end_times_out(sandbox, body):
-    with pytest.raises(TimedOut, match=r"did not finish in 0.1 s"):
+    with pytest.raises(Indeterminate, match=r"did not finish in 0.1 s"):
         sandbox.run(["sh", "-c", body], stdin="x" * 2**20, timeout=0.1)
     assert [call.reply for call in sandbox.trace.calls] == ["(did not finish)"]
 

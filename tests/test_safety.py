@@ -12,12 +12,13 @@ from harness import eventually, script
 from stand_ins import toy_omnimem
 from stand_ins.loopback import Loopback, Reply
 
+from omh_lib.api import McpClient
 from omh_lib.common.secrets import CREDENTIALS
 from omh_lib.errors import RunError, UsageError
 from omh_lib.instances import ports
-from omh_lib.instances.clients.mcp_http import McpHttpClient
+from omh_lib.instances.deadline import call_timeout
 from omh_lib.instances.instance import Instance
-from omh_lib.instances.sandbox import Sandbox, call_timeout
+from omh_lib.instances.sandbox import Sandbox
 from omh_lib.instances.system import Request
 from omh_systems.omnimem import settings
 from omh_systems.omnimem.system import OmniMem
@@ -57,8 +58,9 @@ def test_config_cannot_override_anything_that_the_harness_sets():
         assert Path(sandbox.env["FEEDS_CONFIG_PATH"]).read_text() == "feeds: []\n"
         names = [*sandbox.env, *CREDENTIALS, "OMNIMEM_PROJECT", "VALKEY_HOST", "fastmcp_port", "mcp_host"]
     for name in names:
-        with pytest.raises(UsageError, match=f"--config {name}: "):
+        with pytest.raises(UsageError) as caught:
             OmniMem(Request(config={name: "x"}))
+        assert (caught.value.field, caught.value.item) == ("config", name)
 
 
 @pytest.mark.parametrize("text", ["0", "-1", "soon", "nan", "1e9"])
@@ -160,5 +162,5 @@ def test_a_stranger_who_takes_the_port_first_is_never_contacted(two_ports):
         sandbox.timeout = 0.05
         sandbox.spawn(["sleep", "600"])
         with pytest.raises(RunError, match="has to listen there itself"):
-            sandbox.wait_until(McpHttpClient(sandbox).is_up)
+            McpClient.http(sandbox, "/mcp", health="/healthz")
     assert stranger.requests == []

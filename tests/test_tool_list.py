@@ -9,8 +9,8 @@ from harness import script
 from stand_ins.scripted import scripted
 
 from omh_lib.api import Dump, Item, RunError
-from omh_lib.instances.clients.mcp import PREFERRED, STATELESS, ToolList
-from omh_lib.instances.clients.tool_list import problems
+from omh_lib.instances.clients.mcp_messages import PREFERRED, STATELESS
+from omh_lib.instances.clients.tool_list import Listing, problems
 from omh_systems.omnimem import tools
 from omh_systems.omnimem.driver import OmniMemDriver
 
@@ -40,7 +40,7 @@ def test_the_expected_list_is_exactly_what_the_driver_sends(tmp_path):
 
 def test_the_real_6_6_lists_what_is_used_at_its_release_and_not_what_came_later(samples):
     recorded = json.loads((samples / "omnimem-6.6-wire" / "tools-list.json").read_text())["tools"]
-    lists = {PREFERRED: ToolList({tool["name"]: tool["inputSchema"] for tool in recorded}, [{}]), STATELESS: None}
+    lists = {PREFERRED: Listing({tool["name"]: tool["inputSchema"] for tool in recorded}, [{}])}
     assert problems(lists, tools.used_at("6.6.0")) == {PREFERRED: []}
     assert "check_contradictions has no argument mode" in problems(lists, tools.used_at("7.0.6"))[PREFERRED]
 
@@ -62,7 +62,7 @@ def test_the_real_6_6_lists_what_is_used_at_its_release_and_not_what_came_later(
     ],
 )
 def test_each_hole_is_named(schemas, pages, found):
-    assert problems({STATELESS: ToolList(schemas, pages)}, USED) == {STATELESS: found}
+    assert problems({STATELESS: Listing(schemas, pages)}, USED) == {STATELESS: found}
 
 
 @pytest.mark.slow

@@ -31,6 +31,13 @@ def read_bytes(path: Path, kilobytes: int) -> bytes:
     return raw
 
 
+def require_binary(path: Path, what: str) -> None:
+    """Refuses a --binary that is not a file. `what` says which file is wanted."""
+    if not path.is_file():
+        problem = "it is a folder" if path.is_dir() else "there is no such file"
+        raise UsageError(f"{problem}. Give the path of {what}.", field="binary", item=str(path))
+
+
 def read_text(path: Path) -> str:
     """The text of a UTF-8 file, with or without a byte-order mark and with any line ending."""
     raw = read_bytes(path, _LARGEST_TEXT_KB)
@@ -53,9 +60,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         tables = tomllib.loads(text)
         repr(tables)  # Python reads a hexadecimal number of any length, but can't print it
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+        raise UsageError(f"{path} is not valid TOML: {error}. Edit that line.") from error
     except ValueError:
-        raise UsageError(f"{path} has a number with thousands of digits. Correct it.") from None
+        raise UsageError(f"{path} has a number with thousands of digits. Shorten it.") from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply to be read. Check that it is the right file.") from None
     return tables
@@ -85,5 +92,5 @@ def sha256(path: Path) -> str:
 
 
 def is_writable(folder: Path) -> bool:
-    """Root too respects a folder that was made read-only."""
+    """Whether the folder may be written to. One that was made read-only may not, even by root."""
     return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & 0o222)

@@ -11,11 +11,11 @@ from .secrets import CREDENTIALS, DISTINCTIVE, conceal, conceal_url, public_url
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 
 
-def model_access() -> dict[str, str]:
-    """The variables that --enrichment hands to a server. They never come from .env."""
+def model_access(placeholder: str = "") -> dict[str, str]:
+    """The variables that --enrichment hands to a server. They never come from .env. A `placeholder` is no key."""
     given = {name: os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
     key = given["ANTHROPIC_API_KEY"]
-    if key in ("", "your_key_here"):  # the second is from OmniMem's settings template
+    if key in ("", placeholder):
         raise UsageError("--enrichment needs an API key. Set ANTHROPIC_API_KEY, or leave the flag out.")
     check_key("ANTHROPIC_API_KEY", key)
     public_url(given["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")  # the server may log it

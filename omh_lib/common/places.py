@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from platformdirs import user_cache_path
 from pydantic import AfterValidator, BaseModel, ValidationError
@@ -49,14 +52,21 @@ def vendor_folder() -> Path:
 
 
 def pin(table: str, shape: type[Pin]) -> Pin:
-    """One table of manifest.lock. What the file in OMH_LOCK leaves out keeps its shipped value."""
+    """One table of manifest.lock, with what the file in OMH_LOCK changes."""
+    return _overridden(table, shape, read_toml(shipped("omh_data") / "manifest.lock").get(table, {}))
+
+
+def system_pin(name: str, declared: Pin) -> Pin:
+    """The pin on a system's class, with what the file in OMH_LOCK changes."""
+    return _overridden(name, type(declared), declared.model_dump())
+
+
+def _overridden(table: str, shape: type[Pin], values: Any) -> Pin:
     path = shipped("omh_data") / "manifest.lock"
-    tables = read_toml(path)
-    values = tables.get(table, {})
     if chosen := os.environ.get("OMH_LOCK"):
-        path = typed_path(chosen)
+        tables, path = [*read_toml(path), *_pinned_systems()], typed_path(chosen)
         overrides = read_toml(path)
-        _refuse_unknown(overrides, tables, f"{path} has no use for the table")
+        _refuse_unknown(overrides, dict.fromkeys([*tables, table]), f"{path} has no use for the table")
         override = overrides.get(table, {})
         values = values | override if isinstance(override, dict) else override
     if isinstance(values, dict):
@@ -64,11 +74,21 @@ def pin(table: str, shape: type[Pin]) -> Pin:
     try:
         return shape.model_validate(values)
     except ValidationError as error:
-        raise UsageError(f"{path}, table [{table}]: {first_problem(error)}. Correct that pin.") from error
+        raise UsageError(f"{path}, table [{table}]: {first_problem(error)}. Change or remove that value.") from error
+
+
+@cache
+def _pinned_systems() -> list[str]:
+    names = []
+    for point in entry_points(group="omh.systems"):
+        with suppress(Exception):  # a broken plugin is reported when it is asked for
+            if (system := point.load()).pin:
+                names.append(system.name)
+    return names
 
 
 def _refuse_unknown(given: Iterable[str], known: Collection[str], problem: str) -> None:
-    """A misspelt name would leave the shipped pin in force, and another version would be tested."""
+    """Refuses a misspelt name, which would leave the shipped pin in force, and another version would be tested."""
     for name in given:
         if name not in known:
             raise UsageError(f"{problem} {name!r}.{suggestion(name, known)} It takes: {', '.join(known)}.")

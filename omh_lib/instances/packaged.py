@@ -1,6 +1,6 @@
-"""What the systems that come from a package registry have in common."""
+"""Base classes for systems that are installed from PyPI or npm."""
 
-import inspect
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,24 +9,24 @@ from typing import Any, ClassVar
 from packaging.version import Version
 
 from ..common import versions
-from ..common.places import pin
+from ..common.places import system_pin
 from ..errors import UsageError
-from .clients import bridge
-from .install import environments, interpreters
+from .clients.bridge import Bridge
+from .install import environments, interpreters, npm
+from .install.environments import Environment, PackagePin
 from .install.model import fetch_model
 from .memory import Capability
 from .sandbox import Sandbox
 from .system import Build, Profile, Request, System
 
-EMBEDDING_THREADS = 1  # so that times compare
-
 
 class PackagedSystem(System):
-    """Runs the version in manifest.lock, or the one asked for."""
+    """Installs and runs the version in `pin`, or the one asked for."""
 
-    name: ClassVar[str]  # its table in manifest.lock
-    oldest: ClassVar[str]  # that the driver has been tried on
-    capabilities: ClassVar[frozenset[Capability]]
+    name: ClassVar[str]  # in messages, and as its table in OMH_LOCK
+    pin: PackagePin
+    oldest: ClassVar[str] = "0.dev0"  # that the driver can run
+    capabilities: ClassVar[frozenset[Capability]] = frozenset()
     undriven: ClassVar[frozenset[Capability]] = frozenset()
     promises: ClassVar[Mapping[Capability, str]] = {}
     searches: ClassVar[tuple[str, ...]] = ("recall",)
@@ -42,7 +42,7 @@ class PackagedSystem(System):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        pinned = pin(self.name, environments.PackagePin)
+        pinned = system_pin(self.name, self.pin)
         self.pin = pinned.model_copy(update={"version": request.version or pinned.version})
         release = versions.order(self.pin.version)
         if release is None or release < Version(self.oldest):
@@ -53,17 +53,17 @@ class PackagedSystem(System):
     def profile(self) -> Profile:
         return Profile(
             version=self.pin.version,
-            capabilities=self.capabilities,
+            capabilities=frozenset(self.capabilities),
             undriven=self.undriven,
             promises=self.promises,
             searches=self.searches,
             notes=self.notes,
         )
 
-    def describe(self, environment: environments.Environment, runtime: Mapping[str, object]) -> Build:
-        return environment.build(
+    def install(self) -> Build:
+        return self._environment.build(
             (self.pin.package, *self.key_packages),
-            runtime=dict(runtime),
+            runtime=self._runtime(),
             settings=dict(self.settings),
             environment=dict(self.variables),
             arguments=dict(self.arguments),
@@ -71,33 +71,71 @@ class PackagedSystem(System):
         )
 
     def prepare(self, sandbox: Sandbox) -> None:
-        # None needs the network, and an unused HTTP client can fail to build on some proxy settings.
+        """Puts the system's `variables` in the sandbox's environment, and takes the proxies out."""
+        # An unused HTTP client can fail to build on some proxy settings.
         sandbox.env = {name: value for name, value in sandbox.env.items() if not name.lower().endswith("_proxy")}
         sandbox.env |= _with_folders(self.variables, sandbox)
 
+    @property
+    @abstractmethod
+    def _environment(self) -> Environment: ...
 
-class PythonSystem(PackagedSystem):
-    """A Python package that embeds with MiniLM and keeps data in SQLite."""
+    @abstractmethod
+    def _runtime(self) -> dict[str, object]: ...
 
-    timing = bridge.TIMING
-    loads_sqlite_extensions: ClassVar[bool] = True
+
+class NodeSystem(PackagedSystem):
+    """A package from npm."""
+
+    def command(self) -> list[Path]:
+        """The command line of the package's own program."""
+        return [self._node[0], npm.program(self._environment, self.pin)]
 
     @cached_property
-    def environment(self) -> environments.Environment:
+    def _node(self) -> tuple[Path, str]:
+        return interpreters.node()
+
+    @cached_property
+    def _environment(self) -> Environment:
+        _ = self._node  # first, so that a machine without Node is told so
+        return npm.ensure(self.pin)
+
+    def _runtime(self) -> dict[str, object]:
+        return {"node": self._node[1]}
+
+
+class PythonSystem(PackagedSystem):
+    """A package from PyPI."""
+
+    timing = "library calls in a child process, as JSON lines over a pipe"
+    uses_sqlite: ClassVar[bool] = False  # then the manifest describes the SQLite build
+    loads_sqlite_extensions: ClassVar[bool] = False  # then it runs on a Python that can
+    uses_model: ClassVar[bool] = False  # then `install` fetches the embedding model
+    embedding_threads: ClassVar[int] = 1  # what a driver should give the model, so that times compare
+
+    def install(self) -> Build:
+        build = super().install()
+        if self.uses_model:
+            fetch_model()
+        return build
+
+    def command(self, program: str) -> list[Path]:
+        """The command line of a program in the package's environment: one of its scripts, or `python`."""
+        return [self._environment.python.with_name(program)]
+
+    def open_library(self, sandbox: Sandbox, adapter: Path) -> Bridge:
+        """Prepares the sandbox, and starts the file's class `Adapter` with the system's `settings`."""
+        self.prepare(sandbox)
+        return Bridge(sandbox, self._environment.python, adapter, **_with_folders(self.settings, sandbox))
+
+    @cached_property
+    def _environment(self) -> Environment:
         python = interpreters.python_with_sqlite_extensions() if self.loads_sqlite_extensions else None
         return environments.ensure(self.pin, python)
 
-    def install(self) -> Build:
-        runtime = interpreters.python_facts(self.environment.python) | {"embedding_threads": EMBEDDING_THREADS}
-        build = self.describe(self.environment, runtime)
-        fetch_model()
-        return build
-
-    def open_library(self, sandbox: Sandbox) -> bridge.Bridge:
-        """Starts the `adapter.py` that lies beside the system's own file, with the system's `settings`."""
-        self.prepare(sandbox)
-        adapter = Path(inspect.getfile(type(self))).with_name("adapter.py")
-        return bridge.Bridge(sandbox, self.environment.python, adapter, **_with_folders(self.settings, sandbox))
+    def _runtime(self) -> dict[str, object]:
+        facts = interpreters.python_facts(self._environment.python, sqlite=self.uses_sqlite)
+        return facts | ({"embedding_threads": self.embedding_threads} if self.uses_model else {})
 
 
 def _with_folders(value: Any, sandbox: Sandbox) -> Any:

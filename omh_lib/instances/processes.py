@@ -19,7 +19,6 @@ from typing import IO
 import psutil
 
 from ..common.excerpts import clip
-from ..common.excerpts import ending as ending
 from ..errors import Indeterminate, RunError
 from .cancel import CancelToken, current_token
 from .cpu import CpuMeter
@@ -30,10 +29,6 @@ Output = int | IO[bytes]  # subprocess.PIPE, or a file
 _DYING_SECONDS = 10
 _LARGEST_OUTPUT_BYTES = 64 * 2**20
 _QUIET_SECONDS = 0.25
-
-
-class TimedOut(Indeterminate):
-    """A program did not finish in time, and was ended."""
 
 
 class Process:
@@ -221,7 +216,7 @@ def run_program(
                 f"Check that it is the right program. It began: {(out or err)[:40].decode(errors='replace')!r}"
             )
         if (code := process.exit_code(deadline.left)) is None:
-            raise TimedOut(f"`{command}` did not finish in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow.")
+            raise Indeterminate(f"`{command}` did not finish in {timeout:g} s. Raise OMH_TIMEOUT if it is only slow.")
     finally:
         supervisor.end(process)
     return subprocess.CompletedProcess(argv, code, out.decode(errors="replace"), err.decode(errors="replace"))

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import BaseModel
+
 from ..errors import UsageError
 from .memory import Capability, Item, Memory
 from .sandbox import Sandbox
@@ -69,13 +71,11 @@ class Build:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
-def require_file(binary: Path, what: str) -> None:
-    if not binary.is_file():
-        problem = "it is a folder" if binary.is_dir() else "there is no such file"
-        raise UsageError(f"{problem}. Give the path of {what}.", field="binary", item=str(binary))
-
-
 class System(ABC):
+    # What it fetches. The table of its `name` in OMH_LOCK can change that.
+    pin: BaseModel | None = None
+    # A TOML file of the checks that are known to fail on some of its versions.
+    known_gaps: ClassVar[Path | None] = None
     # The name that manifests and known gaps use, if it isn't the entry point's.
     stands_for: ClassVar[str | None] = None
     # What reports call it, if not its name.
@@ -88,7 +88,7 @@ class System(ABC):
     timing: ClassVar[str] = "in process"
 
     def __init__(self, request: Request) -> None:
-        """Raises UsageError for a request that can't be met. Changes nothing."""
+        """Checks the request and changes nothing. Raises UsageError for one that can't be met."""
         flags = {"binary": "--binary", "config": "--config", "faults": "--fault", "enrichment": "--enrichment"}
         for name, flag in flags.items():
             if getattr(request, name) and flag not in self.accepts:
@@ -108,7 +108,7 @@ class System(ABC):
 
     @abstractmethod
     def profile(self) -> Profile:
-        """Needs no network."""
+        """Says what this version can do, without using the network."""
 
     def install(self) -> Build:
         """Fetches whatever `start` needs; with a full cache it needs no network. Raises RunError."""

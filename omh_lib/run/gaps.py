@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, V
 
 from ..common import versions
 from ..common.files import first_problem, read_toml
-from ..common.places import shipped
 from ..errors import UsageError, unknown
 from . import registry
 
@@ -59,6 +58,7 @@ def read_gaps(path: Path) -> list[Gap]:
 
 
 def known_gaps(system: str, version: str) -> list[Gap]:
-    path = shipped("omh_fixtures") / "known-gaps" / f"{system}.toml"
-    gaps, parsed = read_gaps(path) if path.exists() else [], versions.order(version)
+    """The gaps that a system declares for this version."""
+    path = registry.load_system(system).known_gaps if system in registry.system_names() else None
+    gaps, parsed = read_gaps(path) if path else [], versions.order(version)
     return [gap for gap in gaps if parsed and SpecifierSet(gap.versions).contains(parsed.base_version)]

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from omh_lib.api import RunError
+from omh_lib.api import RunError, cached, download
 from omh_lib.common import files
 from omh_lib.common.places import data_folder, pin
-from omh_lib.instances.install.download import cache_entry, download
 
 _CLOCK_STEP_SECONDS = 2  # of the coarsest file systems
 
@@ -26,7 +25,7 @@ def data_file(name: str) -> Path:
 
 
 def is_fetched(name: str) -> bool:
-    """A file that was damaged since, or a wrong one that was copied in, doesn't count."""
+    """Whether the file is there and matches its pin."""
     pinned, path = pin(name, _Pin), data_file(name)
     try:
         return path.stat().st_size == pinned.bytes and checksum(path) == pinned.sha256
@@ -40,18 +39,11 @@ def inputs(name: str) -> dict[str, str]:
 
 
 def fetch(name: str) -> None:
-    """Raises RunError."""
-    if is_fetched(name):  # before the lock, so that a read-only cache will do
-        return
+    """Downloads the file, unless it is there. Raises RunError."""
     pinned, path = pin(name, _Pin), data_file(name)
-    with cache_entry(path):
-        if is_fetched(name):
-            return
-        download(pinned.url, path, pinned.sha256)
+    cached(path, lambda: is_fetched(name), lambda: download(pinned.url, path, pinned.sha256))
     if (size := path.stat().st_size) != pinned.bytes:
-        raise RunError(
-            f"{path} has the pinned checksum, but {size} bytes, not {pinned.bytes}. Correct the [{name}] pin."
-        )
+        raise RunError(f"{path} has the pinned checksum, but {size} bytes, not {pinned.bytes}. Edit the [{name}] pin.")
 
 
 def checksum(path: Path) -> str:

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
-from omh_lib.instances.memory import Hit, Outcome, Stored
-from omh_lib.instances.router import Note, Packet, Router, Standing
+from omh_lib.api import Hit, Note, Outcome, Packet, Router, Standing, Stored
 
 from . import replies
 from .script import Refusal, Script

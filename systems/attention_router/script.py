@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from omh_lib.api import Sandbox
 from omh_lib.common.excerpts import clip
 from omh_lib.common.files import first_problem
-from omh_lib.instances.sandbox import Sandbox
 
 from .replies import Envelope, Reply
 

@@ -1,14 +1,13 @@
 """The router's two files: fetched at their pinned hashes, or the user's own."""
 
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field, field_validator
 
+from omh_lib.api import RunError, SetupRequired, UsageError, WrongChecksum, cached, download
 from omh_lib.common import files
 from omh_lib.common.places import PinnedVersion, data_folder
-from omh_lib.errors import RunError, SetupRequired, UsageError
-from omh_lib.instances.install.download import WrongChecksum, cache_entry, download
-from omh_lib.instances.system import require_file
 
 SCRIPT = "memory_router.py"
 SCHEMA = "schema.sql"
@@ -43,7 +42,7 @@ def checksums(found: Files) -> dict[str, str]:
 
 
 def beside(script: Path) -> Files:
-    require_file(script, SCRIPT)
+    files.require_binary(script, SCRIPT)
     script = script.resolve()
     if not (schema := script.with_name(SCHEMA)).is_file():
         raise UsageError(
@@ -53,17 +52,14 @@ def beside(script: Path) -> Files:
 
 
 def fetch(pin: RouterPin) -> Files:
-    """Checks the cached files on every use, so a damaged one is fetched again."""
+    """Downloads the pinned files. They are checked on every use, so a damaged one is fetched again."""
     folder = data_folder() / "systems" / f"attention-router-{pin.commit[:12]}"
     found = {}
     for path, sha256 in pin.files.items():
         target = folder / PurePosixPath(path).name
         found[target.name] = target
-        # The first look takes no lock, so that a full cache may be read-only.
-        if not _intact(target, sha256):
-            with cache_entry(target):
-                if not _intact(target, sha256):
-                    _download(f"{pin.url.rstrip('/')}/{pin.commit}/{path}", target, sha256)
+        url = f"{pin.url.rstrip('/')}/{pin.commit}/{path}"
+        cached(target, partial(_intact, target, sha256), partial(_download, url, target, sha256))
     return found
 
 
@@ -77,7 +73,7 @@ def _intact(path: Path, sha256: str) -> bool:
 def _download(url: str, target: Path, sha256: str) -> None:
     try:
         download(url, target, sha256)
-    except WrongChecksum:  # a host that serves something else is no matter of set-up
+    except WrongChecksum:  # a wrong file is an error, not something for the user to set up
         raise
     except RunError as error:
         raise SetupRequired(

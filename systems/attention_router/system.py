@@ -7,12 +7,9 @@ import shutil
 import sqlite3
 from functools import cached_property
 
-from omh_lib.common.places import pin
+from omh_lib.api import Build, Capability, Profile, Request, Sandbox, SetupRequired, System, UsageError
+from omh_lib.common.places import system_pin
 from omh_lib.common.secrets import public_url
-from omh_lib.errors import SetupRequired, UsageError
-from omh_lib.instances.memory import Capability
-from omh_lib.instances.sandbox import Sandbox
-from omh_lib.instances.system import Build, Profile, Request, System
 
 from . import source
 from .driver import PLAIN_KIND, PLAIN_ROLE, RouterDriver
@@ -39,19 +36,29 @@ _UNPINNED = "The script or its schema differs from the pinned attention-router, 
 class AttentionRouter(System):
     """memory-attention-router at its pinned commit, or the script that --binary names."""
 
+    name = "attention-router"
+    pin: source.RouterPin = source.RouterPin(
+        version="2026.3.24",
+        url="https://raw.githubusercontent.com/kaiqiangh/memory-attention-router",
+        commit="b4b2595b9ecb3148f8481b7820cff42697766372",
+        files={
+            "skills/scripts/memory_router.py": "1710c2f600bac44c665893f506e18965be8d479a16d59ae574d13b1e2053f534",
+            "skills/scripts/schema.sql": "f0375c1a5ecb4363d8e1d41a616320a1729ea68cc580275c96947e55a99e2dff",
+        },
+    )
     accepts = frozenset({"--binary"})
     timing = "one process for each call"
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self._pin = pin("attention-router", source.RouterPin)
+        self.pin = system_pin(self.name, self.pin)
         self._own = source.beside(request.binary) if request.binary else None
-        self._checksums = source.checksums(self._own) if self._own else self._pin.checksums
+        self._checksums = source.checksums(self._own) if self._own else self.pin.checksums
         both = self._checksums[source.SCRIPT] + self._checksums[source.SCHEMA]
         self._sha256 = hashlib.sha256(both.encode()).hexdigest()
         # The script can't say its version, so only the checksums can.
-        self._pinned = self._checksums == self._pin.checksums
-        self._version = self._pin.version if self._pinned else f"unpinned-{self._sha256[:8]}"
+        self._pinned = self._checksums == self.pin.checksums
+        self._version = self.pin.version if self._pinned else f"unpinned-{self._sha256[:8]}"
         if request.version not in (None, self._version):
             raise UsageError(
                 f"attention-router has no releases to choose from: this is {self._version}, not {request.version}. "
@@ -61,7 +68,7 @@ class AttentionRouter(System):
 
     @cached_property
     def _files(self) -> source.Files:
-        return self._own or source.fetch(self._pin)
+        return self._own or source.fetch(self.pin)
 
     def profile(self) -> Profile:
         notes = (_NO_SEARCH,) if self._pinned else (_UNPINNED, _NO_SEARCH)
@@ -71,7 +78,7 @@ class AttentionRouter(System):
 
     def install(self) -> Build:
         _require_full_text_search()
-        url = public_url(self._pin.url, "the address in [attention-router]", path_is_public=True)
+        url = public_url(self.pin.url, "the address in [attention-router]", path_is_public=True)
         details = {
             "path": str(self._files[source.SCRIPT]),
             "files": self._checksums,
@@ -79,7 +86,7 @@ class AttentionRouter(System):
             "sqlite": sqlite3.sqlite_version,
             "settings": {"memory_type": PLAIN_KIND, "step_role": PLAIN_ROLE},
         }
-        details |= {"commit": self._pin.commit} if self._pinned else {}
+        details |= {"commit": self.pin.commit} if self._pinned else {}
         details |= {} if self._own else {"url": url}
         return Build(source="binary" if self._own else "release", sha256=self._sha256, details=details)
 
@@ -94,7 +101,7 @@ class AttentionRouter(System):
 
 
 def _require_full_text_search() -> None:
-    """The script runs on omh's own interpreter."""
+    """Checks that omh's own interpreter, which runs the script, has FTS5."""
     try:
         with contextlib.closing(sqlite3.connect(":memory:")) as database:
             database.execute("CREATE VIRTUAL TABLE probe USING fts5(text)")

@@ -2,14 +2,25 @@
 
 import uuid
 from collections.abc import Sequence
+from pathlib import Path
+from types import NoneType
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
+from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, TypeAdapter
 
-from omh_lib.instances.clients.bridge import NOTHING, NUMBER, Bridge, Refused
-from omh_lib.instances.memory import Capability, Dump, Hit, Memory, Outcome, Stored
-from omh_lib.instances.packaged import PythonSystem
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import (
+    Bridge,
+    Capability,
+    Dump,
+    Hit,
+    Memory,
+    Outcome,
+    PackagePin,
+    PythonSystem,
+    Refused,
+    Sandbox,
+    Stored,
+)
 
 # Names the field that holds the text. The index's own `fields` key would, but the SQLite store ignores it.
 _ARGUMENTS: dict[str, dict[str, Any]] = {"put": {"index": ["text"]}}
@@ -27,7 +38,6 @@ class _Item(BaseModel):
     score: FiniteFloat | None = None
 
 
-_ITEMS = TypeAdapter(list[_Item])
 _ITEM = TypeAdapter[_Item | None](_Item | None)
 
 
@@ -40,14 +50,14 @@ class LangGraphDriver(Memory):
         return self.update(f"{scope}/{uuid.uuid4().hex}", text, scope)
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
-        items = self._call(_ITEMS, "search", scope, query=query, limit=k)
+        items = self._call(list[_Item], "search", scope, query=query, limit=k)
         return [Hit(item.key, item.value.text, item.score) for item in items]
 
     def count(self) -> int:
-        return self._call(NUMBER, "count", bulk=True)
+        return self._call(StrictInt, "count", bulk=True)
 
     def clear(self) -> None:
-        self._call(NOTHING, "start_afresh")
+        self._call(NoneType, "start_afresh")
 
     def get(self, keys: Sequence[str]) -> dict[str, Stored]:
         items = [self._call(_ITEM, "get", key.rpartition("/")[0], key) for key in keys]
@@ -60,12 +70,12 @@ class LangGraphDriver(Memory):
         return self._change(None, "delete", scope, key)
 
     def export(self, scopes: Sequence[str]) -> Dump:
-        items = [item for scope in scopes for item in self._call(_ITEMS, "search", scope, bulk=True)]
+        items = [item for scope in scopes for item in self._call(list[_Item], "search", scope, bulk=True)]
         return Dump({item.key: item.model_dump_json() for item in items})
 
     def _change(self, key: str | None, method: str, *args: object, **kwargs: Any) -> Outcome:
         try:
-            self._call(NOTHING, method, *args, **kwargs)
+            self._call(NoneType, method, *args, **kwargs)
         except Refused as refused:
             return Outcome(refusal=refused.reason)
         return Outcome(key)
@@ -75,6 +85,12 @@ class LangGraph(PythonSystem):
     """LangGraph's SQLite store; ==VERSION picks a release of langgraph-checkpoint-sqlite."""
 
     name = "langgraph"
+    pin = PackagePin(
+        package="langgraph-checkpoint-sqlite",
+        version="3.1.2",
+        # The store imports orjson without declaring it. The rest is for the embedder.
+        requirements=["orjson", "onnxruntime", "tokenizers<1"],
+    )
     oldest = "3.0.3"
     capabilities = frozenset(
         {
@@ -91,6 +107,7 @@ class LangGraph(PythonSystem):
     promises: ClassVar = {
         Capability.SCOPES: "LangGraph's docstrings: a namespace defines “the collection in which this document resides”"
     }
+    uses_sqlite = loads_sqlite_extensions = uses_model = True
     notes = ("LangGraph's store has no embedder of its own, so omh gives it all-MiniLM-L6-v2.",)
     switched_off = ("LangSmith tracing",)
     key_packages = ("langgraph-checkpoint", "sqlite-vec", "onnxruntime", "tokenizers")
@@ -99,4 +116,4 @@ class LangGraph(PythonSystem):
     variables: ClassVar = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
 
     def start(self, sandbox: Sandbox) -> LangGraphDriver:
-        return LangGraphDriver(self.open_library(sandbox))
+        return LangGraphDriver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")))

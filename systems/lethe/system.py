@@ -1,14 +1,13 @@
 """Lethe as a library. It has no scopes, so every call ignores the scope."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from types import NoneType
 from typing import ClassVar
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
+from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt
 
-from omh_lib.instances.clients.bridge import NOTHING, NUMBER, Bridge
-from omh_lib.instances.memory import AuditRow, Capability, Hit, Memory, Outcome
-from omh_lib.instances.packaged import PythonSystem
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import AuditRow, Bridge, Capability, Hit, Memory, Outcome, PackagePin, PythonSystem, Sandbox
 
 
 class _Memory(BaseModel):
@@ -28,15 +27,12 @@ class _Event(BaseModel):
     kind: str
 
 
-_RECALLED, _EVENTS = TypeAdapter(list[_Recalled]), TypeAdapter(list[_Event])
-
-
 class LetheDriver(Memory):
     def __init__(self, bridge: Bridge) -> None:
         self._call = bridge.call
 
     def remember(self, text: str, scope: str) -> Outcome:
-        return Outcome(str(self._call(NUMBER, "inscribe", text)))
+        return Outcome(str(self._call(StrictInt, "inscribe", text)))
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
         return self._recall(query, k=k)
@@ -45,34 +41,34 @@ class LetheDriver(Memory):
         return self._recall(query, k=k, lexical=True)
 
     def count(self) -> int:
-        return self._call(NUMBER, "count")
+        return self._call(StrictInt, "count")
 
     def clear(self) -> None:
-        self._call(NOTHING, "start_afresh")
+        self._call(NoneType, "start_afresh")
 
     def forget(self, key: str, scope: str) -> Outcome:
-        self._call(NUMBER, "surrender", int(key), mode="purge")
+        self._call(StrictInt, "surrender", int(key), mode="purge")
         return Outcome()
 
     def archive(self, key: str, scope: str, reason: str | None = None) -> Outcome:
-        self._call(NUMBER, "surrender", int(key), mode="release")
+        self._call(StrictInt, "surrender", int(key), mode="release")
         return Outcome(key)
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
-        return Outcome(str(self._call(NUMBER, "surrender", {"old": int(key), "new": text}, mode="supersede")))
+        return Outcome(str(self._call(StrictInt, "surrender", {"old": int(key), "new": text}, mode="supersede")))
 
     def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
         rows: dict[str, list[AuditRow]] = {key: [] for key in keys}
-        for event in self._call(_EVENTS, "log", [int(key) for key in keys], bulk=True):
+        for event in self._call(list[_Event], "log", [int(key) for key in keys], bulk=True):
             rows[str(event.memory_id)].append(AuditRow(event.model_dump_json(), event.kind == "purge"))
         return rows
 
     def maintain(self, scope: str) -> Outcome:
-        self._call(NOTHING, "consolidate", bulk=True)
+        self._call(NoneType, "consolidate", bulk=True)
         return Outcome()
 
     def _recall(self, query: str, **options: int) -> list[Hit]:
-        found = self._call(_RECALLED, "recall", query, bulk=False, **options)
+        found = self._call(list[_Recalled], "recall", query, bulk=False, **options)
         return [Hit(str(each.memory.id), each.memory.text, each.score) for each in found]
 
 
@@ -80,6 +76,7 @@ class Lethe(PythonSystem):
     """pylethe from the package index; ==VERSION picks a release."""
 
     name = "lethe"
+    pin = PackagePin(package="pylethe", version="1.0.0a0", requirements=["onnxruntime", "tokenizers<1"])
     oldest = "1.0.0a0"
     capabilities = frozenset(
         {
@@ -98,10 +95,11 @@ class Lethe(PythonSystem):
         Capability.ERASURE: "Lethe's README: a purged memory is “erased from disk”",
         Capability.ARCHIVE: "Lethe's README: a released memory is “present but mute”",
     }
+    uses_sqlite = loads_sqlite_extensions = uses_model = True
     searches = ("recall", "lexical")
     notes = ("Lethe takes its embedder from the caller, so omh gives it all-MiniLM-L6-v2.",)
     key_packages = ("sqlite-vec", "onnxruntime", "tokenizers")
     settings: ClassVar = {"folder": "<data>", "vector_dim": 384, "minilm": "<model>"}
 
     def start(self, sandbox: Sandbox) -> LetheDriver:
-        return LetheDriver(self.open_library(sandbox))
+        return LetheDriver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")))

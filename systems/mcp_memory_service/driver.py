@@ -9,12 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict
 
-from omh_lib.api import ToolList
-from omh_lib.instances.clients import tool_list
-from omh_lib.instances.clients.mcp_stdio import McpStdioClient
-from omh_lib.instances.memory import Dump, Hit, Item, Outcome
+from omh_lib.api import Dump, Hit, Item, McpClient, Outcome, ToolList
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "memory_store, to load": {"conversation_id": "omh-prepared"},  # its documented way past the near-duplicate check
@@ -62,11 +59,8 @@ class _Page(BaseModel):
     has_more: bool
 
 
-_PAGE = TypeAdapter(_Page)
-
-
 class McpMemoryDriver(ToolList):
-    def __init__(self, client: McpStdioClient) -> None:
+    def __init__(self, client: McpClient) -> None:
         self._client = client
 
     def remember(self, text: str, scope: str) -> Outcome:
@@ -125,7 +119,7 @@ class McpMemoryDriver(ToolList):
         return Dump({each.content_hash: each.model_dump_json() for scope in scopes for each in self._records(scope)})
 
     def tool_problems(self) -> dict[str, list[str]]:
-        return tool_list.problems({self._client.protocol: self._client.list_tools()}, _USED)
+        return self._client.tool_problems(_USED)
 
     def _change(self, success: re.Pattern[str], tool: str, *, bulk: bool = False, **arguments: Any) -> Outcome:
         reply = self._client.call(tool, arguments, bulk=bulk)
@@ -157,11 +151,11 @@ class McpMemoryDriver(ToolList):
 
     def _page(self, scope: str, number: int, size: int) -> _Page:
         with self._watching_the_log(f"listing the store {scope!r}"):
-            return self._client.parsed(_PAGE, "memory_list", {"store": scope, "page": number, "page_size": size})
+            return self._client.parsed(_Page, "memory_list", {"store": scope, "page": number, "page_size": size})
 
     @contextmanager
     def _watching_the_log(self, action: str) -> Iterator[None]:
-        """When a read fails in its storage layer, the server logs that and replies that it found nothing."""
+        """Raises if the server logs a storage error meanwhile, since its reply is then that it found nothing."""
         with self._client.sandbox.log.open("rb") as log:
             log.seek(0, 2)
             yield

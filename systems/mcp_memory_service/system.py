@@ -3,11 +3,7 @@
 from pathlib import Path
 from typing import ClassVar
 
-from omh_lib.instances.clients import mcp_stdio
-from omh_lib.instances.install.model import fetch_model
-from omh_lib.instances.memory import Capability
-from omh_lib.instances.packaged import EMBEDDING_THREADS, PythonSystem
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import Capability, McpClient, PackagePin, PythonSystem, Sandbox, fetch_model
 
 from .driver import ARGUMENTS, McpMemoryDriver
 
@@ -18,8 +14,11 @@ class McpMemoryService(PythonSystem):
     """mcp-memory-service from the package index, on SQLite; ==VERSION picks a release."""
 
     name = "mcp-memory-service"
+    # With tokenizers 1 every write fails.
+    pin = PackagePin(package="mcp-memory-service", version="12.4.0", extras=["sqlite"], requirements=["tokenizers<1"])
     oldest = "12.4.0"
-    timing = mcp_stdio.TIMING
+    uses_sqlite = loads_sqlite_extensions = uses_model = True
+    timing = McpClient.STDIO_TIMING
     capabilities = frozenset(
         {
             Capability.SCOPES,
@@ -67,7 +66,7 @@ class McpMemoryService(PythonSystem):
         "MCP_MEMORY_ONNX_ALLOW_DOWNLOAD": "0",
         "MCP_MEMORY_ALLOW_HASH_EMBEDDINGS": "0",  # or a model that fails to load would pass for bad ranking
         "MCP_MDNS_ENABLED": "false",
-        "ORT_INTRA_OP_NUM_THREADS": str(EMBEDDING_THREADS),
+        "ORT_INTRA_OP_NUM_THREADS": str(PythonSystem.embedding_threads),
         "HF_HUB_OFFLINE": "1",
     }
 
@@ -76,12 +75,11 @@ class McpMemoryService(PythonSystem):
         # It reads the first .env that it finds, and would go on to look above its environment, among the user's files.
         (sandbox.folder / ".env").touch()
         _lend_model(Path(sandbox.env["HOME"], _MODEL_FOLDER))
-        command = self.environment.python.with_name("memory")
-        return McpMemoryDriver(mcp_stdio.McpStdioClient(sandbox, [command, "server"]))
+        return McpMemoryDriver(McpClient.stdio(sandbox, [*self.command("memory"), "server"]))
 
 
 def _lend_model(folder: Path) -> None:
-    """It would fetch an archive of its own, unless it finds these files."""
+    """Links omh's MiniLM to where the server looks. It would otherwise fetch an archive of its own."""
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("onnx/model.onnx", "tokenizer.json"):
         link = folder / Path(name).name

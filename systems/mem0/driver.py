@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
+from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, TypeAdapter
 
-from omh_lib.instances.clients.bridge import NUMBER, Bridge, Refused
-from omh_lib.instances.memory import AuditRow, Dump, Hit, Memory, Outcome, Stored
+from omh_lib.api import AuditRow, Bridge, Dump, Hit, Memory, Outcome, Refused, Stored
 
 # `get_all` stops at 20 or 100 memories unless it is given a limit.
 _ALL = 1_000_000
@@ -46,10 +45,7 @@ class _Done(BaseModel):
     message: str
 
 
-_RECORDS, _HITS, _DONE = TypeAdapter(_Records), TypeAdapter(_Hits), TypeAdapter(_Done)
-_CHANGES = TypeAdapter(list[_Change])
 _RECORD = TypeAdapter[_Record | None](_Record | None)
-_ANYTHING = TypeAdapter[object](object)
 
 
 class Mem0Driver(Memory):
@@ -59,20 +55,20 @@ class Mem0Driver(Memory):
 
     def remember(self, text: str, scope: str) -> Outcome:
         try:
-            added = self._call(_RECORDS, "add", text, user_id=scope, **ARGUMENTS["add"]).results
+            added = self._call(_Records, "add", text, user_id=scope, **ARGUMENTS["add"]).results
         except Refused as refused:
             return Outcome(refusal=refused.reason)
         return Outcome(added[0].id) if added else Outcome(refusal="mem0 stored nothing")
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
-        hits = self._call(_HITS, "search", query, **self._within(scope, k)).results
+        hits = self._call(_Hits, "search", query, **self._within(scope, k)).results
         return [Hit(hit.id, hit.memory, hit.score) for hit in hits]
 
     def count(self) -> int:
-        return self._call(NUMBER, "count")
+        return self._call(StrictInt, "count")
 
     def clear(self) -> None:
-        self._call(_ANYTHING, "reset", bulk=True)
+        self._call(object, "reset", bulk=True)
 
     def get(self, keys: Sequence[str]) -> dict[str, Stored]:
         return {key: Stored(record.memory) for key in keys if (record := self._call(_RECORD, "get", key))}
@@ -87,15 +83,15 @@ class Mem0Driver(Memory):
         return self._change(key, "update", key, text)
 
     def history(self, key: str, scope: str) -> list[str]:
-        rows = self._call(_CHANGES, "history", key)
+        rows = self._call(list[_Change], "history", key)
         return [text for row in rows for text in (row.old_memory, row.new_memory) if text]
 
     def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
-        rows = {key: self._call(_CHANGES, "history", key) for key in keys}
+        rows = {key: self._call(list[_Change], "history", key) for key in keys}
         return {key: [AuditRow(row.model_dump_json(), row.event == "DELETE") for row in rows[key]] for key in keys}
 
     def export(self, scopes: Sequence[str]) -> Dump:
-        pages = [self._call(_RECORDS, "get_all", bulk=True, **self._within(scope, _ALL)) for scope in scopes]
+        pages = [self._call(_Records, "get_all", bulk=True, **self._within(scope, _ALL)) for scope in scopes]
         return Dump({record.id: record.model_dump_json() for page in pages for record in page.results})
 
     def _within(self, scope: str, limit: int) -> dict[str, Any]:
@@ -105,7 +101,7 @@ class Mem0Driver(Memory):
 
     def _change(self, key: str | None, method: str, *args: str, **kwargs: Any) -> Outcome:
         try:
-            self._call(_DONE, method, *args, **kwargs)
+            self._call(_Done, method, *args, **kwargs)
         except Refused as refused:
             return Outcome(refusal=refused.reason)
         return Outcome(key)

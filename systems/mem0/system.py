@@ -5,11 +5,7 @@ import shutil
 from pathlib import Path
 from typing import ClassVar
 
-from omh_lib.instances.install.model import fetch_model
-from omh_lib.instances.memory import Capability
-from omh_lib.instances.packaged import EMBEDDING_THREADS, PythonSystem
-from omh_lib.instances.sandbox import Sandbox
-from omh_lib.instances.system import Request
+from omh_lib.api import Capability, PackagePin, PythonSystem, Request, Sandbox, fetch_model
 
 from .driver import ARGUMENTS, Mem0Driver
 
@@ -30,6 +26,12 @@ class Mem0(PythonSystem):
     """mem0ai from the package index, without its LLM; ==VERSION picks a release."""
 
     name = "mem0"
+    pin = PackagePin(
+        package="mem0ai",
+        version="2.2.1",
+        # Held at every version, so that two runs differ in mem0 alone. tokenizers 1 lacks calls that fastembed makes.
+        requirements=["fastembed==0.10.0", "qdrant-client==1.21.0", "tokenizers<1"],
+    )
     oldest = "1.0.1"
     capabilities = frozenset(
         {
@@ -51,11 +53,11 @@ class Mem0(PythonSystem):
         Capability.DELETE: "mem0's docstring of delete: “Delete a memory by ID”",
         Capability.DELETE_SCOPE: "mem0's docstring of delete_all: “Delete all memories” of the user that is named",
     }
-    loads_sqlite_extensions = False
+    uses_sqlite = uses_model = True
     notes: tuple[str, ...] = (_NO_LLM,)
     switched_off: tuple[str, ...] = ("LLM extraction", "telemetry")
     key_packages = ("qdrant-client", "fastembed", "onnxruntime", "tokenizers")
-    settings: ClassVar = {"config": _CONFIG, "embedding_threads": EMBEDDING_THREADS}
+    settings: ClassVar = {"config": _CONFIG, "embedding_threads": PythonSystem.embedding_threads}
     arguments = ARGUMENTS
     variables: ClassVar = {
         "MEM0_TELEMETRY": "False",
@@ -72,11 +74,11 @@ class Mem0(PythonSystem):
 
     def start(self, sandbox: Sandbox) -> Mem0Driver:
         _lend_model(sandbox.folder / "fastembed")
-        return Mem0Driver(self.open_library(sandbox), self.release.major)
+        return Mem0Driver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")), self.release.major)
 
 
 def _lend_model(cache: Path) -> None:
-    """fastembed would fetch another export of MiniLM. Offline, it takes ours from a folder of this name."""
+    """Links omh's MiniLM to where fastembed looks when offline. It would otherwise fetch another export."""
     source, folder = fetch_model(), cache / "fast-all-MiniLM-L6-v2"
     shutil.rmtree(cache, ignore_errors=True)
     folder.mkdir(parents=True)

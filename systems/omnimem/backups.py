@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from omh_lib.instances.memory import Dump, Item
+from omh_lib.api import Dump, Item
 
 from .contract import experience_weight
 

@@ -1,16 +1,13 @@
 """Tool calls and subcommands of one OmniMem, each reply checked against its shape."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from omh_lib.common.files import first_problem
-from omh_lib.instances.clients.mcp import STATELESS, ToolList, describe
-from omh_lib.instances.clients.mcp_http import McpHttpClient
-from omh_lib.instances.memory import Outcome
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import McpClient, Outcome, Sandbox
 
 from . import replies
 from .queue import EnrichmentQueue
@@ -29,33 +26,28 @@ class Connection:
     def __init__(self, sandbox: Sandbox, command: Sequence[str]) -> None:
         self.sandbox = sandbox
         self._command = command
-        self._client = McpHttpClient(sandbox)
         self.version = ""  # known once the server has been greeted
         self._queue: EnrichmentQueue | None = None
 
     def serve(self, model_access: Mapping[str, str] | None = None) -> str:
         """Starts the server, and returns the version that it reports."""
         self.sandbox.spawn([*self._command, "serve"], secrets=model_access)
-        self.sandbox.wait_until(self._client.is_up)
         if model_access:
             self._queue = EnrichmentQueue(self.sandbox, lambda: self.read("queue_status", replies.Queue).pending)
-        return self.greet()
+        return self.greet(McpClient.http(self.sandbox, "/mcp", health="/healthz"))
 
-    def greet(self) -> str:
-        """Opens a session, and returns the version. That of the handshake is FastMCP's in 6.x."""
-        self._client.initialize()
+    def greet(self, client: McpClient) -> str:
+        """Asks the server for its version, since that of the handshake is FastMCP's in 6.x."""
+        self.client = client
         self.version = self.read("version", replies.Version).version
         return self.version
 
-    def tool_lists(self) -> dict[str, ToolList | None]:
-        """By revision: the session's, and the one that Claude Code asks for first."""
-        return {str(self._client.protocol): self._client.list_tools(), STATELESS: self._client.list_tools_stateless()}
-
     def read(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape:
-        """For calls that have no reason to be refused."""
+        """The reply to a call that has no reason to be refused."""
         answer = self.attempt(tool, shape, **arguments)
         if isinstance(answer, Outcome):
-            raise self.sandbox.failure(f"The server refused {tool}.", describe(tool, arguments), answer.refusal)
+            request = f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
+            raise self.sandbox.failure(f"The server refused {tool}.", request, answer.refusal)
         return answer
 
     def write(self, tool: str, shape: type[BaseModel], **arguments: Any) -> Outcome:
@@ -69,31 +61,23 @@ class Connection:
         # Every call passes here or through `lines`, so no suite can look or delete while facts are on their way.
         if self._queue and tool not in (*_ENRICHED_TOOLS, "version", "queue_status"):
             self._queue.wait()
-        slow = tool in _BULK_TOOLS or arguments.get("use_api")
-        reply = self._client.call(tool, arguments, 20 * self.sandbox.timeout if slow else None)
+        reply = self.client.call(tool, arguments, bulk=tool in _BULK_TOOLS or "use_api" in arguments)
         if self._queue and tool in _ENRICHED_TOOLS:
             self._queue.note_write()
         if reply.is_error:
             if self._is_refusal(reply.text):
                 return Outcome(refusal=reply.text)
-            raise self.sandbox.failure(f"{tool} failed in the server.", describe(tool, arguments), reply.text)
+            raise self.sandbox.failure(f"{tool} failed in the server.", reply.request, reply.text)
         try:
             status = replies.SoftFailure.model_validate_json(reply.text).status
         except ValidationError:
-            return self.parse(shape, reply.text, describe(tool, arguments))
+            return self.sandbox.parse(shape, reply.text, reply.request)
         return Outcome(refusal=reply.text, duplicate=status == "duplicate_found")
 
     def _is_refusal(self, prose: str) -> bool:
         if self.version.startswith("6."):
             return bool(_REFUSED_BY_6.match(prose))
         return bool(prose.strip()) and not prose.startswith(_BROKEN)
-
-    def parse(self, shape: type[Shape], text: str, request: str) -> Shape:
-        try:
-            return shape.model_validate_json(text)
-        except ValidationError as error:
-            problem = f"The reply is not what OmniMem's contract describes ({first_problem(error)})."
-            raise self.sandbox.failure(problem, request, text) from None
 
     def lines(self, *arguments: str, stdin: str = "") -> list[str]:
         """The output of a subcommand, which opens the database beside the live server."""

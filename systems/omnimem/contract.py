@@ -6,10 +6,8 @@ from functools import partial
 
 from packaging.version import Version
 
+from omh_lib.api import Capability, Item, Profile, RunError
 from omh_lib.common import versions
-from omh_lib.errors import RunError
-from omh_lib.instances.memory import Capability, Item
-from omh_lib.instances.system import Profile
 
 NEWEST_CONTRACT = Version("7.1.7")
 _SINCE = {

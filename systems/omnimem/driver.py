@@ -7,9 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from omh_lib.api import BriefingSections, SessionHook, ToolList
-from omh_lib.instances.clients import tool_list
-from omh_lib.instances.memory import AuditRow, Dump, Hit, Item, Outcome, Stored
+from omh_lib.api import AuditRow, BriefingSections, Dump, Hit, Item, Outcome, SessionHook, Stored, ToolList
 
 from . import backups, replies, tools
 from .connection import Connection
@@ -24,6 +22,7 @@ _DUPLICATE = Outcome(refusal="duplicate", duplicate=True)
 class OmniMemDriver(BriefingSections, SessionHook, ToolList):
     def __init__(self, connection: Connection) -> None:
         self._server = connection
+        self._parse = connection.sandbox.parse
         self._backups = Path(connection.sandbox.env["BACKUP_DIR"])
         self._written_scopes: set[str] = set()
         self._suppressed: set[str] = set()
@@ -56,7 +55,7 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
     def import_beside(self, items: Sequence[Item]) -> list[Outcome]:
         with self._as_backup(items) as (path, keys):
             printed = "\n".join(self._server.lines("import", str(path)))
-        whole = self._server.parse(replies.Imported, printed, "omnimem import").memories == len(keys)
+        whole = self._parse(replies.Imported, printed, "omnimem import").memories == len(keys)
         return [Outcome(key) if whole else Outcome(refusal=printed) for key in keys]
 
     @contextmanager
@@ -236,33 +235,31 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
         # Spelt so that a query or a project that starts with a dash isn't taken for an option.
         projects = [f"--project={scope}" for scope in scopes]
         lines = self._server.lines("search", *projects, "--all-states", "--top-k", "100", "--json", "--", query)
-        found = [self._server.parse(replies.SearchLine, line, "omnimem search") for line in lines]
+        found = [self._parse(replies.SearchLine, line, "omnimem search") for line in lines]
         return [Hit(each.key, each.snippet, similarity=each.similarity) for each in found]
 
     def audit(self, keys: Sequence[str]) -> dict[str, list[AuditRow]]:
         rows: dict[str, list[AuditRow]] = {key: [] for key in keys}
         for line in self._server.lines("audit", "--json", "--limit", str(_NEWEST_AUDIT_ROWS)):
-            row = self._server.parse(replies.AuditLine, line, "omnimem audit")
+            row = self._parse(replies.AuditLine, line, "omnimem audit")
             if row.key in rows:
                 rows[row.key].append(AuditRow(line, row.action == "forget"))
         return rows
 
     def hook(self, edit: str, scope: str) -> list[str]:
         lines = self._server.lines("hook", stdin=_event(scope, tool_name="Write", tool_input={"content": edit}))
-        answers = [self._server.parse(replies.HookOutput, line, "omnimem hook").hookSpecificOutput for line in lines]
+        answers = [self._parse(replies.HookOutput, line, "omnimem hook").hookSpecificOutput for line in lines]
         return [answer.permissionDecisionReason for answer in answers if answer.permissionDecision == "deny"]
 
     def session_start(self, scope: str) -> list[str]:
         event = _event(scope, hook_event_name="SessionStart", source="startup")
         return [
-            self._server.parse(
-                replies.SessionOutput, line, "omnimem hook session-start"
-            ).hookSpecificOutput.additionalContext
+            self._parse(replies.SessionOutput, line, "omnimem hook session-start").hookSpecificOutput.additionalContext
             for line in self._server.lines("hook", "session-start", stdin=event)
         ]
 
     def tool_problems(self) -> dict[str, list[str]]:
-        return tool_list.problems(self._server.tool_lists(), tools.used_at(self._server.version))
+        return self._server.client.tool_problems(tools.used_at(self._server.version))
 
 
 def _event(scope: str, **fields: object) -> str:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import Sandbox
 
 # The worker may take a second to notice a job, and each look at the queue is kept as evidence.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5

@@ -9,13 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from subprocess import CompletedProcess
 
+from omh_lib.api import Build, Capability, Profile, Request, RunError, Sandbox, UsageError, fetch_model
 from omh_lib.common.places import shipped
-from omh_lib.errors import RunError, UsageError
-from omh_lib.instances.install.model import fetch_model
-from omh_lib.instances.memory import Capability
-from omh_lib.instances.processes import run_program
-from omh_lib.instances.sandbox import call_timeout, download_environment
-from omh_lib.instances.system import Build, Profile, Request
 
 from .system import OmniMem
 
@@ -24,16 +19,19 @@ def reference_program() -> str:
     program = shutil.which("omh-reference", path=sysconfig.get_path("scripts")) or shutil.which("omh-reference")
     if not program:
         raise RunError("The omh-reference program is missing. Install omh again.")
-    return program
+    return str(Path(program).absolute())  # a sandbox works in a folder of its own
 
 
 def _ask_version(command: Sequence[str]) -> CompletedProcess[str]:
-    return run_program([*command, "--version"], download_environment(), Path.cwd(), call_timeout())
+    with Sandbox() as sandbox:
+        return sandbox.run([*command, "--version"])
 
 
 class Reference(OmniMem):
     """The stand-in for OmniMem 7 that ships with omh, with faults that can be switched on."""
 
+    name = "reference"
+    pin = None
     stands_for = "omnimem"
     accepts = frozenset({"--config", "--fault", "--enrichment"})
 

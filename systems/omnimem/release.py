@@ -12,12 +12,10 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
+from omh_lib.api import RunError, cached, download, download_text
 from omh_lib.common import files
-from omh_lib.common.files import read_toml
-from omh_lib.common.places import PinnedVersion, data_folder, pin, shipped
+from omh_lib.common.places import PinnedVersion, data_folder, system_pin
 from omh_lib.common.secrets import public_url
-from omh_lib.errors import RunError
-from omh_lib.instances.install.download import NotFound, cache_entry, download, download_text
 
 _PLATFORMS = {
     ("Linux", "x86_64"): "linux-amd64",
@@ -31,6 +29,9 @@ _MOST_ENTRIES = 1000
 class ReleasePin(BaseModel):
     version: PinnedVersion
     releases: str
+
+
+PIN = ReleasePin(version="7.0.10", releases="https://code.squarecows.com/ric/omnimem/releases/download")
 
 
 class _Receipt(BaseModel):
@@ -53,8 +54,7 @@ class _Source:
     def __init__(self, base: str, file: str) -> None:
         self.file = file
         self._base, self._mark, self._query = base.partition("?")
-        official = base == read_toml(shipped("omh_data") / "manifest.lock")["omnimem"]["releases"]
-        self.public = public_url(base, "OMH_RELEASE_URL", path_is_public=official).rstrip("/") + file
+        self.public = public_url(base, "OMH_RELEASE_URL", path_is_public=base == PIN.releases).rstrip("/") + file
 
     def url(self, suffix: str = "") -> str:
         return f"{self._base.rstrip('/')}{self.file}{suffix}{self._mark}{self._query}"
@@ -70,18 +70,16 @@ def asset_name(version: str) -> str:
 def fetch(version: str) -> Release:
     asset = asset_name(version)
     mirror = os.environ.get("OMH_RELEASE_URL", "").strip()
-    source = _Source(mirror or pin("omnimem", ReleasePin).releases, f"/v{version}/{asset}")
+    source = _Source(mirror or system_pin("omnimem", PIN).releases, f"/v{version}/{asset}")
     folder = data_folder() / "releases" / asset.removesuffix(".tar.gz")
     binary, receipt = folder / "omnimem", folder / "receipt.json"
-    # The first look takes no lock, so that a full cache may be read-only.
-    if not (known := _cached(binary, receipt)):
-        with cache_entry(folder):
-            known = _cached(binary, receipt) or _fill(source, _published_checksum(source, version), binary, receipt)
+    known = cached(folder, lambda: _found(binary, receipt), lambda: _fill(source, version, binary, receipt))
     # A receipt of an earlier release may hold a mirror's whole address.
     return Release(binary, asset, _Source(known.url.removesuffix(source.file), source.file).public, known.sha256)
 
 
-def _fill(source: _Source, sha256: str, binary: Path, receipt: Path) -> _Receipt:
+def _fill(source: _Source, version: str, binary: Path, receipt: Path) -> _Receipt:
+    sha256 = _published_checksum(source, version)
     binary.parent.mkdir(exist_ok=True)
     tarball = binary.with_name(source.file.rpartition("/")[2])
     try:
@@ -98,8 +96,8 @@ def evict(release: Release) -> None:
     shutil.rmtree(release.binary.parent, ignore_errors=True)
 
 
-def _cached(binary: Path, receipt: Path) -> _Receipt | None:
-    """The receipt is written last and holds the binary's checksum, so a damaged entry is fetched again."""
+def _found(binary: Path, receipt: Path) -> _Receipt | None:
+    """The receipt, or None if it is missing or the binary no longer has its checksum."""
     try:
         known = _Receipt.model_validate_json(receipt.read_bytes())
         if known.binary != files.sha256(binary):
@@ -113,14 +111,12 @@ def _cached(binary: Path, receipt: Path) -> _Receipt | None:
 
 def _published_checksum(source: _Source, version: str) -> str:
     url = source.public
-    try:
-        line = download_text(source.url(".sha256"))
-    except NotFound:
+    if (line := download_text(source.url(".sha256"))) is None:
         where = "the mirror in OMH_RELEASE_URL" if os.environ.get("OMH_RELEASE_URL") else "OmniMem's releases page"
         raise RunError(
             f"OmniMem {version} has no release for this platform: {url}.sha256 does not exist. "
             f"Check the version against {where}."
-        ) from None
+        )
     if not (match := re.match(r"([0-9a-fA-F]{64})\b", line.strip())):
         raise RunError(f"{url}.sha256 holds no checksum, but {line[:80]!r}. Check the mirror or the proxy.")
     return match[1].lower()

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, NonNegativeInt, RootModel, model_validator
 
-from omh_lib.instances.memory import Hit
+from omh_lib.api import Hit
 
 
 class Version(BaseModel):

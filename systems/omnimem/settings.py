@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from omh_lib.api import Sandbox, UsageError
 from omh_lib.common.secrets import CREDENTIALS
-from omh_lib.errors import UsageError
-from omh_lib.instances.sandbox import Sandbox
 
 # A project's fifth briefing runs maintenance, so a suite can look at four without setting it off.
 _FIXED = {
@@ -41,6 +40,7 @@ TUNING = """
     DASHBOARD_STATS_TTL TELEMETRY_COLD_DAYS VALIDITY_EXPIRED_WEIGHT ADMIN_PANEL ADMIN_SESSION_HOURS ADMIN_ALLOW_HTTP
 """.split()  # noqa: SIM905
 
+TEMPLATE_KEY = "your_key_here"  # what OmniMem's settings template has for a key
 _DEFAULT_MODEL = "claude-haiku-5-5"
 _USD_PER_MILLION = {_DEFAULT_MODEL: (0.1, 0.5), "claude-haiku-4-5": (1.0, 5.0)}  # tokens sent, and answered
 # Extraction sends its prompt and the first 12,000 characters of a memory, and asks for at most 2,048 tokens.

@@ -3,24 +3,19 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from subprocess import CompletedProcess
 
 from packaging.version import Version
 
+from omh_lib.api import Build, Indeterminate, McpClient, Profile, Request, RunError, Sandbox, System, UsageError
 from omh_lib.common import files, versions
 from omh_lib.common.excerpts import clip
 from omh_lib.common.model_keys import model_access
-from omh_lib.common.places import pin
-from omh_lib.errors import RunError, UsageError
-from omh_lib.instances.clients.mcp_http import TIMING
-from omh_lib.instances.install.model import model_cache
-from omh_lib.instances.processes import TimedOut
-from omh_lib.instances.sandbox import Sandbox, call_timeout
-from omh_lib.instances.system import Build, Profile, Request, System, require_file
+from omh_lib.common.places import system_pin
 
 from . import contract, release, settings
 from .connection import Connection
@@ -34,10 +29,13 @@ _NO_SUCH_SUBCOMMAND = 2
 class OmniMem(System):
     """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
 
+    name = "omnimem"
+    pin: release.ReleasePin | None = release.PIN
+    known_gaps = Path(__file__).with_name("known-gaps.toml")
     display_name = "OmniMem"
     accepts = frozenset({"--binary", "--config", "--enrichment"})
     known_settings = frozenset(settings.TUNING)
-    timing = TIMING
+    timing = McpClient.HTTP_TIMING
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
@@ -46,7 +44,7 @@ class OmniMem(System):
             settings.check_for_enrichment(request.config)
         self.command: list[str] = []
         if binary := request.binary:
-            require_file(binary, "the omnimem program")
+            files.require_binary(binary, "the omnimem program")
             if not os.access(binary, os.X_OK):
                 problem = "it is not executable. Run `chmod +x` on it, or name its system if it isn't OmniMem."
                 raise UsageError(problem, field="binary", item=str(binary))
@@ -60,7 +58,7 @@ class OmniMem(System):
     @cached_property
     def version(self) -> str:
         if not self.request.binary:
-            wanted = self.request.version or pin("omnimem", release.ReleasePin).version
+            wanted = self.request.version or system_pin("omnimem", release.PIN).version
             if (number := versions.order(wanted)) and number.major < 7:
                 raise UsageError(
                     f"OmniMem {wanted} has no release to download: they begin with 7. "
@@ -78,8 +76,8 @@ class OmniMem(System):
         return not self.command
 
     def require_key(self) -> dict[str, str] | None:
-        """Not asked before `install`, so that a dry run needs no key."""
-        return model_access() if self.request.enrichment else None
+        """The variables for enrichment. They aren't read before `install`, so that a dry run needs no key."""
+        return model_access(settings.TEMPLATE_KEY) if self.request.enrichment else None
 
     def profile(self) -> Profile:
         promised = contract.profile(self.version, self.request.config, self.request.enrichment)
@@ -125,16 +123,18 @@ class OmniMem(System):
         program.chmod(0o700)
         return program
 
-    def _run(self, *arguments: str, timeout: float) -> CompletedProcess[str]:
+    @contextmanager
+    def _sandbox(self) -> Iterator[Sandbox]:
         with Sandbox() as sandbox:
             settings.apply(sandbox, self.request.config)
-            return sandbox.run([*self.command, *arguments], timeout=timeout)
+            yield sandbox
 
     def _printed_version(self) -> str | None:
-        """None for a 6.x launcher, which may refuse --version or simply start serving."""
+        """The version that --version prints. None for a 6.x launcher, which may refuse it or start serving."""
         try:
-            done = self._run("--version", timeout=min(_VERSION_SECONDS, call_timeout()))
-        except TimedOut:
+            with self._sandbox() as sandbox:
+                done = sandbox.run([*self.command, "--version"], timeout=min(_VERSION_SECONDS, sandbox.timeout))
+        except Indeterminate:
             return None
         error = UsageError if self.request.binary else RunError
         # The loader names every version that it lacks, in no particular order.
@@ -152,23 +152,24 @@ class OmniMem(System):
         return match[1] if match and done.returncode == 0 else None
 
     def _served_version(self) -> str:
-        with Sandbox() as sandbox:
-            settings.apply(sandbox, self.request.config)
+        with self._sandbox() as sandbox:
             try:
                 return Connection(sandbox, self.command).serve()
             finally:
                 sandbox.stop()  # politely, so that a launcher can stop its Valkey
 
     def _fetch_model(self) -> None:
-        """Once, before instances that would each start the same download."""
+        """Has OmniMem download its model now, before several instances each start to."""
         if contract.release_of(self.version).major < 7:
             return
-        done = self._run("embed", "hello", timeout=20 * call_timeout())
+        with self._sandbox() as sandbox:
+            done = sandbox.run([*self.command, "embed", "hello"], timeout=20 * sandbox.timeout)
         if done.returncode not in (0, _NO_SUCH_SUBCOMMAND):
             raise RunError(
                 "OmniMem could not load its embedding model. It downloads it once, so check the network, "
-                f"HF_ENDPOINT and HF_HUB_OFFLINE. After a bad mirror, delete the .no_exist folders in {model_cache()}. "
-                f"`omnimem embed` exited with {done.returncode} and said:\n{clip(done.stderr.strip())}"
+                f"HF_ENDPOINT and HF_HUB_OFFLINE. After a bad mirror, delete the .no_exist folders in "
+                f"{sandbox.env['HF_HUB_CACHE']}. `omnimem embed` exited with {done.returncode} and said:\n"
+                f"{clip(done.stderr.strip())}"
             )
 
 

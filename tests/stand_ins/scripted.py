@@ -2,7 +2,8 @@
 
 import contextlib
 
-from omh_lib.instances.sandbox import Sandbox
+from omh_lib.api import McpClient, Sandbox
+from omh_lib.instances.clients.mcp_http import HttpTransport
 from omh_systems.omnimem import settings
 from omh_systems.omnimem.connection import Connection
 from omh_systems.omnimem.driver import OmniMemDriver
@@ -23,10 +24,16 @@ class Scripted:
     def says(self, text, is_error=False):
         self.on_call(lambda request: streamed(request, text_result(text, is_error)))
 
+    def client(self):
+        """Made without `McpClient.http`, which talks only to the sandbox's own processes."""
+        client = McpClient(self.sandbox, HttpTransport(self.sandbox, "/mcp", {}))
+        self.sandbox.trace.take()
+        return client
+
     def driver(self, version="7.0.10", command=()):
         self.says(f'{{"version": "{version}"}}')
         connection = Connection(self.sandbox, command)
-        connection.greet()
+        connection.greet(self.client())
         self.server.requests.clear()
         return OmniMemDriver(connection)
 

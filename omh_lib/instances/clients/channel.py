@@ -5,14 +5,12 @@ import itertools
 import json
 import queue
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from ...errors import RunError
 from ..deadline import Deadline
 from ..sandbox import Sandbox
 
@@ -46,22 +44,9 @@ class Channel(ABC):
     def _receive(self, message: Message) -> bool:
         """Passes an answer to `_deliver`. False for a message that the protocol has no place for."""
 
-    def _shown(self, answer: Message) -> str:
-        return ""
-
     @abstractmethod
     def _await_stop(self) -> None:
         """Called once the child's input has ended. A stop that wasn't clean must not pass for one."""
-
-    def _ask(self, message: Message, request: str, timeout: float) -> tuple[Message, str]:
-        """The answer, also as shown. `request` is how the message is shown. Raises RunError."""
-        started, text = time.perf_counter(), "(no reply)"
-        try:
-            answer = self.exchange(message, request, Deadline(timeout))
-            text = self._shown(answer)
-        finally:
-            self.sandbox.trace.add(request, text, started)
-        return answer, text
 
     def exchange(self, message: Message, request: str, deadline: Deadline) -> Message:
         """Sends a message and returns its answer. `request` is how errors show the message. Raises RunError."""
@@ -136,8 +121,3 @@ class Channel(ABC):
         self._outbox.put(None)
         if running:
             self._await_stop()
-
-
-def unreadable(sandbox: Sandbox, why: str, request: str, reply: str) -> RunError:
-    problem = f"The driver can't read this reply ({why}). This version may need a new driver."
-    return sandbox.failure(problem, request, reply)

@@ -1,149 +1,180 @@
-"""MCP messages, whichever way they travel."""
+"""The MCP client, for a server on standard input and output or on streamable HTTP."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from ...errors import RunError
+from ..deadline import Deadline
+from ..sandbox import Sandbox, Shape
+from . import mcp_messages as messages
+from . import tool_list
+from .channel import Message
+from .mcp_http import HttpTransport, TurnedAway
+from .mcp_messages import STATELESS, ToolReply
+from .mcp_stdio import StdioTransport
+from .tool_list import Listing
 
-from ...common.files import first_problem
-from ..sandbox import Sandbox
+T = TypeVar("T")
 
-Message = dict[str, Any]
-
-PREFERRED = "2025-06-18"
-STATELESS = "2026-07-28"  # has no handshake and no session: each request says who is asking
-_WITH_HANDSHAKE = ("2024-11-05", "2025-03-26", PREFERRED, "2025-11-25")
-_CLIENT = {"name": "omh", "version": "1"}
-# No capabilities: with elicitation, a server would wait for an answer that never comes.
-HANDSHAKE = {"protocolVersion": PREFERRED, "capabilities": {}, "clientInfo": _CLIENT}
-INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
-_ENVELOPE = {
-    "io.modelcontextprotocol/protocolVersion": STATELESS,
-    "io.modelcontextprotocol/clientCapabilities": {},
-    "io.modelcontextprotocol/clientInfo": _CLIENT,
-}
-LARGEST_REPLY_BYTES = 64 * 2**20
 _MOST_PAGES = 1000
 
 
-class _Resource(BaseModel):
-    text: str | None = None
+class McpClient:
+    """Calls a server's tools from any number of threads, and keeps each call as evidence.
 
+    Make one with `stdio` or `http`. A call raises Indeterminate if no answer comes, and RunError for one that can't be
+    read. With `bulk` it may take 20 times as long.
+    """
 
-class _Block(BaseModel):
-    text: str | None = None
-    resource: _Resource = _Resource()
+    # For `System.timing`.
+    STDIO_TIMING = "MCP over standard input and output"
+    HTTP_TIMING = "HTTP, a new connection for each call"
 
+    def __init__(self, sandbox: Sandbox, transport: StdioTransport | HttpTransport) -> None:
+        self.sandbox = sandbox
+        self._transport = transport
+        # A server on standard input is still starting.
+        self._initialize(Deadline(sandbox.timeout * (4 if isinstance(transport, StdioTransport) else 1)))
 
-class _Result(BaseModel):
-    content: list[_Block] | None = None
-    isError: bool = False
-    structuredContent: Any = None
+    @classmethod
+    def stdio(cls, sandbox: Sandbox, argv: Sequence[str | Path]) -> Self:
+        """Starts the server, and returns after the handshake."""
+        return cls(sandbox, StdioTransport(sandbox, argv))
 
+    @classmethod
+    def http(
+        cls,
+        sandbox: Sandbox,
+        path: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        health: str | None = None,
+        service: str = "",
+    ) -> Self:
+        """Waits for a server that the sandbox has spawned on its port, and returns after the handshake.
 
-class _Tool(BaseModel):
-    name: str
-    inputSchema: dict[str, Any]
+        With a `health` path, it also waits until a GET there has a status below 500.
+        """
+        transport = HttpTransport(sandbox, path, headers or {}, service)
+        sandbox.wait_until(lambda: health is None or transport.is_up(health), service=service)
+        return cls(sandbox, transport)
 
-
-class _Page(BaseModel, extra="allow"):
-    tools: list[_Tool]
-    nextCursor: str | None = None
-
-
-@dataclass(frozen=True)
-class ToolReply:
-    text: str
-    is_error: bool
-
-
-@dataclass(frozen=True)
-class ToolList:
-    schemas: dict[str, dict[str, Any]]  # each tool's input schema, by its name
-    pages: list[dict[str, Any]]  # each page's other fields, such as ttlMs and cacheScope
-
-
-def describe(tool: str, arguments: Mapping[str, Any]) -> str:
-    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
-
-
-def rpc(method: str, params: Message, protocol: str | None = None) -> Message:
-    """A request, still without its id."""
-    envelope = {"_meta": _ENVELOPE} if protocol == STATELESS else {}
-    return {"jsonrpc": "2.0", "method": method, "params": params | envelope}
-
-
-def response_to(request: Message) -> Message:
-    """Answers a request of the server's own, which it may be waiting on."""
-    unknown = {"error": {"code": -32601, "message": "Method not found"}}
-    return {"jsonrpc": "2.0", "id": request["id"], **({"result": {}} if request["method"] == "ping" else unknown)}
-
-
-def result_of(sandbox: Sandbox, answer: Message, request: str) -> object:
-    if "result" not in answer:
-        raise sandbox.failure("The server answered with a JSON-RPC error.", request, json.dumps(answer))
-    return answer["result"]
-
-
-def agreed_protocol(sandbox: Sandbox, answer: Message, is_stateless: Callable[[], bool]) -> str:
-    """The revision to go on in, given the answer to `initialize`. After a refusal, `is_stateless` decides."""
-    if "result" not in answer and is_stateless():
-        return STATELESS
-    result = result_of(sandbox, answer, "initialize")
-    protocol = result.get("protocolVersion", PREFERRED) if isinstance(result, dict) else None
-    if protocol not in (*_WITH_HANDSHAKE, STATELESS):
-        known = ", ".join((*_WITH_HANDSHAKE, STATELESS))
-        problem = f"The server chose a revision of MCP that omh doesn't speak. Make it offer one of {known}."
-        raise sandbox.failure(problem, "initialize", json.dumps(answer))
-    return str(protocol)
-
-
-def offers_stateless(answer: Message) -> bool:
-    """Reads the answer to `server/discover`."""
-    match answer:
-        case {"result": {"supportedVersions": [*versions]}}:
-            return STATELESS in versions
-    return False
-
-
-def all_tools(sandbox: Sandbox, ask: Callable[[Message], object]) -> ToolList:
-    """Reads every page of the tool list. `ask(params)` gives the result of one `tools/list`."""
-    found = ToolList({}, [])
-    params: Message = {}
-    for _ in range(_MOST_PAGES):
-        result = ask(params)
-        try:
-            page = _Page.model_validate(result)
-        except ValidationError as error:
-            problem = f"The reply is not a list of tools ({first_problem(error)})."
-            raise sandbox.failure(problem, "tools/list", json.dumps(result)) from None
-        found.schemas.update({tool.name: tool.inputSchema for tool in page.tools})
-        found.pages.append(page.model_extra or {})
-        if page.nextCursor is None:
-            return found
-        params = {"cursor": page.nextCursor}
-    raise sandbox.failure(f"The list of tools has not ended after {_MOST_PAGES} pages.", "tools/list")
-
-
-def tool_reply(result: object) -> ToolReply:
-    """Raises ValueError for anything that is not the result of a tool call, or that can't be read as text."""
-    parsed = _Result.model_validate(result)
-    texts = [block.resource.text if block.text is None else block.text for block in parsed.content or []]
-    text = "".join(filter(None, texts))
-    if not text and parsed.structuredContent is not None:
-        # FastMCP wraps a list, and sends no text block for an empty one.
-        value = [] if parsed.structuredContent == {"result": []} else parsed.structuredContent
-        text = json.dumps(value, ensure_ascii=False)
-    if not text and (parsed.content is None or None in texts):
-        raise ValueError("it has no text")
-    return ToolReply(text, parsed.isError)
-
-
-def read_reply(sandbox: Sandbox, result: object, request: str) -> ToolReply:
-    try:
-        return tool_reply(result)
-    except ValueError:
+    def call(self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> ToolReply:
+        """The tool's reply, whether or not it reports an error."""
+        request, deadline = _describe(tool, arguments), Deadline(self.sandbox.timeout * (20 if bulk else 1))
+        result = self._request("tools/call", {"name": tool, "arguments": arguments}, request, deadline, self.protocol)
+        if reply := messages.tool_reply(result, request):
+            return reply
         problem = "The reply is not a tool result with text or structured content."
-        raise sandbox.failure(problem, request, json.dumps(result)) from None
+        raise self.sandbox.failure(problem, request, json.dumps(result))
+
+    def text(self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> str:
+        """The reply of a tool that must not fail."""
+        return self._succeeded(tool, arguments, bulk).text
+
+    def parsed(self, shape: Shape[T], tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> T:
+        """The reply of a tool that answers in JSON, which has to have this shape."""
+        reply = self._succeeded(tool, arguments, bulk)
+        text = reply.text if reply.items is None else json.dumps(reply.items, ensure_ascii=False)
+        return self.sandbox.parse(shape, text, reply.request)
+
+    def failure(self, tool: str, arguments: Mapping[str, Any], reply: str) -> RunError:
+        """The error for a reply that the driver can't use."""
+        problem = "The tool failed, or gave a reply that the driver doesn't know."
+        return self.sandbox.failure(problem, _describe(tool, arguments), reply)
+
+    def list_tools(self) -> Listing:
+        return self._list_tools(self.protocol, Deadline(self.sandbox.timeout))
+
+    def tool_problems(self, used: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+        """What the tool list lacks, by revision. `used` has each tool that the driver calls, with its arguments."""
+        lists = {self.protocol: self.list_tools()}
+        # Over HTTP, a client that tries the stateless revision first may be shown another list.
+        deadline = Deadline(self.sandbox.timeout)
+        if isinstance(self._transport, HttpTransport) and self._offers_stateless(deadline):
+            lists[STATELESS] = self._list_tools(STATELESS, deadline)
+        return tool_list.problems(lists, used)
+
+    def _succeeded(self, tool: str, arguments: Mapping[str, Any], bulk: bool) -> ToolReply:
+        reply = self.call(tool, arguments, bulk=bulk)
+        if reply.is_error:
+            raise self.failure(tool, arguments, reply.text)
+        return reply
+
+    def _list_tools(self, protocol: str, deadline: Deadline) -> Listing:
+        found = Listing({}, [])
+        params: Message = {}
+        for _ in range(_MOST_PAGES):
+            request = _describe(f"tools/list ({protocol})", params)
+            result = self._request("tools/list", params, request, deadline, protocol)
+            page = self.sandbox.parse(tool_list.Page, json.dumps(result), request)
+            found.schemas.update({tool.name: tool.inputSchema for tool in page.tools})
+            found.pages.append(page.model_extra or {})
+            if page.nextCursor is None:
+                return found
+            params = {"cursor": page.nextCursor}
+        raise self.sandbox.failure(f"The list of tools has not ended after {_MOST_PAGES} pages.", "tools/list")
+
+    def _initialize(self, deadline: Deadline) -> None:
+        """Agrees on a revision. A server that refuses the handshake may speak the one that has none."""
+        try:
+            answer = self._ask("initialize", messages.HANDSHAKE, "initialize", deadline, None)
+        except TurnedAway:
+            if not self._offers_stateless(deadline):
+                raise
+            self.protocol = STATELESS
+        else:
+            stateless = "result" not in answer and self._offers_stateless(deadline)
+            self.protocol = STATELESS if stateless else self._chosen_protocol(answer)
+        if self.protocol != STATELESS:
+            self._transport.notify(messages.INITIALIZED, deadline, self.protocol)
+
+    def _chosen_protocol(self, answer: Message) -> str:
+        result = self._result(answer, "initialize")
+        protocol = result.get("protocolVersion", messages.PREFERRED) if isinstance(result, dict) else None
+        if protocol not in messages.REVISIONS:
+            known = ", ".join(messages.REVISIONS)
+            problem = f"The server chose a revision of MCP that omh doesn't speak. Make it offer one of {known}."
+            raise self.sandbox.failure(problem, "initialize", json.dumps(answer))
+        return str(protocol)
+
+    def _offers_stateless(self, deadline: Deadline) -> bool:
+        with suppress(TurnedAway):
+            match self._ask("server/discover", {}, "server/discover", deadline, STATELESS):
+                case {"result": {"supportedVersions": [*versions]}}:
+                    return STATELESS in versions
+        return False
+
+    def _request(self, method: str, params: Message, request: str, deadline: Deadline, protocol: str) -> object:
+        try:
+            answer = self._ask(method, params, request, deadline, protocol)
+        except TurnedAway as refusal:
+            if not refusal.session_lost:
+                raise
+            # The call was refused unread, so sending it again can't double a write.
+            self._initialize(deadline)
+            answer = self._ask(method, params, request, deadline, self.protocol)
+        return self._result(answer, request)
+
+    def _result(self, answer: Message, request: str) -> object:
+        if "result" not in answer:
+            raise self.sandbox.failure("The server answered with a JSON-RPC error.", request, json.dumps(answer))
+        return answer["result"]
+
+    def _ask(self, method: str, params: Message, request: str, deadline: Deadline, protocol: str | None) -> Message:
+        started, shown = time.perf_counter(), "(no readable reply)"
+        try:
+            answer = self._transport.ask(messages.rpc(method, params, protocol), request, deadline, protocol)
+            reply = messages.tool_reply(answer.get("result"), request)
+            shown = reply.text if reply else json.dumps(answer, ensure_ascii=False)
+        finally:
+            self.sandbox.trace.add(request, shown, started)
+        return answer
+
+
+def _describe(tool: str, arguments: Mapping[str, Any]) -> str:
+    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"

@@ -1,11 +1,28 @@
-"""Holds a server's list of tools against what a driver calls, and against what any client needs."""
+"""Checks a server's list of tools for what a driver calls, and for what any client needs."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from .mcp import STATELESS, ToolList
+from .mcp_messages import STATELESS
+
+
+class _Tool(BaseModel):
+    name: str
+    inputSchema: dict[str, Any]
+
+
+class Page(BaseModel, extra="allow"):
+    tools: list[_Tool]
+    nextCursor: str | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    schemas: dict[str, dict[str, Any]]  # each tool's input schema, by its name
+    pages: list[dict[str, Any]]  # each page's other fields, such as ttlMs and cacheScope
 
 
 class _Schema(BaseModel):
@@ -14,25 +31,21 @@ class _Schema(BaseModel):
 
 
 class _CacheFields(BaseModel):
-    """Without these, a client of the stateless revision drops the list and shows no tools."""
+    """The fields that the stateless revision adds. Without them, its clients drop the list and show no tools."""
 
     ttlMs: Annotated[int, Field(strict=True, ge=0)]
     cacheScope: Literal["public", "private"]
 
 
-def problems(lists: Mapping[str, ToolList | None], used: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
-    """What is wrong with each revision's list. None stands for a revision that the server doesn't offer.
-
-    `used` has each tool that the driver calls, with every argument that it may send.
-    """
+def problems(lists: Mapping[str, Listing], used: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+    """What is wrong with each revision's list."""
     return {
         protocol: [*_tool_problems(listed, used), *(_cache_problems(listed) if protocol == STATELESS else ())]
         for protocol, listed in lists.items()
-        if listed is not None
     }
 
 
-def _tool_problems(listed: ToolList, used: Mapping[str, Collection[str]]) -> Iterator[str]:
+def _tool_problems(listed: Listing, used: Mapping[str, Collection[str]]) -> Iterator[str]:
     for tool, sent in used.items():
         if tool not in listed.schemas:
             yield f"{tool} is not listed"
@@ -48,7 +61,7 @@ def _tool_problems(listed: ToolList, used: Mapping[str, Collection[str]]) -> Ite
         )
 
 
-def _cache_problems(listed: ToolList) -> Iterator[str]:
+def _cache_problems(listed: Listing) -> Iterator[str]:
     for page in listed.pages:
         try:
             _CacheFields.model_validate(page)

@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 
 import httpx
-from filelock import FileLock
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
@@ -26,34 +25,21 @@ _RETRY_SECONDS = (0.5, 1, 2, 4)
 _PASSING_TROUBLE = {408, 429, *range(500, 600)} - {501}  # 501 is how some hosts refuse a range
 
 
-class Refused(RunError):
+class HostRefused(RunError):
     """The host answered, but not with the file."""
 
 
-class NotFound(Refused):
+class _NotFound(HostRefused):
     """The host answered, and has no such file."""
 
 
 class WrongChecksum(RunError):
-    pass
-
-
-@contextmanager
-def cache_entry(path: Path) -> Iterator[None]:
-    """Lets one harness at a time fill `path`."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f"{path.name}.lock")):
-            yield
-    except OSError as error:
-        raise RunError(
-            f"Can't write {path}: {error.strerror}. Free some space, or point OMH_DATA at a writable folder."
-        ) from error
+    """The host sent another file than the pinned one."""
 
 
 @cache
 def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
-    """Slow to load, so kept for as long as the variables that steer it are the same."""
+    """The trusted certificates. They are slow to load, so they are kept for each value of the two variables."""
     trusted = httpx.create_ssl_context()
     trusted.load_default_certs()  # httpx alone wouldn't know a private CA in the system's store
     return trusted
@@ -106,20 +92,22 @@ def _wait(response: httpx.Response, usual: float | None) -> float | None:
     return float(asked) if asked.isdecimal() else usual
 
 
-def _refusal(url: str, status: int) -> Refused:
+def _refusal(url: str, status: int) -> HostRefused:
     if status == 404:
-        return NotFound(f"{url} does not exist (HTTP 404). Check the pin or the mirror.")
+        return _NotFound(f"{url} does not exist (HTTP 404). Check the pin or the mirror.")
     remedy = "Check any login or token" if status in (401, 403) else "Try again"
-    return Refused(f"{url} answered HTTP {status}. {remedy}, or use a mirror.")
+    return HostRefused(f"{url} answered HTTP {status}. {remedy}, or use a mirror.")
 
 
-def download_text(url: str) -> str:
-    with _get(url, {}, Deadline(20 * call_timeout())) as (response, _):
+def download_text(url: str) -> str | None:
+    """The start of a small text file, or None if the host has no such file."""
+    with suppress(_NotFound), _get(url, {}, Deadline(20 * call_timeout())) as (response, _):
         return next(response.iter_bytes(_SMALL_FILE_BYTES), b"").decode(errors="replace")
+    return None
 
 
 def download(url: str, target: Path, sha256: str, *, token: str = "") -> None:
-    """`target` appears only when it is whole and has the expected checksum. One that broke off is carried on."""
+    """Downloads a file, carrying on an attempt that broke off. `target` appears only once it has the checksum."""
     login, whole = {"Authorization": f"Bearer {token}"} if token else {}, Deadline(20 * call_timeout())
     draft = target.with_name(f"{target.name}.part")
     try:
@@ -139,11 +127,11 @@ def download(url: str, target: Path, sha256: str, *, token: str = "") -> None:
 
 
 def _resumed(url: str, draft: Path, sha256: str, login: dict[str, str], whole: Deadline) -> bool:
-    """The checksum alone decides: the draft may be of another file, and the host may send another part."""
+    """Tries to finish a draft. Only the checksum decides, since the draft or the part sent may be of another file."""
     if not (start := _size(draft)):
         return False
     log.info("Resuming %s after %s bytes", url, f"{start:,}")
-    with suppress(Refused):  # as it is for a draft that is already whole, and by some hosts for any range
+    with suppress(HostRefused):  # as it is for a draft that is already whole, and by some hosts for any range
         _fill(url, draft, start, login, whole)
     return files.sha256(draft) == sha256
 

@@ -1,4 +1,4 @@
-"""A third-party system is installed on first use, into a cached environment of its own. These are Python's."""
+"""Installs a package into a cached environment of its own: what uv and npm share, and uv's part."""
 
 import hashlib
 import json
@@ -23,10 +23,10 @@ from ...common.excerpts import clip
 from ...common.folder_digest import folder_digest
 from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError
+from ..deadline import call_timeout
 from ..processes import run_program, supervisor
-from ..sandbox import call_timeout
 from ..system import Build
-from .download import cache_entry
+from .cache import cached
 from .package_index import uv_settings, without_addresses
 
 log = logging.getLogger("omh")
@@ -40,7 +40,7 @@ _UNREACHABLE = re.compile(r"Failed to (fetch|download(?! and build))|error sendi
 
 
 class PackagePin(BaseModel):
-    """A system's table in manifest.lock."""
+    """The release of a package that a system runs, unless the user asks for another."""
 
     package: str
     version: PinnedVersion
@@ -53,7 +53,7 @@ class Installer:
     """How one kind of environment is made and read."""
 
     runtime: Sequence[str]  # what else tells two environments of one pin apart
-    vital: str  # a file without which it isn't whole
+    required_file: str  # a file without which it isn't whole
     library: str  # a pattern for the folder of its packages
     install: Callable[[Path], None]  # makes the folder
     versions: Callable[[Path], dict[str, str]]  # of everything in the library, by name
@@ -71,7 +71,7 @@ class Environment:
         return self.folder / "bin" / "python"
 
     def build(self, key_packages: Sequence[str], **details: object) -> Build:
-        """The checksum covers the packages' files as they are now, since two builds may share a version."""
+        """Describes the build. Its checksum covers the files as they are now, since two builds may share a version."""
         shown = {name: self.packages[name] for name in key_packages if name in self.packages}
         return Build(
             source="package", sha256=folder_digest(self.library, _is_content), details={"packages": shown, **details}
@@ -79,7 +79,7 @@ class Environment:
 
 
 def _is_content(file: Path) -> bool:
-    """An installer's own notes say when and from where it installed, which makes no other build."""
+    """False for an installer's own notes on when and from where it installed."""
     return file.name == "METADATA" if file.parent.suffix == ".dist-info" else file.name != ".package-lock.json"
 
 
@@ -94,18 +94,15 @@ def ensure(pin: PackagePin, python: Path | None = None) -> Environment:
         _versions,
         partial(_mismatch, pin),
     )
-    return cached(pin, installer)
+    return installed(pin, installer)
 
 
-def cached(pin: PackagePin, installer: Installer) -> Environment:
-    """Once whole, an environment needs no network or write. One that holds another version is made again."""
+def installed(pin: PackagePin, installer: Installer) -> Environment:
+    """Finds or makes the environment. One that is incomplete or holds another version is made again."""
     recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine()])
     name = pin.package.removeprefix("@").replace("/", "-")
     folder = data_folder() / "systems" / f"{name}-{pin.version}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    if whole := _whole(folder, installer):
-        return whole
-    with cache_entry(folder):
-        return _whole(folder, installer) or _make(folder, pin, installer)  # another harness may have made it meanwhile
+    return cached(folder, lambda: _whole(folder, installer), lambda: _make(folder, pin, installer))
 
 
 def run_installer(
@@ -129,7 +126,7 @@ def _whole(folder: Path, installer: Installer) -> Environment | None:
         found = _read(folder, installer)
     except (OSError, ValueError):
         return None
-    return found if (folder / installer.vital).exists() and not installer.mismatch(found.packages) else None
+    return found if (folder / installer.required_file).exists() and not installer.mismatch(found.packages) else None
 
 
 def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
@@ -144,9 +141,8 @@ def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    files.replace(
-        folder / _RECEIPT, json.dumps(made.packages, indent=2, sort_keys=True)
-    )  # last: it vouches for the rest
+    # Last, since it vouches for the rest.
+    files.replace(folder / _RECEIPT, json.dumps(made.packages, indent=2, sort_keys=True))
     return made
 
 
@@ -184,7 +180,7 @@ def _remedy(said: str) -> str:
         return NO_NETWORK.format(source="package index", tool="pip or uv")
     if "No solution found" in said or "Failed to parse" in said:
         return (
-            "the package index has no such version, or none that fits this Python and the pins in manifest.lock. "
+            "the package index has no such version, or none that fits this Python and the pinned requirements. "
             "Check the version asked for."
         )
     return "the install failed. Put right what uv reports and try again, or ask for another version."

@@ -11,14 +11,16 @@ from pathlib import Path
 
 from ...common.text import typed_path
 from ...errors import RunError, SetupRequired
+from ..deadline import call_timeout
 from ..processes import run_program
-from ..sandbox import call_timeout, download_environment
+from ..sandbox import download_environment
 
 _NAMES = ("python3.13", "python3.12", "python3.11", "python3")
 _CAN_LOAD = (
     "import sqlite3, sys; assert sys.version_info >= (3, 11); sqlite3.connect(':memory:').enable_load_extension(True)"
 )
-_FACTS = """
+_FACTS = "import json, sys; print(json.dumps({'python': sys.version.split()[0]}))"
+_SQLITE_FACTS = """
 import json, sqlite3, sys
 [wipes] = sqlite3.connect(":memory:").execute("PRAGMA secure_delete").fetchone()
 print(json.dumps({"python": sys.version.split()[0], "sqlite": sqlite3.sqlite_version, "secure_delete": wipes}))
@@ -44,7 +46,7 @@ def _loads_extensions(python: str) -> bool:
 
 
 def python_with_sqlite_extensions() -> Path:
-    """Some builds, pyenv's among them, leave out what sqlite-vec needs."""
+    """Finds a Python whose SQLite can load extensions. Some builds, pyenv's among them, can't."""
     if chosen := os.environ.get("OMH_PYTHON"):
         found = shutil.which(typed_path(chosen))
         if found and _loads_extensions(str(Path(found).absolute())):
@@ -57,9 +59,9 @@ def python_with_sqlite_extensions() -> Path:
     raise SetupRequired(f"This system needs SQLite extensions, and no Python here can load them. {_REMEDY}")
 
 
-def python_facts(python: Path) -> dict[str, object]:
-    """What is left on disk after a deletion depends on the SQLite build, through its `secure_delete`."""
-    if (said := _output(str(python), "-I", "-c", _FACTS)) is None:
+def python_facts(python: Path, *, sqlite: bool) -> dict[str, object]:
+    """Python's version, and SQLite's with its `secure_delete`, which decides what a deletion leaves on disk."""
+    if (said := _output(str(python), "-I", "-c", _SQLITE_FACTS if sqlite else _FACTS)) is None:
         raise RunError(f"{python} doesn't start, or has no sqlite3 module. Delete its environment, and try again.")
     return dict(json.loads(said))
 

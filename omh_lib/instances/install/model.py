@@ -1,4 +1,4 @@
-"""The embedding model that the reference server and the library-based systems share."""
+"""The embedding model that systems share: all-MiniLM-L6-v2."""
 
 import os
 import re
@@ -11,7 +11,8 @@ from ...common import files
 from ...common.model_keys import check_key
 from ...common.places import data_folder, pin
 from ...errors import RunError
-from .download import Refused, cache_entry, download
+from .cache import cached
+from .download import HostRefused, download
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 
@@ -31,10 +32,15 @@ def model_cache() -> Path:
 
 
 def fetch_model() -> Path:
-    """The folder that holds `onnx/model.onnx` and `tokenizer.json`, laid out as the hub's own library does it."""
+    """Downloads the model once, and returns the folder that holds `onnx/model.onnx` and `tokenizer.json`."""
     model = pin("model", _ModelPin)
     home = model_cache() / f"models--{model.repository.replace('/', '--')}"
     folder = home / "snapshots" / model.revision
+    lock = home.parent / ".locks" / home.name / "omh"
+    return cached(lock, lambda: _found(model, folder), lambda: _fill(model, folder))
+
+
+def _found(model: _ModelPin, folder: Path) -> Path | None:
     if not _missing(model, folder):
         return folder
     if twin := next((each for each in sorted(folder.parent.glob("*")) if _holds(model, each)), None):
@@ -42,14 +48,17 @@ def fetch_model() -> Path:
     if os.environ.get("HF_HUB_OFFLINE", "").strip().lower() in ("1", "true", "yes", "on"):
         absent = folder / _missing(model, folder)[0]
         raise RunError(f"{absent} is missing and HF_HUB_OFFLINE is set. Unset it for one run.")
-    with cache_entry(home.parent / ".locks" / home.name / "omh"):
-        for name in _missing(model, folder):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            _download(model, name, folder / name)
-        # Without this, the hub's library can't find the files offline by the model's name alone.
-        if _COMMIT.fullmatch(model.revision) and not (main := home / "refs" / "main").exists():
-            main.parent.mkdir(exist_ok=True)
-            files.replace(main, model.revision)
+    return None
+
+
+def _fill(model: _ModelPin, folder: Path) -> Path:
+    for name in _missing(model, folder):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        _download(model, name, folder / name)
+    # Without this, the hub's library can't find the files offline by the model's name alone.
+    if _COMMIT.fullmatch(model.revision) and not (main := folder.parents[1] / "refs" / "main").exists():
+        main.parent.mkdir(exist_ok=True)
+        files.replace(main, model.revision)
     return folder
 
 
@@ -62,7 +71,7 @@ def _holds(model: _ModelPin, folder: Path) -> bool:
 
 
 def _linked(model: _ModelPin, twin: Path, folder: Path) -> Path:
-    """Another revision has the same files. Links spare the next run their checksums, where the cache allows them."""
+    """Links to another revision's identical files, if the cache allows it, to spare the next run their checksums."""
     with suppress(OSError):
         for name in _missing(model, folder):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -77,7 +86,7 @@ def _download(model: _ModelPin, name: str, target: Path) -> None:
     base = f"{endpoint}/{model.repository}/resolve"
     try:
         download(f"{base}/{model.revision}/{name}", target, model.files[name], token=token)
-    except Refused:
+    except HostRefused:
         if not _COMMIT.fullmatch(model.revision):
             raise
         download(f"{base}/main/{name}", target, model.files[name], token=token)  # some mirrors have nothing else

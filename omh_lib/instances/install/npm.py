@@ -1,4 +1,4 @@
-"""A third-party Node system is installed on first use, into a cached folder of its own. No script of it is run."""
+"""Installs a package from npm into a cached folder of its own, without running its scripts."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from ...common.excerpts import clip
 from ...errors import RunError
 from ..sandbox import download_environment
 from . import interpreters
-from .environments import NO_NETWORK, Environment, Installer, PackagePin, cached, run_installer
+from .environments import NO_NETWORK, Environment, Installer, PackagePin, installed, run_installer
 from .package_index import without_addresses
 
 # Where npm finds its own settings, cache and logins.
@@ -38,7 +38,7 @@ class _Failure(BaseModel):
 
 def ensure(pin: PackagePin) -> Environment:
     """The environment for this pin. Once whole, it needs no npm, network or write."""
-    return cached(
+    return installed(
         pin,
         Installer(["npm"], _manifest(pin), "node_modules", partial(_install, pin), _versions, partial(_mismatch, pin)),
     )
@@ -72,14 +72,14 @@ def _install(pin: PackagePin, folder: Path) -> None:
 
 
 def _versions(library: Path) -> dict[str, str]:
-    """From each package's own manifest. The lock file has only what the registry said of it."""
+    """Reads each package's version from its own manifest. The lock file has only what the registry said."""
     listed = json.loads((library.parent / "package-lock.json").read_bytes()).get("packages", {})
     manifests = {path.removeprefix("node_modules/"): library.parent / path / "package.json" for path in listed if path}
     return {name: json.loads(file.read_bytes()).get("version", "") for name, file in manifests.items() if file.exists()}
 
 
 def _mismatch(pin: PackagePin, packages: Mapping[str, str]) -> str | None:
-    """npm reads 1.2 as a range, and takes no notice of a label such as +mine."""
+    """Says what npm installed in place of the pin. It reads 1.2 as a range, and ignores a label such as +mine."""
     found = packages.get(pin.package)
     return None if found == pin.version else f"{_NO_SUCH_VERSION} The nearest is {found}."
 

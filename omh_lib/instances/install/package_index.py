@@ -43,7 +43,7 @@ def uv_settings() -> tuple[dict[str, str], list[str]]:
 
 
 def without_addresses(text: str) -> str:
-    """Errors are kept in run folders, which get published, and an index's address may be private."""
+    """Hides an index's address, which may be private: errors are kept in run folders, which get published."""
     hosts = {match[1] for url in _URL.findall(text) if (match := re.match(r"\w+://(?:[^/]*@)?([^/:]+)", url))}
     text = _URL.sub("<index>", text)
     for host in hosts:
@@ -57,14 +57,16 @@ def _pip_settings() -> dict[str, str]:
         try:
             parser.read(path, encoding="utf-8")
         except (configparser.Error, UnicodeDecodeError):
-            raise RunError(f"{path} is not a valid pip configuration. Correct it; `pip config list` helps.") from None
+            raise RunError(
+                f"{path} is not a valid pip configuration. Run `pip config list` to find the faulty line."
+            ) from None
     pairs = [pair for section in ("global", "install") if section in parser for pair in parser.items(section)]
     pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_") and value]
     return {name.lower().replace("_", "-"): value.strip() for name, value in pairs}
 
 
 def _pip_files() -> list[Path]:
-    """As pip reads them: a later file wins. pip itself may not be installed."""
+    """pip's configuration files, of which a later one wins. pip itself may not be installed."""
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return []
@@ -78,7 +80,7 @@ def _pip_files() -> list[Path]:
 
 
 def _reachable(place: str) -> str | None:
-    """pip passes over a folder that isn't there, and uv stops at it."""
+    """The place as a URL, or None for a missing folder, which pip passes over and uv stops at."""
     if "://" in place and not place.startswith("file://"):
         return place
     folder = typed_path(unquote(urlsplit(place).path) if "://" in place else place).absolute()
