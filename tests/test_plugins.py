@@ -44,6 +44,8 @@ def install_from_the_page(omh, tmp_path, package="."):
     return source
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_the_documented_mcp_driver_installs_and_runs(omh, tmp_path):
     install_from_the_page(omh, tmp_path, "jotter")
     script(tmp_path / "jotter-mcp", f"exec {shlex.join(map(str, JOTTER))}")

@@ -65,11 +65,10 @@ def tool_reply(result: object, request: str) -> ToolReply | None:
         return None
     texts = [block.resource.text if block.text is None else block.text for block in parsed.content or []]
     text = "".join(filter(None, texts))
+    wrapped = None
     match parsed.structuredContent:
         case {"result": [*items], **others} if not others:  # the Python SDK's way, with a text block for each item
             wrapped = items
-        case _:
-            wrapped = None
     if not text and parsed.structuredContent is not None:
         text = json.dumps([] if wrapped == [] else parsed.structuredContent, ensure_ascii=False)
     if not text and (parsed.content is None or None in texts):
