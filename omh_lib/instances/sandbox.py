@@ -20,7 +20,7 @@ from ..common.text import encodable
 from ..errors import Indeterminate, RunError
 from . import ports
 from .cancel import current_token
-from .deadline import call_timeout as call_timeout
+from .deadline import call_timeout
 from .install.model import model_cache
 from .processes import Process, run_program, supervisor
 from .trace import Trace

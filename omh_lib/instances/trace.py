@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..common.excerpts import clip as clip
+from ..common.excerpts import clip
 
 
 @dataclass(frozen=True)

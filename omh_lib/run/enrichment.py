@@ -2,11 +2,11 @@
 
 import threading
 
+from ..common.excerpts import clip
 from ..common.text import code
 from ..errors import RunError
 from ..instances.instance import Instance
 from ..instances.system import Profile, System
-from ..instances.trace import clip
 
 _STATEMENT = "The Wexcombe observatory has a copper dome. Its telescope was built in Dublin."
 _SCOPE = "enrichment-proof"

@@ -53,7 +53,7 @@ def from_flags(flags: Flags) -> RunSpec:
 
 def resumed(manifest: Manifest, flags: Flags) -> RunSpec:
     """The spec of a run that is carried on. A flag that is given again has to say the same."""
-    if not manifest.format_version:
+    if not manifest.by_omh:
         raise UsageError(f"The run {manifest.name} was written by the original harness. Start a new run.")
     given = _given(flags)
     spec = spec_of(manifest, given.pop("config", None))

@@ -31,7 +31,10 @@ def report(folder: Path, detailed: bool, most: int) -> None:
 
 
 def validate(folder: Path) -> int:
+    from .snapshot_schema import check_snapshot  # slow to import
+
     campaign = open_campaign(folder)
+    check_snapshot(folder / campaign.snapshot.file_name)
     code = max(map(validate_run, campaign.runs), default=0)
     if lacking := [f"{each.experiment.name}: {each.problem}" for each in campaign.outcomes if each.run is None]:
         raise UsageError("\n".join([*lacking, f"`{resume_command(folder)}` finishes what was cut off."]))

@@ -3,15 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from omh_lib.common.files import first_problem, read_toml
 from omh_lib.common.places import shipped
 from omh_lib.errors import UsageError, suggestion
-from omh_lib.instances.processes import run_program
-from omh_lib.instances.sandbox import call_timeout, download_environment
+from omh_lib.instances.sandbox import Sandbox
 from omh_systems.omnimem.reference import reference_program
 
 _EVERYTHING = "smoke,core,deep"
@@ -37,7 +35,8 @@ class Mutation:
 
 def mutations(chosen: Sequence[str] = ()) -> list[Mutation]:
     """All of them, unless some are chosen."""
-    listing = run_program([reference_program(), "faults", "--json"], download_environment(), Path.cwd(), call_timeout())
+    with Sandbox() as sandbox:
+        listing = sandbox.run([reference_program(), "faults", "--json"])
     faults = {fault["name"]: fault for fault in json.loads(listing.stdout)}
     path = shipped("omh_fixtures") / "mutations.toml"
     try:
