@@ -42,7 +42,7 @@ def tighten(tmp_path, monkeypatch):
         (OLD, "calls", "case_id", ".jsonl, line 1"),
         (NEW, "comparison", "verdict", "compare-reference-7.0.8.json"),
         (RELEASED / "campaigns" / "finished", "record", "label", "notes.jsonl, line 1"),
-        (RELEASED / "campaigns" / "finished", "campaign", "run_name", "run_config."),
+        (RELEASED / "campaigns" / "finished", "campaign", "run_name", ".yaml, line 6"),
     ],
 )
 def test_each_file_is_held_to_its_schema_file(cli, tighten, folder, name, field, place):
