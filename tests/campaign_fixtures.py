@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from harness import ROOT, RunFolder, omh_here
 
-from omh_lib.run import registry
-
 PLUGIN = ROOT / "tests" / "stand_ins" / "plugin"
 START = ("campaign", "--config", "configs/runs/trial.yaml", "--output-dir", "out")
 FILES = {
@@ -47,15 +45,12 @@ def contents(folder):
 
 
 @pytest.fixture
-def here(tmp_path, monkeypatch, capsys):
+def here(toy_plugin, tmp_path, monkeypatch, capsys):
     """`here(*words)` is omh, in a folder with a config tree."""
     (home := tmp_path / "home").mkdir()
     monkeypatch.chdir(home)
-    monkeypatch.syspath_prepend(PLUGIN)
     monkeypatch.setenv("PYTHONPATH", str(PLUGIN))
-    registry._points.cache_clear()
     for name, text in FILES.items():
         write(name, text)
     listing(good="toy notes", bad="keeps notes")
-    yield partial(omh_here, capsys)
-    registry._points.cache_clear()
+    return partial(omh_here, capsys)

@@ -13,6 +13,7 @@ from omh_lib.errors import RunError
 from omh_lib.instances.install.model import fetch_model, model_cache
 from omh_lib.instances.sandbox import Sandbox
 from omh_lib.reports.html.pdf import find_chromium
+from omh_lib.run import registry
 
 TOY_PLUGIN = {"PYTHONPATH": str(ROOT / "tests" / "stand_ins" / "plugin")}
 
@@ -52,13 +53,22 @@ def sandbox():
 
 
 @pytest.fixture
-def toy(omh):
-    """`toy(*options, KEEP="note:2")` runs the toy plugin's notes suite, with TOY_ variables that steer it."""
+def toy_plugin(omh, monkeypatch):
+    """Installs the toy plugin, for `omh` and for `cli`."""
     omh.env |= TOY_PLUGIN
+    monkeypatch.syspath_prepend(TOY_PLUGIN["PYTHONPATH"])
+    registry._points.cache_clear()
+    yield
+    registry._points.cache_clear()
+
+
+@pytest.fixture
+def toy(toy_plugin, cli):
+    """`toy(*options, KEEP="note:2")` runs the plugin's notes suite in this process, steered by TOY_ variables."""
 
     def run(*options, **steering):
         env = {f"TOY_{name}": value for name, value in steering.items()}
-        return omh("run", "--system", "toy", "--suites", "notes", *options, env=env)
+        return cli("run", "--system", "toy", "--suites", "notes", *options, env=env)
 
     return run
 

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 
 from omh_lib.cli.main import main
+from omh_lib.common import secrets
 from omh_lib.run.runner import Job, Runner
 from omh_lib.run.spec import RunSpec
 from omh_lib.run.workers import Workers
@@ -113,11 +115,15 @@ def script(path, body):
     return path
 
 
-def omh_here(capsys, *arguments):
-    """Runs omh in this process, which is quicker, and gives pytest its signal handlers back."""
+def omh_here(capsys, *arguments, env=None):
+    """Runs omh in this process, which is quicker. Its variables, secrets and signal handlers end with the command."""
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        result = Result(main(list(map(str, arguments))), *capsys.readouterr(), Path.cwd())
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(secrets, "_concealed", {})
+            for name, value in (env or {}).items():
+                patch.setenv(name, str(value))
+            result = Result(main(list(map(str, arguments))), *capsys.readouterr(), Path.cwd())
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from harness import BIN
@@ -20,7 +21,7 @@ LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.
 
 
 @pytest.fixture
-def cluster(toy, omh, tmp_path):
+def cluster(toy_plugin, omh, tmp_path):
     (fuses := tmp_path / "fuses").mkdir()
     omh.env |= {"TOY_KEEP": "<note:5>", "TOY_PRICE": "1"}
     (elsewhere := tmp_path / "workers").mkdir()
@@ -43,7 +44,8 @@ def cluster(toy, omh, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.ci
-def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, toy, omh):
+def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, omh):
+    toy = partial(omh, "run", "--system", "toy", "--suites", "notes")
     address, fuses, (scheduler, *workers) = cluster
     options = ("--suites", "priced,notes,smoke", "--max-cost", "20")
     local = toy(*options).run
@@ -61,7 +63,7 @@ def test_labels_equal_a_local_run_s_although_a_worker_is_killed(cluster, toy, om
     rest = str(8 - len(spent))
     assert omh("run", "--resume", poor.run.path, "--max-cost", rest, "--scheduler", address).code == 1
 
-    more = toy("--scheduler", address, CASES="6")
+    more = toy("--scheduler", address, env={"TOY_CASES": 6})
     assert (more.code, "Its notes has no case note:5" in more.output) == (4, True)
 
     for worker in workers:

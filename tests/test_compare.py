@@ -219,7 +219,7 @@ def test_only_more_work_is_worse(change, direction):
         assert clock_time("s", alike).direction in ("same", "changed")
 
 
-def test_a_longer_time_on_the_clock_is_shown_apart(toy, omh):
+def test_a_longer_time_on_the_clock_is_shown_apart(toy, cli):
     old = toy("--system", "toy==1.0", CASES=10).run
     new = toy("--system", "toy==1.1", CASES=10).run
     assert all(
@@ -231,7 +231,7 @@ def test_a_longer_time_on_the_clock_is_shown_apart(toy, omh):
             times = {"elapsed_ms": elapsed, "system_cpu": {"ms": cpu, "calibration_ms": 1}}
             lines = [json.dumps(record | times) + "\n" for record in run.records("notes")]
             (run.path / "notes.jsonl").write_text("".join(lines))
-        return omh("compare", "--no-pdf").out
+        return cli("compare", "--no-pdf").out
 
     waited, worked = compare_with(100, 20), compare_with(100, 100)
     assert "Nothing got worse" in waited and "Not counted: notes took 5.0 times as long" in waited
@@ -239,7 +239,7 @@ def test_a_longer_time_on_the_clock_is_shown_apart(toy, omh):
     assert "Something got worse" in worked and "notes: used 5.0 times the CPU time" in worked
 
 
-def test_a_partial_run_says_how_little_was_compared(toy, omh):
+def test_a_partial_run_says_how_little_was_compared(toy, cli):
     toy()
     result = toy("--only", "note:1", "--compare", "toy", "--no-pdf")
     assert "Only 1 of 5 cases compared." in result.out and "Nothing got worse" not in result.out
@@ -269,15 +269,15 @@ def test_sameness_is_claimed_only_where_it_is_known(variant, toy_run, system, ha
     assert said in compared(variant("old", system=system), variant("new", system=system, harness=other)).attribution
 
 
-def test_the_code_that_a_launcher_names_is_part_of_the_build(omh):
-    launcher = script(omh.cwd / "omnimem", 'exec sh "$(dirname "$0")/server.sh" "$@"')
+def test_the_code_that_a_launcher_names_is_part_of_the_build(cli, tmp_path):
+    launcher = script(tmp_path / "omnimem", 'exec sh "$(dirname "$0")/server.sh" "$@"')
     runs = []
     for remark in ("one", "one", "two"):
-        (omh.cwd / "server.sh").write_text(f"# {remark}\nexec {toy_omnimem.command()}")
-        runs.append(omh("run", "--binary", launcher, "--suites", "smoke").run)
+        (tmp_path / "server.sh").write_text(f"# {remark}\nexec {toy_omnimem.command()}")
+        runs.append(cli("run", "--binary", launcher, "--suites", "smoke").run)
     assert "can't tell whether the build changed" in compared(*runs[:2]).attribution
     assert "the differences are the system's" in compared(*runs[1:]).attribution
-    assert "server.sh, which the launcher names" in omh("run", "--resume", runs[0].path).err
+    assert "server.sh, which the launcher names" in cli("run", "--resume", runs[0].path).err
 
 
 def test_releases_compare_in_both_directions(good_release, bad_release):
@@ -289,18 +289,18 @@ def test_releases_compare_in_both_directions(good_release, bad_release):
     assert [suite.suite for suite in forward.suites if suite.baseline is None] == ["s8", "s5", "s4"]
 
 
-def test_the_original_s_run_works_on_either_side(original_run, good_release, omh):
+def test_the_original_s_run_works_on_either_side(original_run, good_release, cli):
     forward, back = compared(original_run, good_release), compared(good_release, original_run)
     [s6] = [suite for suite in forward.suites if suite.suite == "s6"]
     assert set(moves(s6.newly_failing).values()) == {("PASS", "EXPECTED_GAP")}
     assert "the harness (the original, then omh)" in s6.test_changes
     [purge] = [each for each in back.families if each.family == "adversarial/purge"]
     assert (purge.baseline, purge.candidate.passed, purge.candidate.total) == (None, 53, 125)
-    assert omh("compare", good_release.path, original_run.path, "--no-pdf").code == 0
+    assert cli("compare", good_release.path, original_run.path, "--no-pdf").code == 0
     assert "Coding agent" in original_run.text("compare-reference-7.0.10.html")
 
 
-def test_a_run_compares_itself_and_keeps_its_exit_code(toy, omh):
+def test_a_run_compares_itself_and_keeps_its_exit_code(toy, omh, cli):
     first = toy("--system", "toy==1.0", "--compare", "auto")
     assert first.code == 0 and "Nothing to compare" in first.out
     second = toy("--system", "toy==1.1", "--compare", "auto", "--no-pdf", KEEP="note:2")
@@ -316,7 +316,7 @@ def test_a_run_compares_itself_and_keeps_its_exit_code(toy, omh):
     assert page.exists()
 
     for words in (["auto", "--no-pdf", "toy-1.1"], ["--no-pdf", "--baseline", "toy-1.0"]):
-        again = omh("compare", *words)
+        again = cli("compare", *words)
         assert again.code == 0 and "Something got worse" in again.out
 
 
@@ -330,10 +330,10 @@ def test_a_run_compares_itself_and_keeps_its_exit_code(toy, omh):
         ("gates.json", None, "gates.json: No such file"),
     ],
 )
-def test_a_damaged_folder_is_named_with_the_cause(variant, omh, file, content, message):
+def test_a_damaged_folder_is_named_with_the_cause(variant, cli, file, content, message):
     old, new = variant("old"), variant("new", "2.0")
     (old.path / file).unlink() if content is None else (old.path / file).write_text(content)
-    result = omh("compare", "old", "new")
+    result = cli("compare", "old", "new")
     assert result.code == 2 and message in result.err
     assert not list(new.path.glob("compare-*"))
 

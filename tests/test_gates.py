@@ -63,6 +63,6 @@ def test_the_gate_breaks(runner, tmp_path, gate):
     assert gate in [each.name for each in run.verdict.gates if each.held is False]
 
 
-def test_a_server_that_returns_nothing_is_invalid(omh):
-    result = omh("run", "--fault", "recall-returns-nothing", "--suites", "smoke")
+def test_a_server_that_returns_nothing_is_invalid(cli):
+    result = cli("run", "--fault", "recall-returns-nothing", "--suites", "smoke")
     assert (result.code, result.run.statuses) == (3, {"smoke": "INVALID"})

@@ -20,7 +20,7 @@ TOY = "--system toy --suites notes"
 
 
 @pytest.fixture
-def mounted(toy, omh, tmp_path):
+def mounted(toy_plugin, omh, tmp_path):
     """Runs shell commands where results/ is a file system that no other process sees."""
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
         pytest.skip("this user can't make a private mount")

@@ -205,12 +205,12 @@ def test_a_launcher_that_serves_whatever_it_is_asked_is_asked_over_mcp(tmp_path,
     assert OmniMem(Request(binary=launcher)).profile().version == "6.5.0"
 
 
-def test_a_run_through_a_launcher_marks_what_6x_lacks_and_runs_the_rest(omh):
-    asked = omh.cwd / "asked"
+def test_a_run_through_a_launcher_marks_what_6x_lacks_and_runs_the_rest(cli, tmp_path):
+    asked = tmp_path / "asked"
     body = f'echo "$1" >> {asked}\n[ "$1" = serve ] || exit 2\nexec {toy_omnimem.command(module="omnimem_6")}'
     # A few cases of each. Those of s6's FS arm would wait in vain for a suppressed memory to be indexed.
     options = ["--suites", "s8,s6,s2", "--only", "[Fhpb][:or]*"]
-    run = omh("run", "--binary", script(omh.cwd / "launcher", body), *options).run
+    run = cli("run", "--binary", script(tmp_path / "launcher", body), *options).run
     assert set(asked.read_text().split()) == {"--version", "serve"}
     assert "OmniMem 6.6.0" in run.text("report.md")
 

@@ -115,9 +115,9 @@ def test_the_pdf_is_a4_with_its_text_and_fonts(browser, good_release, bad_releas
     assert b"IBMPlexSans" in (candidate.path / "compare-reference-7.0.10.pdf").read_bytes()
 
 
-def test_without_a_working_chromium_the_html_is_still_written(toy, toy_run, omh, tmp_path):
+def test_without_a_working_chromium_the_html_is_still_written(toy, toy_run, monkeypatch, tmp_path):
     for program, message in ((tmp_path / "none", "not a program"), (script(tmp_path / "bad", "exit 1"), "apt install")):
-        omh.env["OMH_CHROMIUM"] = str(program)
+        monkeypatch.setenv("OMH_CHROMIUM", str(program))
         result = toy("--compare", toy_run.path)
         assert result.code == 0 and "No PDF was written" in result.err and message in result.err
         assert {path.suffix for path in result.run.path.glob("compare-*")} == {".html", ".json"}

@@ -67,6 +67,8 @@ def test_an_sdk_server_is_reached_over_http_at_its_own_path(sandbox):
         client.call("count_notes", {})
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_the_documented_plugin_installs_and_runs(omh, tmp_path):
     source = install_from_the_page(omh, tmp_path)
     run = omh("run", "--system", "notebook", "--suites", "smoke,s6,repeats").run
@@ -147,8 +149,8 @@ def test_a_lost_sentinel_is_a_failure():
     assert try_system(lambda: variant(recall=lambda *_: [])(Request())).result == "failure"
 
 
-def test_a_yardstick_is_scored_without_fixtures(omh):
-    result = omh("run", "--system", "no-memory", "--suites", "smoke")
+def test_a_yardstick_is_scored_without_fixtures(cli):
+    result = cli("run", "--system", "no-memory", "--suites", "smoke")
     assert (result.code, result.run.summary("smoke")["fixtures"]) == (1, {})
     assert "yardstick" in result.run.text("report.md")
 

@@ -193,9 +193,9 @@ def test_a_lock_file_sets_the_version(cli, monkeypatch, system, pinned, wanted, 
 @pytest.mark.parametrize(
     ("rules", "status"), [(1, "INVALID"), (2, "FAILED")], ids=["the first release's rules", "today's"]
 )
-def test_a_run_keeps_the_status_that_its_own_rules_gave(toy, omh, rules, status):
+def test_a_run_keeps_the_status_that_its_own_rules_gave(toy, cli, rules, status):
     run = toy("--suites", "notes,unfetched", KEEP="note:1", BLIND="here").run
     for suite in run.statuses:
         (run.path / f"{suite}.summary.json").write_text(json.dumps(run.summary(suite) | {"status_rules": rules}))
-    omh("run", "--resume", run.path)
-    assert (run.json("gates.json")["status"], omh("validate", run.path).code) == (status, 0)
+    cli("run", "--resume", run.path)
+    assert (run.json("gates.json")["status"], cli("validate", run.path).code) == (status, 0)

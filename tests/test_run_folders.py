@@ -32,9 +32,9 @@ def test_the_committed_schemas_are_the_models():
     assert committed == generate(), "run `python -m omh_tools.schemas`"
 
 
-def test_a_core_run_is_valid(good_release, omh):
+def test_a_core_run_is_valid(good_release, cli):
     check_schemas(good_release.path)
-    assert omh("validate", good_release.path).code == 0
+    assert cli("validate", good_release.path).code == 0
 
 
 def test_our_files_keep_every_field_of_the_original_s(good_release, samples):
@@ -47,12 +47,12 @@ def test_our_files_keep_every_field_of_the_original_s(good_release, samples):
         assert fields[0] <= fields[1]
 
 
-def test_the_original_harness_s_run_opens_as_it_is(original_run, omh):
+def test_the_original_harness_s_run_opens_as_it_is(original_run, cli):
     before = {path: path.read_bytes() for path in original_run.path.rglob("*.json*")}
     their_report = original_run.text("report.md")
     check_schemas(original_run.path)
-    assert omh("validate", original_run.path).code == 0
-    assert omh("report", original_run.path).code == 0
+    assert cli("validate", original_run.path).code == 0
+    assert cli("report", original_run.path).code == 0
     assert "| s4 | SCORED (221 of 400) | 221 | 124 | BY_DESIGN 55 |" in original_run.text("report.md")
     assert original_run.text("report.original.md") == their_report
     assert {path: path.read_bytes() for path in before} == before
@@ -69,10 +69,10 @@ def test_the_original_harness_s_run_opens_as_it_is(original_run, omh):
         ("manifest.json", '"format_version": 1', '"format_version": 99', 2, "Upgrade omh"),
     ],
 )
-def test_validate_names_what_was_changed(toy, omh, file, old, new, code, message):
+def test_validate_names_what_was_changed(toy, cli, file, old, new, code, message):
     run = toy(KEEP="note:2").run
     (run.path / file).write_text(run.text(file).replace(old, new))
-    result = omh("validate", "toy")
+    result = cli("validate", "toy")
     assert result.code == code
     assert message in result.output
 
@@ -87,11 +87,11 @@ def test_a_server_s_text_stays_text(toy):
     assert "<script>alert(1)</script> | `x`" in failure.text
 
 
-def test_report_writes_the_same_reports_again(toy, omh):
+def test_report_writes_the_same_reports_again(toy, cli):
     run = toy(KEEP="note").run
     first = run.text("report.md")
     (run.path / "report.md").unlink()
-    assert omh("report", "/".join(run.path.parts[-3:])).code == 0
+    assert cli("report", "/".join(run.path.parts[-3:])).code == 0
     assert run.text("report.md") == first
-    omh("report", "results/toy/latest", "--max-examples", "2")
+    cli("report", "results/toy/latest", "--max-examples", "2")
     assert (first.count("### FAIL"), run.text("report.md").count("### FAIL")) == (5, 2)

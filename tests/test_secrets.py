@@ -59,14 +59,14 @@ def test_a_server_that_prints_its_settings_and_dies_leaks_none(omh):
     assert all(secrets.is_digest(stored[name]) for name in SECRETS)
 
 
-def test_a_resume_asks_for_a_withheld_value_and_takes_only_the_same(toy, omh):
+def test_a_resume_asks_for_a_withheld_value_and_takes_only_the_same(toy, cli, tmp_path):
     assert toy("--config", "DB_PASS=hunter2", "--config", "A=1", CRASH="note:2").code == 4
-    bare, other = omh("run", "--resume", "toy"), omh("run", "--resume", "toy", "--config", "DB_PASS=hunter3")
+    bare, other = cli("run", "--resume", "toy"), cli("run", "--resume", "toy", "--config", "DB_PASS=hunter3")
     assert (bare.code, other.code) == (2, 2)
     assert "--config DB_PASS=VALUE" in bare.err
     assert "another value of --config DB_PASS" in other.err and "hunter" not in other.err
-    same = omh("run", "--resume", "toy", "--config", "DB_PASS=hunter2")
-    assert (same.code, leaks(omh.cwd / "results", same.output)) == (0, [])
+    same = cli("run", "--resume", "toy", "--config", "DB_PASS=hunter2")
+    assert (same.code, leaks(tmp_path / "results", same.output)) == (0, [])
 
 
 def test_the_repeat_command_takes_a_withheld_value_from_the_shell(toy, omh):
@@ -81,28 +81,28 @@ def test_the_repeat_command_takes_a_withheld_value_from_the_shell(toy, omh):
 
 
 @pytest.mark.parametrize("word", ["label", "background", "note", "PASSED"])
-def test_a_withheld_value_that_is_an_ordinary_word_damages_no_file(toy, omh, word):
+def test_a_withheld_value_that_is_an_ordinary_word_damages_no_file(toy, cli, word):
     run = toy("--config", f"MODE={word}").run
     assert run.labels("notes") == {f"note:{n}": "PASS" for n in range(5)}
     assert (run.statuses, "background:" in run.text("report.html")) == ({"notes": "PASSED"}, True)
-    assert omh("validate", run.path).code == 0
+    assert cli("validate", run.path).code == 0
 
 
-def test_an_earlier_run_s_clear_value_goes_no_further(toy, omh, remote):
+def test_an_earlier_run_s_clear_value_goes_no_further(toy, cli, remote):
     old = toy("--system", "toy==1.0", "--config", "DB_PASS=hunter2").run
     (old.path / "manifest.json").write_text(json.dumps(old.json("manifest.json") | {"config": {"DB_PASS": "hunter2"}}))
     new = toy("--system", "toy==1.1", "--config", "DB_PASS=hunter2", "--compare", "auto", "--no-pdf")
     assert "the differences are the system's" in new.out
     assert leaks(new.run.path, new.output) == []
-    refused = omh("publish", old.path, "--remote", remote)
+    refused = cli("publish", old.path, "--remote", remote)
     assert (refused.code, "the setting DB_PASS" in refused.err, "hunter2" in refused.err) == (2, True, False)
-    assert omh("publish", new.run.path, "--remote", remote).code == 0
+    assert cli("publish", new.run.path, "--remote", remote).code == 0
 
 
-def test_publish_refuses_a_run_that_does_not_validate(toy_run, omh, remote):
-    copy = shutil.copytree(toy_run.path, omh.cwd / "run")
+def test_publish_refuses_a_run_that_does_not_validate(toy_run, cli, remote, tmp_path):
+    copy = shutil.copytree(toy_run.path, tmp_path / "run")
     (copy / "notes.jsonl").write_text((copy / "notes.jsonl").read_text().replace('"PASS"', '"FAIL"', 1))
-    result = omh("publish", copy, "--remote", remote)
+    result = cli("publish", copy, "--remote", remote)
     assert (result.code, "omh validate" in result.err) == (2, True)
     assert not any((remote / "refs" / "heads").iterdir())
 
@@ -118,9 +118,9 @@ def test_a_mirror_s_login_path_and_query_are_sent_but_not_written(omh):
     assert leaks(omh.cwd, result.output, pieces=(*PIECES, "tok-in-the-path")) == []
 
 
-def test_a_remote_s_query_is_not_printed(toy_run, omh):
+def test_a_remote_s_query_is_not_printed(toy_run, cli):
     with Loopback(lambda request: Reply(b"no", status=403)) as forge:
-        result = omh("publish", toy_run.path, "--remote", f"{forge.url}/results.git?token=tok-in-the-query")
+        result = cli("publish", toy_run.path, "--remote", f"{forge.url}/results.git?token=tok-in-the-query")
     assert (result.code, "/results.git" in result.err, "tok-in-the-query" in result.output) == (4, True, False)
 
 

@@ -31,14 +31,14 @@ def running(name):
         yield instance
 
 
-@ci
-def test_mem0_wiped_bystanders_and_a_comparison_shows_it_fixed(omh):
-    # The whole suite, since `auto` passes over a partial run.
-    old, new = run(omh, "mem0==1.0.1", "s8"), run(omh, "mem0==2.2.1", "s8")
+@pytest.mark.parametrize("only", [pytest.param("delete-project:unrelated", marks=ci), None])
+def test_mem0_wiped_bystanders_and_a_comparison_shows_it_fixed(omh, only):
+    old, new = (run(omh, f"mem0=={version}", "s8", only) for version in ("1.0.1", "2.2.1"))
     assert old.broken_gates == {"deleting a project spares the others"}
     assert (old.statuses, new.statuses) == ({"s8": "FAILED"}, {"s8": "PASSED"})
-    assert omh("compare", "auto", new.path, "--no-pdf").code == 0
-    comparison = new.json("compare-mem0-1.0.1.json")
+    baseline = old.path if only else "auto"  # which passes over a partial run
+    assert omh("compare", baseline, new.path, "--no-pdf").code == 0
+    comparison = new.json(f"compare-mem0-1.0.1{'-only' if only else ''}.json")
     fixed = {case["case_id"]: case["checks"] for case in comparison["suites"][0]["newly_fixed"]}
     assert (comparison["verdict"], fixed["delete-project:unrelated"]) == ("not worse", ["bystander"])
 

@@ -99,6 +99,8 @@ def published(ci, run):
     return sorted(file.removeprefix("results/") for file in ci.branch.files if file.startswith(run))
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_good_release_then_a_worse_one_then_a_comparison_by_hand(ci):
     ci.release("7.0.8")
     first = ci.runner.push("test-7.0.8")

@@ -88,15 +88,15 @@ def test_the_launcher_installs_only_what_has_changed(tmp_path, monkeypatch):
     assert installs() == ["-e"]
 
 
-def test_names_work_as_people_type_them(omh):
-    result = omh("run", "--reference", "v7.0.8", "--suites", "S5, contradiction ,s5", "--dry-run")
+def test_names_work_as_people_type_them(cli):
+    result = cli("run", "--reference", "v7.0.8", "--suites", "S5, contradiction ,s5", "--dry-run")
     assert "reference 7.0.8+reference as reference-7.0.8" in result.out
     assert [line.split()[0] for line in result.out.splitlines()[3:]] == ["s5", "s2"]
 
 
-def test_the_lists_name_what_is_built_in(omh):
-    assert {"smoke", "s8", "s6", "s7", "s5", "s2", "s4"} <= set(omh("suites").out.split())
-    assert {"omnimem", "reference", "mem0"} <= set(omh("systems").out.split())
+def test_the_lists_name_what_is_built_in(cli):
+    assert {"smoke", "s8", "s6", "s7", "s5", "s2", "s4"} <= set(cli("suites").out.split())
+    assert {"omnimem", "reference", "mem0"} <= set(cli("systems").out.split())
 
 
 def test_help_imports_no_library():

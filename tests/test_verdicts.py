@@ -13,7 +13,7 @@ def test_a_sound_system_passes(toy):
     assert result.out.splitlines()[-1].startswith("PASSED  results/toy/")
 
 
-def test_a_failed_case_shows_its_evidence_and_a_command_that_repeats_it(toy, omh):
+def test_a_failed_case_shows_its_evidence_and_a_command_that_repeats_it(toy, cli):
     result = toy("--config", "KEEP=note:2")
     assert (result.code, result.run.broken_gates) == (1, {"deleted notes are gone"})
     assert result.run.records("notes")[2]["evidence"] == [
@@ -23,7 +23,7 @@ def test_a_failed_case_shows_its_evidence_and_a_command_that_repeats_it(toy, omh
     assert "> recall <note:2> secret" in report
 
     [command] = [line for line in report.splitlines() if line.startswith("omh run")]
-    again = omh(*shlex.split(command)[1:])
+    again = cli(*shlex.split(command)[1:])
     assert (again.code, again.run.labels("notes")) == (1, {"note:2": "FAIL"})
     assert again.run.json("manifest.json")["partial"] is True
     assert "FAILED (partial)" in again.out
@@ -87,11 +87,11 @@ def test_a_case_that_never_ran_is_no_pass(cli, monkeypatch):
     assert (done.code, "1 planned case never ran" in done.out) == (4, True)
 
 
-def test_a_proved_failure_outweighs_what_is_unproven(toy, omh):
+def test_a_proved_failure_outweighs_what_is_unproven(toy, cli):
     result = toy(KEEP="note:1", BLIND="note:3")
     assert (result.code, result.run.statuses) == (1, {"notes": "FAILED"})
     assert result.run.labels("notes")["note:3"] == "UNPROVEN"
-    assert omh("validate", result.run.path).code == 0
+    assert cli("validate", result.run.path).code == 0
 
 
 def test_a_failed_suite_outweighs_an_invalid_one(toy):
@@ -108,33 +108,33 @@ def test_failed_fixtures_are_the_reason_given_and_keep_their_calls(toy):
 
 
 @pytest.mark.parametrize("case", ["never-deleted", "note:1"])
-def test_a_driver_that_raises_keeps_the_calls_before(toy, omh, case):
+def test_a_driver_that_raises_keeps_the_calls_before(toy, cli, case):
     run = toy(CRASH=f"<{case}>").run
     for report in ("report.md", "report.html"):
         assert f"recall twin of [{case}]" in run.text(report)
-    assert omh("validate", run.path).code == 0
+    assert cli("validate", run.path).code == 0
 
 
-def test_a_suite_with_no_gate_is_a_score_everywhere(toy, omh):
+def test_a_suite_with_no_gate_is_a_score_everywhere(toy, cli, tmp_path):
     old = toy("--suites", "scored", "--name", "old").run
     result = toy("--suites", "scored", "--compare", "old", "--no-pdf", KEEP="note")
     assert (result.code, result.run.json("gates.json")["status"]) == (0, "PASSED")
     assert "SCORED 0 of 5  results" in result.out
-    assert omh("browse", "--export", "site").code == 0
+    assert cli("browse", "--export", "site").code == 0
     pages = [result.run.path / "report.html", result.run.path / f"compare-{old.json('manifest.json')['name']}.html"]
     for text in (result.out, result.run.text("report.md"), *(page.read_text() for page in pages)):
         assert "SCORED" in text and "PASSED" not in text
-    assert not any("</svg>PASSED" in page.read_text() for page in (omh.cwd / "site").rglob("*.html"))
+    assert not any("</svg>PASSED" in page.read_text() for page in (tmp_path / "site").rglob("*.html"))
 
 
-def test_a_suite_with_no_tested_gate_is_na_and_shows_its_cases(toy, omh):
+def test_a_suite_with_no_tested_gate_is_na_and_shows_its_cases(toy, cli):
     result = toy("--suites", "promised", KEEP="note:1")
     assert (result.code, result.run.statuses) == (0, {"promised": "N/A"})
     assert "The system lacks: hook." in result.out and "N/A, scored 4 of 5  results" in result.out
     claimed = toy("--suites", "promised", CLAIMS="hook")
     assert (claimed.code, claimed.run.statuses) == (0, {"promised": "N/A"})
     assert claimed.run.summary("promised")["gates"][0]["source"] == "what a hook means; page 7, on hooks"
-    assert omh("validate", result.run.path).code == 0
+    assert cli("validate", result.run.path).code == 0
 
 
 def test_what_only_the_driver_lacks_is_not_blamed_on_the_system(toy):

@@ -101,6 +101,8 @@ def test_a_job_under_way_is_pending_and_outlives_its_source(server, api):
     assert len(facts_of(server, key)) == 1
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_locked_database_costs_no_second_call(server, api):
     api.awake.clear()
     key = remember(server, "The lock gates are tarred in June.", "lock")
