@@ -228,6 +228,8 @@ def correct(tmp_path_factory):
     return result.run
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_the_reference_server_passes_most_native_cases(correct):
     summary, found = correct.summary("s4"), correct.records("s4")
     assert summary["fixtures"] == {"positive": True, "negative": True}

@@ -35,8 +35,8 @@ def mirror(omh, monkeypatch):
         yield mirror
 
 
-def smoke(omh, *options, env=None):
-    return omh("run", "--suites", "smoke", *options, env=env)
+def smoke(run, *options, env=None):
+    return run("run", "--suites", "smoke", *options, env=env)
 
 
 def install(version="7.0.8"):
@@ -56,18 +56,18 @@ def test_a_release_is_downloaded_checked_and_run(omh, mirror):
     assert cached(omh) == ["omnimem", "receipt.json"]
 
 
-def test_a_fetched_release_runs_with_no_network_and_a_newer_one_gets_a_note(omh, mirror):
+def test_a_fetched_release_runs_with_no_network_and_a_newer_one_gets_a_note(cli, mirror):
     mirror.publish("7.2.0", layout="macos", program=f"exec {toy_omnimem.command('--reports', '7.2.0')}")
-    assert omh("fetch", "--omnimem", "7.2.0").code == 0
+    assert cli("fetch", "--omnimem", "7.2.0").code == 0
     with closed_port() as nowhere:
-        result = smoke(omh, "--omnimem", "7.2.0", env={"OMH_RELEASE_URL": nowhere})
+        result = smoke(cli, "--omnimem", "7.2.0", env={"OMH_RELEASE_URL": nowhere})
     assert result.code == 0, result.output
     assert "7.2.0 is newer than 7.1.7" in result.run.text("report.md")
 
 
-def test_a_failed_download_leaves_an_error_run_with_its_reports(omh, mirror):
+def test_a_failed_download_leaves_an_error_run_with_its_reports(omh, cli, mirror):
     mirror.files[mirror.publish("7.0.8")] += b"tampered"
-    result = smoke(omh, "--omnimem", "7.0.8")
+    result = smoke(cli, "--omnimem", "7.0.8")
     assert result.code == 4
     assert result.output.count("Wrong checksum") == 1
     assert result.run.statuses == {"smoke": "ERROR"}
