@@ -20,7 +20,7 @@ from omh_lib.api import (
     Verdict,
     baseline,
 )
-from omh_lib.common.percentiles import distribution
+from omh_lib.common.statistics import distribution
 
 from .invented import notes, word
 

@@ -19,6 +19,7 @@ from omh_suites.agents.agent import Agent
 from omh_suites.agents.judge import Judge, verdict_in
 from omh_suites.agents.notebook import Notebook
 from omh_suites.agents.settings import AgentSettings, EvaluatorSettings
+from omh_systems.omnimem.settings import model_access
 from omh_systems.yardsticks.extremes import InContext
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
@@ -309,7 +310,7 @@ def test_dotenv_gives_keys_and_addresses_and_nothing_else(models, notebook, monk
     assert (model_keys.model_variables(), dict(os.environ)) == (models.env, before)
     assert secrets.redact(f"<{KEY}>") == "<[redacted]>"
     with pytest.raises(UsageError, match="--enrichment needs an API key"):
-        model_keys.model_access()
+        model_access()
 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-the-shell")
     with pytest.raises(RunError, match=r"Incorrect API key: \[redacted\].*Check OPENAI_API_KEY"):

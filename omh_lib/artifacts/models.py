@@ -9,8 +9,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from .operations import StoredOperation
-
 FORMAT_VERSION = 1
 
 Status = Literal["PASSED", "FAILED", "INVALID", "ERROR", "N/A"]
@@ -209,6 +207,30 @@ class Call(Model):
     request: str
     reply: str
     ms: float
+
+
+class StoredOperation(Model):
+    """Long texts and lists are cut short, and then end with their full size."""
+
+    number: int
+    """Its place among the case's operations, from 0, in the order that they ended. The earliest may be left out."""
+    method: str
+    arguments: list[Any]
+    keywords: dict[str, Any]
+    """The arguments that can only be given by name."""
+    status: Literal["ok", "refused", "indeterminate", "error"]
+    """Indeterminate is a timeout or the system's death, so the operation may or may not have taken effect."""
+    result: Any
+    error: str | None
+    instance: int
+    """0, unless the case started further instances."""
+    thread: int
+    """Threads are numbered from 0."""
+    start_ms: float
+    """From the start of the case's first operation."""
+    end_ms: float
+    calls: list[int]
+    """The places of its wire calls in this line's `calls`."""
 
 
 class CaseCalls(Model):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..common.percentiles import distribution
+from ..common.statistics import distribution
 from . import totals
 from .models import STATUS_RULES, Record, Status, Summary
 from .reader import Damaged, Run, read_bytes, summary_path

@@ -13,7 +13,7 @@ from ..errors import UsageError
 from ..reports import wording
 from ..reports.compare import facts, selection
 from ..reports.compare.page import write_comparison
-from .console import say, shown
+from .console import say, say_written, shown
 
 _MOST_IDS = 20
 
@@ -68,8 +68,7 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
         say(line)
     for measure in found.slower_by_clock:
         say(f"Not counted: {measure.suite} {measure.remark}.")
-    for path in written:
-        say(f"Wrote {shown(path)}")
+    say_written(written)
 
 
 def _notices(found: Comparison) -> Iterator[str]:

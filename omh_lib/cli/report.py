@@ -12,7 +12,7 @@ from ..common.text import plural
 from ..reports import markdown
 from ..reports.run_reports import DEFAULT_EXAMPLES, write_reports
 from .commands import CAMPAIGN_HANDLERS
-from .console import say, shown
+from .console import say, say_written, shown
 
 
 def report(arguments: Namespace) -> int:
@@ -39,11 +39,6 @@ def prints_instead(folder: Path) -> bool:
     if read_only := not is_writable(folder):
         logging.getLogger("omh").warning("%s is read-only, so the report is printed instead.", folder)
     return read_only
-
-
-def say_written(paths: list[Path]) -> None:
-    for path in paths:
-        say(f"Wrote {shown(path)}")
 
 
 def validate(arguments: Namespace) -> int:

@@ -1,10 +1,12 @@
-"""Reading files that people edit, and replacing files without a torn moment."""
+"""Reading files that people edit, replacing files without a torn moment, and checksums."""
 
 import hashlib
+import json
 import os
 import re
 import tomllib
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +91,13 @@ def replace(path: Path, content: str | bytes) -> None:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_digest(folder: Path, counts: Callable[[Path], bool] = lambda _: True) -> str:
+    """Hashes the name and content of each file that `counts`, except Python's bytecode, which comes and goes."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    found = {str(name): sha256(folder / name) for name in names if "__pycache__" not in name.parts and counts(name)}
+    return hashlib.sha256(json.dumps(found, sort_keys=True).encode()).hexdigest()
 
 
 def is_writable(folder: Path) -> bool:

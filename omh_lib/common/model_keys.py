@@ -6,20 +6,9 @@ from pathlib import Path
 
 from ..errors import UsageError
 from .dotenv_file import read_dotenv
-from .secrets import CREDENTIALS, DISTINCTIVE, conceal, conceal_url, public_url
+from .secrets import CREDENTIALS, DISTINCTIVE, conceal, conceal_url
 
 _MODEL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
-
-
-def model_access(placeholder: str = "") -> dict[str, str]:
-    """The variables that --enrichment hands to a server. They never come from .env. A `placeholder` is no key."""
-    given = {name: os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
-    key = given["ANTHROPIC_API_KEY"]
-    if key in ("", placeholder):
-        raise UsageError("--enrichment needs an API key. Set ANTHROPIC_API_KEY, or leave the flag out.")
-    check_key("ANTHROPIC_API_KEY", key)
-    public_url(given["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")  # the server may log it
-    return {name: value for name, value in given.items() if value}
 
 
 def check_key(name: str, key: str) -> None:

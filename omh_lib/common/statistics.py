@@ -1,6 +1,7 @@
-"""How far a sampled score can be trusted, and whether two scores on the same samples differ."""
+"""Percentiles of times, the interval of a sampled score, and whether two scores on the same samples differ."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 _Z = NormalDist().inv_cdf(0.975)
@@ -22,3 +23,12 @@ def mcnemar(only_first: int, only_second: int) -> float:
     differing = only_first + only_second
     tail = sum(math.comb(differing, count) for count in range(min(only_first, only_second) + 1))
     return min(1.0, 2 * tail / (1 << differing))
+
+
+def distribution(values: Sequence[float]) -> dict[str, int | float]:
+    """The count, mean and percentiles of some times. Percentiles are nearest-rank, as the original harness's are."""
+    if not values:
+        return {}
+    ordered = sorted(values)
+    percentiles = {f"p{p}": ordered[math.ceil(p * len(ordered) / 100) - 1] for p in (50, 95, 99)}
+    return {"count": len(ordered), "max": ordered[-1], "mean": sum(ordered) / len(ordered), **percentiles}

@@ -8,8 +8,7 @@ from typing import Any
 
 from ..artifacts.models import Cell, Record, Summary, Table
 from ..artifacts.reader import Run
-from ..common.percentiles import distribution
-from ..common.statistics import wilson
+from ..common.statistics import distribution, wilson
 
 _TOKENS = ("input_tokens", "output_tokens")
 

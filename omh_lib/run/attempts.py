@@ -10,10 +10,10 @@ from typing import Any
 
 from ..artifacts.models import Record
 from ..errors import OmhError, RunError
+from ..instances import cpu
 from ..instances.budget import OverBudget
 from ..instances.instance import Instance
 from ..instances.trace import Trace, ms_since
-from . import cpu
 from .suite import Case, Probe, Steps, Verdict
 
 _RESERVED_FIELDS = Record.model_fields.keys() - {"reason", "cost_usd"}
@@ -59,12 +59,13 @@ def drive(instance: Instance, cases: Sequence[Case[Any]], *, empty_first: bool) 
 def _timed(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
     """Runs an action. Its calls go to each of these attempts, and its time is split among them."""
     instance.trace.take()
-    calibration, cpu_before, started = cpu.calibration_ms(), cpu.used_ms(instance), time.perf_counter()
+    sandbox = instance.sandbox
+    calibration, cpu_before, started = cpu.calibration_ms(), cpu.used_ms(sandbox.cpu_seconds()), time.perf_counter()
     try:
         return action(*arguments)
     finally:
         elapsed, trace = ms_since(started), instance.trace.take()
-        used = cpu.used_ms(instance).since(cpu_before)
+        used = cpu.used_ms(sandbox.cpu_seconds()).since(cpu_before)
         for attempt in attempts:
             attempt.elapsed_ms += elapsed / len(attempts)
             attempt.cpu_ms += used / len(attempts)

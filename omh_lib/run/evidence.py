@@ -7,8 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..artifacts.models import Call, CaseCalls
-from ..artifacts.operations import StoredOperation
+from ..artifacts.models import Call, CaseCalls, StoredOperation
 from ..common.excerpts import clip
 from ..instances.trace import Trace
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..artifacts import totals
 from ..artifacts.models import STATUS_RULES, CheckState, CpuTime, Evidence, GateResult, Record, Summary
 from ..common.excerpts import clip
-from ..common.percentiles import distribution
+from ..common.statistics import distribution
 from ..common.text import code, plural
 from ..instances.memory import Capability
 from ..instances.system import Profile

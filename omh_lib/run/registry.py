@@ -16,7 +16,10 @@ def _points(group: str) -> dict[str, EntryPoint]:
     return {point.name.lower(): point for point in entry_points(group=group)}
 
 
-def _load(point: EntryPoint, base: type[Plugin]) -> type[Plugin]:
+def _load(kind: str, name: str, base: type[Plugin]) -> type[Plugin]:
+    points = _points(f"omh.{kind}s")
+    if (point := points.get(name)) is None:
+        raise unknown(kind, name, points)
     try:
         plugin: type[Plugin] = point.load()
         if not issubclass(plugin, base):
@@ -59,12 +62,8 @@ def load_suite(name: str) -> Suite:
 
 
 def suite_class(name: str) -> type[Suite]:
-    if name not in _points("omh.suites"):
-        raise unknown("suite", name, suite_names())
-    return _load(_points("omh.suites")[name], Suite)  # type: ignore[type-abstract]
+    return _load("suite", name, Suite)  # type: ignore[type-abstract]
 
 
 def load_system(name: str) -> type[System]:
-    if name not in _points("omh.systems"):
-        raise unknown("system", name, system_names())
-    return _load(_points("omh.systems")[name], System)  # type: ignore[type-abstract]
+    return _load("system", name, System)  # type: ignore[type-abstract]

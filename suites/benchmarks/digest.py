@@ -6,8 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from omh_lib.api import Digest, Record
-from omh_lib.common.percentiles import distribution
-from omh_lib.common.statistics import wilson
+from omh_lib.common.statistics import distribution, wilson
 from omh_lib.common.text import code, plural
 
 from .cases import Examiners

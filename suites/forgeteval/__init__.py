@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from omh_lib.api import Breakdown, Capability, Case, Digest, Fixtures, MissingData, Profile, Record, RunError, Suite
-from omh_lib.common.folder_digest import folder_digest
+from omh_lib.common.files import folder_digest
 
 from . import native, upstream
 from .adapter import COUNTERS

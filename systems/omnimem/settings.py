@@ -1,10 +1,12 @@
 """OmniMem's settings: those that isolate an instance, and those that --config may change."""
 
+import os
 import re
 from collections.abc import Mapping
 
 from omh_lib.api import Sandbox, UsageError
-from omh_lib.common.secrets import CREDENTIALS
+from omh_lib.common.model_keys import check_key
+from omh_lib.common.secrets import CREDENTIALS, public_url
 
 # A project's fifth briefing runs maintenance, so a suite can look at four without setting it off.
 _FIXED = {
@@ -104,3 +106,14 @@ def apply(sandbox: Sandbox, config: Mapping[str, str]) -> None:
         "BACKUP_DIR": str(backups),
         "MCP_PORT": str(sandbox.port()),
     }
+
+
+def model_access() -> dict[str, str]:
+    """The variables that --enrichment hands to a server. They never come from .env."""
+    given = {name: os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
+    key = given["ANTHROPIC_API_KEY"]
+    if key in ("", TEMPLATE_KEY):
+        raise UsageError("--enrichment needs an API key. Set ANTHROPIC_API_KEY, or leave the flag out.")
+    check_key("ANTHROPIC_API_KEY", key)
+    public_url(given["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")  # the server may log it
+    return {name: value for name, value in given.items() if value}

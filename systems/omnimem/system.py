@@ -14,7 +14,6 @@ from packaging.version import Version
 from omh_lib.api import Build, Indeterminate, McpClient, Profile, Request, RunError, Sandbox, System, UsageError
 from omh_lib.common import files, versions
 from omh_lib.common.excerpts import clip
-from omh_lib.common.model_keys import model_access
 from omh_lib.common.places import system_pin
 
 from . import contract, release, settings
@@ -77,7 +76,7 @@ class OmniMem(System):
 
     def require_key(self) -> dict[str, str] | None:
         """The variables for enrichment. They aren't read before `install`, so that a dry run needs no key."""
-        return model_access(settings.TEMPLATE_KEY) if self.request.enrichment else None
+        return settings.model_access() if self.request.enrichment else None
 
     def profile(self) -> Profile:
         promised = contract.profile(self.version, self.request.config, self.request.enrichment)

@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from omh_lib.cli.console import say
-from omh_lib.cli.report import prints_instead, report_run, say_written, validate_run
+from omh_lib.cli.console import say, say_written
+from omh_lib.cli.report import prints_instead, report_run, validate_run
 from omh_lib.errors import UsageError
 
 from .folder import open_campaign, resume_command

@@ -83,4 +83,4 @@ class ExecutorProcess(Channel):
         return isinstance(message.get("error", message.get("json")), str) and self._deliver(message)
 
     def _await_stop(self) -> None:
-        self._exit_code(_EXIT_SECONDS)
+        self._child.exit_code(_EXIT_SECONDS)

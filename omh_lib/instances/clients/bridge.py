@@ -60,5 +60,5 @@ class Bridge(Channel):
         return set(message) in _ANSWERS and self._deliver(message)
 
     def _await_stop(self) -> None:
-        if self._exit_code(self.sandbox.timeout) != 0:
+        if self._child.exit_code(self.sandbox.timeout) != 0:
             raise self.sandbox.failure("The library did not close its stores when asked to stop.")

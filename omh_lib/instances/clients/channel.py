@@ -70,9 +70,6 @@ class Channel(ABC):
             waiting.set_result(answer)
         return waiting is not None
 
-    def _exit_code(self, seconds: float) -> int | None:
-        return self._child.exit_code(seconds)
-
     def _expect(self, message: Message) -> Future[Message]:
         answer: Future[Message] = Future()
         with self._lock:
@@ -97,10 +94,10 @@ class Channel(ABC):
             while line := self._answers.readline(_LONGEST_LINE_BYTES):
                 if line.isspace() or self._understood(line):
                     continue
-                if line.endswith(b"\n") or self._exit_code(1) is None:  # a death may cut an answer short
+                if line.endswith(b"\n") or self._child.exit_code(1) is None:  # a death may cut an answer short
                     self._break("The child process sent something that answers no call.", line.decode(errors="replace"))
                     return
-        self._exit_code(1)  # so that the error can give it
+        self._child.exit_code(1)  # so that the error can give it
         self._break("The child process has stopped. Its log should say why.")
 
     def _understood(self, line: bytes) -> bool:

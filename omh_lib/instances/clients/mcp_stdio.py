@@ -23,5 +23,5 @@ class StdioTransport(Channel):
 
     def _await_stop(self) -> None:
         # MCP lets a server outlive its input. The sandbox then sends it SIGTERM.
-        if self._exit_code(min(_EXIT_SECONDS, self.sandbox.timeout)):
+        if self._child.exit_code(min(_EXIT_SECONDS, self.sandbox.timeout)):
             raise self.sandbox.failure("The server failed when asked to stop.")

@@ -20,7 +20,6 @@ from uv import find_uv_bin
 
 from ...common import files
 from ...common.excerpts import clip
-from ...common.folder_digest import folder_digest
 from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError
 from ..deadline import call_timeout
@@ -74,7 +73,9 @@ class Environment:
         """Describes the build. Its checksum covers the files as they are now, since two builds may share a version."""
         shown = {name: self.packages[name] for name in key_packages if name in self.packages}
         return Build(
-            source="package", sha256=folder_digest(self.library, _is_content), details={"packages": shown, **details}
+            source="package",
+            sha256=files.folder_digest(self.library, _is_content),
+            details={"packages": shown, **details},
         )
 
 
