@@ -234,14 +234,14 @@ def test_a_binary_that_cannot_be_run(tmp_path, content, mode, problem):
         OmniMem(Request(binary=binary)).profile()
 
 
-def test_a_binary_for_another_platform_is_bad_input_and_nothing_is_written(omh):
-    (binary := omh.cwd / "omnimem").write_bytes(b"\x7fELF\x02\x01\x01" + bytes(200))
+def test_a_binary_for_another_platform_is_bad_input_and_nothing_is_written(cli, tmp_path):
+    (binary := tmp_path / "omnimem").write_bytes(b"\x7fELF\x02\x01\x01" + bytes(200))
     binary.chmod(0o755)
-    result = smoke(omh, "--binary", "omnimem")
+    result = smoke(cli, "--binary", "omnimem")
     assert result.code == 2
     assert result.err.count("\n") == 1
     assert "Use a build for this platform" in result.err
-    assert not (omh.cwd / "results").exists()
+    assert not (tmp_path / "results").exists()
 
 
 def test_a_binarys_version_is_the_one_it_prints_and_has_to_be_the_one_asked_for(tmp_path):

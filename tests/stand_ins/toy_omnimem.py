@@ -17,7 +17,8 @@ EMPTY_EVENT = b"data: \nid: 0\nretry: 3000\n\n"
 
 def command(*options, module="toy_omnimem"):
     """The shell text that runs a stand-in, with the script's own arguments after `options`."""
-    words = ["env", f"PYTHONPATH={Path(__file__).parents[1]}", sys.executable, "-m", f"stand_ins.{module}", *options]
+    variables = [f"PYTHONPATH={Path(__file__).parents[1]}", f"LISTED_TOOLS={json.dumps(listed_tools())}"]
+    words = ["env", *variables, sys.executable, "-m", f"stand_ins.{module}", *options]
     return f'{shlex.join(map(str, words))} "$@"'
 
 
@@ -34,7 +35,10 @@ def text_result(text, is_error=False):
 
 
 def listed_tools():
-    from omh_systems.omnimem.tools import used_at  # only when asked, so that the toy starts at once
+    """`command` hands the list to the toy's process, which would take a second to import the driver."""
+    if given := os.environ.get("LISTED_TOOLS"):
+        return json.loads(given)
+    from omh_systems.omnimem.tools import used_at
 
     return [
         {"name": name, "inputSchema": {"properties": {argument: {} for argument in arguments}}}
