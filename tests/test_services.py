@@ -51,3 +51,8 @@ def test_a_fixed_port_is_held_until_its_sandbox_closes(sandbox):
         with pytest.raises(RunError, match=f"Port {number} is in use"):
             sandbox.port(fixed=number)
     assert sandbox.port(fixed=number) == number
+
+
+def test_a_wait_for_a_server_that_was_never_started_says_so(sandbox):
+    with pytest.raises(RunError, match="has started none"):
+        sandbox.wait_until(lambda: True)

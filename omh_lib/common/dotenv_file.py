@@ -31,7 +31,7 @@ def read_dotenv(path: Path, names: Collection[str]) -> dict[str, str]:
 
 
 def _problem(binding: Binding, names: Collection[str], found: Collection[str]) -> str | None:
-    """It never quotes the line, which may hold a key."""
+    """Says what is wrong with a line, without quoting it, since it may hold a key."""
     key, value = binding.key or "", binding.value or ""
     if binding.error or (key and binding.value is None):
         return "gives no value. Write it as NAME=value with any quote closed, or put # before it"

@@ -45,7 +45,7 @@ class _Family:
         self._seen: set[psutil.Process] = set()
 
     def is_alive(self) -> bool:
-        """Also collects the exit codes of children."""
+        """Whether any descendant is left. Also collects the exit codes of children."""
         try:
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
                 self.codes.setdefault(child[0], os.waitstatus_to_exitcode(child[1]))
@@ -65,7 +65,7 @@ class _Family:
             time.sleep(0.002)
 
     def _members(self) -> list[psutil.Process]:
-        """Parents before their children, so that a server hears of a stop before it sees its workers die."""
+        """The descendants, parents first, so that a server hears of a stop before it sees its workers die."""
         keeper = psutil.Process()
         if self.adopts:
             return keeper.children(recursive=True)

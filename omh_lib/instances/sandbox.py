@@ -217,6 +217,8 @@ class Sandbox:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def _server(self, service: str) -> Process:
+        if not self._servers:
+            raise RunError("The driver waits for a server, but has started none. Call `sandbox.spawn` first.")
         return self._services.get(service) or self._services.get("") or self._servers[-1]
 
     def _log_of(self, service: str) -> Path:

@@ -33,7 +33,7 @@ class Script:
         self._program = (sys.executable, "-I", path.relative_to(sandbox.folder))
 
     def send(self, shape: type[Shape], command: str, **fields: Any) -> Shape | Refusal:
-        """For the commands that take JSON. A field that is None is left out."""
+        """Runs a command that takes JSON. A field that is None is left out."""
         given = {name: value for name, value in fields.items() if value is not None}
         return self.run(shape, command, "--input-json", json.dumps(given))
 

@@ -122,7 +122,7 @@ def _recency(release: Version, age: float, decay_days: float) -> float:
 
 
 def _setting(config: Mapping[str, str], name: str, default: float, most: float = math.inf) -> float:
-    """As the server reads it: a bad number means the default, and a weight is clamped."""
+    """Reads a setting as the server does: a bad number means the default, and a weight is clamped."""
     try:
         value = float(config.get(name, default))
     except ValueError:

@@ -22,7 +22,7 @@ _ENVELOPE = {
 }
 
 
-class _Resource(BaseModel):
+class _Resource(BaseModel, frozen=True):  # frozen, so that the default below isn't copied for each reply
     text: str | None = None
 
 
