@@ -239,7 +239,7 @@ from omh_systems.yardsticks.in_memory import WordStore
 class Toy(PythonSystem):
     name = "toy"
     pin = PackagePin(package="toy-store", version="1.0")
-    known_gaps = Path(__file__).with_name("gaps.toml")
+    known_gaps = str(Path(__file__).with_name("gaps.toml"))
 
     def start(self, sandbox):
         said = sandbox.run([*self.command("python"), "-c", "import toy_store"]).stdout

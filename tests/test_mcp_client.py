@@ -114,7 +114,8 @@ def test_a_session_that_is_always_lost_is_an_error(peer, client):
         (lambda request: Reply(b"<html>", 200, JSON), r"can't be read as MCP[\s\S]*Reply: <html>"),
         (lambda request: Reply(b"\xff\xfe\xfa", 200, JSON), "can't be read as MCP"),
         (lambda request: Reply(b"[" * 200_000, 200, JSON), "can't be read as MCP"),
-        (lambda request: Reply(EMPTY_EVENT, 200, STREAM), "no answer"),
+        (lambda request: Reply(EMPTY_EVENT, 200, STREAM), "broke: its stream ended with no answer"),
+        (lambda request: Reply(b"{}", 200, JSON), "holds no answer"),
         (lambda request: Reply(b"{", 200, JSON | {"Content-Length": "99"}), "connection to the server broke"),
         (lambda request: streamed(request, {"content": 5}), "not a tool result"),
         (

@@ -5,7 +5,7 @@ import sys
 import httpx
 import pytest
 
-from omh_lib.api import RunError, Sandbox
+from omh_lib.api import Indeterminate, McpClient, RunError, Sandbox
 
 
 def serve(sandbox, service=""):
@@ -24,7 +24,7 @@ def test_each_service_has_its_own_port_process_and_log(sandbox):
     sandbox.wait_until(answers(sandbox))
     assert "/for-db" in sandbox.log_text(service="db") and "/for-db" not in sandbox.log_text()
     database.kill()
-    sandbox.await_exit("db")
+    assert sandbox.await_exit("db")
     said = str(sandbox.failure("It broke."))
     assert "The db server was killed by signal 9" in said and "/for-db" in said
     assert "End of the server's log" in said and "The server was killed" not in said
@@ -56,3 +56,26 @@ def test_a_fixed_port_is_held_until_its_sandbox_closes(sandbox):
 def test_a_wait_for_a_server_that_was_never_started_says_so(sandbox):
     with pytest.raises(RunError, match="has started none"):
         sandbox.wait_until(lambda: True)
+
+
+DIES_IN_ITS_REPLY = """
+import http.server, os, sys
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(f"HTTP/1.0 200 OK\\r\\nContent-Type: {sys.argv[2]}\\r\\n\\r\\n{sys.argv[3]}".encode())
+        os._exit(7)
+
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent"),
+    [("text/event-stream", ": alive\n\n"), ("text/event-stream", 'data: {"id"'), ("application/json", '{"id"')],
+)
+def test_a_death_in_the_middle_of_a_reply_leaves_the_call_indeterminate(sandbox, kind, sent):
+    sandbox.spawn([sys.executable, "-c", DIES_IN_ITS_REPLY, str(sandbox.port()), kind, sent])
+    with pytest.raises(Indeterminate, match="The server exited with 7"):
+        McpClient.http(sandbox, "/mcp")

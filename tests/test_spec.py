@@ -45,6 +45,7 @@ def test_options_and_a_seed_reach_the_suite(cli):
     (options, first), (_, again), (_, other) = (questions("--seed", seed, "--option", "top_k=2") for seed in (1, 1, 2))
     assert (options, sorted(first)) == ({"limit": 3, "seed": 1, "top_k": 2}, sorted(again))
     assert sorted(first) != sorted(other)
+    assert "began with seed 2, not 0." in cli("run", "--resume", "in-memory", "--seed", 0).err
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,7 @@ def test_options_and_a_seed_reach_the_suite(cli):
     [
         (("--option", "topk=5"), "Did you mean 'top_k'?"),
         (("--option", "top_k=many"), "top_k"),
+        (("--option", "top_k=0"), "greater than"),
         (("--option", "limit=4", "--limit", "3"), "--option limit: --limit gives this too"),
         (("--option", "top_k"), "--option number 1 is not KEY=VALUE"),
         (("--seed", "-1"), "--seed: '-1' is not a whole number"),

@@ -89,3 +89,11 @@ def test_validate_counts_a_breakdown_again(run_of, cli):
 def test_a_row_must_be_as_long_as_the_header():
     with pytest.raises(ValueError, match="each row needs 2 cells"):
         Table(header=["Case", "Label"], rows=[["a"]])
+
+
+@pytest.mark.parametrize("method", ["tables", "digest"])
+def test_a_suite_that_crashes_over_its_records_ends_as_an_error(run_of, cli, method):
+    run = run_of(type("Crashing", (Plain,), {method: lambda self, records: [Table(rows=[])]}))
+    assert (run.statuses, len(run.records("topics"))) == ({"topics": "ERROR"}, 2)
+    assert cli("validate", run.path).code == cli("report", run.path).code == 0
+    assert "crashed" in run.text("report.md")

@@ -149,10 +149,9 @@ class Sandbox:
             self.trace.add(f"$ {request}", reply, started)
         return done
 
-    def await_exit(self, service: str = "") -> None:
-        """Waits a moment for a dying server, which drops its connections just before its exit code can be read."""
-        if self._services:
-            self._server(service).exit_code(1)
+    def await_exit(self, service: str = "") -> bool:
+        """Whether a server has ended. It waits a moment, as one drops its connections just before it exits."""
+        return bool(self._services) and self._server(service).exit_code(1) is not None
 
     def parse(self, shape: Shape[T], reply: str, request: str) -> T:
         """Reads a reply in JSON as a type that pydantic can check. Raises a `failure` if it doesn't fit."""

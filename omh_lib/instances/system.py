@@ -75,7 +75,7 @@ class System(ABC):
     # What it fetches. The table of its `name` in OMH_LOCK can change that.
     pin: BaseModel | None = None
     # A TOML file of the checks that are known to fail on some of its versions.
-    known_gaps: ClassVar[Path | None] = None
+    known_gaps: ClassVar[Path | str | None] = None
     # The name that manifests and known gaps use, if it isn't the entry point's.
     stands_for: ClassVar[str | None] = None
     # What reports call it, if not its name.

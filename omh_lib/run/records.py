@@ -12,10 +12,10 @@ from ..common.statistics import distribution
 from ..common.text import code, plural
 from ..instances.memory import Capability
 from ..instances.system import Profile
-from .attempts import Attempt
+from .attempts import Attempt, explain
 from .gaps import Gap
 from .plan import SuitePlan
-from .suite import Check, Gate, Verdict
+from .suite import Check, Digest, Gate, Verdict
 
 _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
 
@@ -76,8 +76,11 @@ def summarise(
 ) -> Summary:
     suite, tally = plan.suite, totals.Tally(records)
     gates = [_gate_result(plan, gate, tally, profile) for gate in suite.gates]
+    try:
+        digest, tables = suite.digest(records), list(suite.tables(records))
+    except Exception as crash:  # the records are on disk, and the other suites still need their reports
+        digest, tables, error = Digest(), [], error or explain(crash)
     status = totals.suite_status(tally, gates, fixtures, error)
-    digest = suite.digest(records)
     whole = len(records) == len(plan.cases) and not plan.partial
     urgent = [*_gap_notes(plan, records, whole=whole), *(_skip_notes(plan, profile, records) if profile else ())]
     return Summary(
@@ -96,7 +99,7 @@ def summarise(
         gates=gates,
         notes=[*notes, *_unproven_notes(records), *digest.notes, *urgent],
         urgent_notes=urgent,
-        tables=list(suite.tables(records)),
+        tables=tables,
         breakdowns=list(suite.breakdowns),
         pins=dict(digest.pins),
         overall_category=suite.overall_category,

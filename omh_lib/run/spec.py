@@ -65,9 +65,9 @@ def resumed(manifest: Manifest, flags: Flags) -> RunSpec:
     pairs |= {name: (value, spec.options.get(name)) for name, value in _suite_options(spec, flags).items()}
     for name, (value, kept) in pairs.items():
         if value != kept:
+            was, now = ("unset" if each in (None, [], {}) else each for each in (kept, value))
             raise UsageError(
-                f"Can't resume: the run began with {name} {kept or 'unset'}, not {value or 'unset'}. "
-                "Give --resume alone, or start a new run."
+                f"Can't resume: the run began with {name} {was}, not {now}. Give --resume alone, or start a new run."
             )
     return spec
 
@@ -122,7 +122,8 @@ def _typed(spec: RunSpec, name: str, text: str) -> object:
         raise UsageError("A secret would end up in the run folder. Keep it in the environment.", "options", name)
     with suppress(ValueError, RecursionError):
         value = json.loads(text, parse_constant=str)
-        if not any(registry.suite_class(suite).takes.refuses(name, value) for suite in spec.suites):
+        takers = [registry.suite_class(suite).takes for suite in spec.suites]
+        if not any(each.refuses(name, value) and not each.refuses(name, text) for each in takers):
             return value
     return text
 

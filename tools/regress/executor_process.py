@@ -57,7 +57,7 @@ class ExecutorProcess(Channel):
         """Makes the call that errors name as `what`. Raises RunError, or Broken for a result beyond the limits."""
         timeout = self.sandbox.timeout * (4 if method == "load" else 1)
         try:
-            answer = self.exchange({"method": method, "args": args}, what, Deadline(timeout))
+            answer = self._exchange({"method": method, "args": args}, what, Deadline(timeout))
         finally:
             self._pass_on_output()
         if "error" in answer:

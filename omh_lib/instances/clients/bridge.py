@@ -45,7 +45,7 @@ class Bridge(Channel):
         request = f"{method}({shown})"
         started, text = time.perf_counter(), "(no reply)"
         try:
-            reply = self.exchange({"method": method, "args": args, "kwargs": kwargs}, request, Deadline(timeout))
+            reply = self._exchange({"method": method, "args": args, "kwargs": kwargs}, request, Deadline(timeout))
             said = reply.get("refusal", reply.get("crash"))
             text = json.dumps(reply["result"], ensure_ascii=False) if "result" in reply else str(said)
         finally:

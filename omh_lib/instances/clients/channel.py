@@ -48,7 +48,7 @@ class Channel(ABC):
     def _await_stop(self) -> None:
         """Called once the child's input has ended. A stop that wasn't clean must not pass for one."""
 
-    def exchange(self, message: Message, request: str, deadline: Deadline) -> Message:
+    def _exchange(self, message: Message, request: str, deadline: Deadline) -> Message:
         """Sends a message and returns its answer. `request` is how errors show the message. Raises RunError."""
         try:
             return self._expect(message).result(deadline.left)

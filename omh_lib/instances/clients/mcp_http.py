@@ -84,11 +84,13 @@ class HttpTransport:
         except (TimeoutError, httpx.TimeoutException):
             status, fail = 0, self._sandbox.no_answer
             problem = f"The server did not answer in {deadline.seconds:g} s. Raise OMH_TIMEOUT if it is only slow."
-        except httpx.TransportError as error:
+        except (httpx.TransportError, EOFError) as error:
             fail = self._sandbox.no_answer
             self._sandbox.await_exit(self._service)
             problem = f"The connection to the server broke: {error}"
         except (ValueError, RecursionError, httpx.DecodingError) as error:
+            if not status and self._sandbox.await_exit(self._service):  # a body without a length ends with its server
+                fail = self._sandbox.no_answer
             problem = f"The server's reply can't be read as MCP: {error}."
         failure = fail(problem, request, received[:20_000].decode(errors="replace"))
         # The call behind a refused response to a ping has been read, and must not be sent again.
@@ -126,7 +128,7 @@ def _bounded(response: httpx.Response, received: bytearray) -> Iterator[bytes]:
 def find_answer(
     content_type: str, chunks: Iterator[bytes], request_id: object, respond: Callable[[Message], None]
 ) -> Message:
-    """The message that answers a request. The server's own requests go to `respond`. Raises ValueError."""
+    """The message that answers a request. The server's own requests go to `respond`."""
     streamed = content_type.lower().startswith("text/event-stream")
     for data in sse.events(chunks) if streamed else [b"".join(chunks)]:
         match message := json.loads(data):
@@ -134,4 +136,6 @@ def find_answer(
                 respond(message)
             case {"id": number} if number == request_id:
                 return dict(message)
+    if streamed:
+        raise EOFError("its stream ended with no answer to the request.")
     raise ValueError("it holds no answer to the request")

@@ -9,7 +9,7 @@ _EXIT_SECONDS = 10
 
 class StdioTransport(Channel):
     def ask(self, message: Message, request: str, deadline: Deadline, protocol: str | None) -> Message:
-        return self.exchange(message, request, deadline)
+        return self._exchange(message, request, deadline)
 
     def notify(self, message: Message, deadline: Deadline, protocol: str) -> None:
         self._tell(message)
