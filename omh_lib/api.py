@@ -1,11 +1,11 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
-from .artifacts.models import Breakdown, Record, Table
+from .artifacts.models import Breakdown, Finding, Record, Table
 from .errors import Indeterminate, RunError, SetupRequired, UsageError
 from .instances.budget import OverBudget
 from .instances.clients.bridge import Bridge, Refused
 from .instances.clients.mcp import McpClient
-from .instances.features import BriefingSections, SessionHook, ToolList
+from .instances.features import BriefingSections, ChosenKeys, Expiry, Metadata, Paging, SessionHook, ToolList, Unindexed
 from .instances.install.cache import cached
 from .instances.install.download import WrongChecksum, download, download_text
 from .instances.install.environments import PackagePin
@@ -15,13 +15,16 @@ from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Out
 from .instances.packaged import NodeSystem, PythonSystem
 from .instances.router import Note, Packet, Router, Standing
 from .instances.sandbox import Sandbox
-from .instances.system import Build, Profile, Request, System
+from .instances.system import Allowances, Build, Documented, Profile, Request, System
+from .instances.trace import Operation, Wire
 from .run.baseline import Baseline, baseline
 from .run.conformance import check_suite, check_system
-from .run.oracle import Oracle
+from .run.oracle import Entry, Oracle
+from .run.shrinker import shrink
 from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
 
 __all__ = [
+    "Allowances",
     "AuditRow",
     "Baseline",
     "Breakdown",
@@ -31,9 +34,14 @@ __all__ = [
     "Capability",
     "Case",
     "Check",
+    "ChosenKeys",
     "Digest",
+    "Documented",
     "Dump",
+    "Entry",
     "Estimate",
+    "Expiry",
+    "Finding",
     "Fixtures",
     "Gate",
     "Hit",
@@ -42,15 +50,18 @@ __all__ = [
     "Item",
     "McpClient",
     "Memory",
+    "Metadata",
     "MissingData",
     "NodeSystem",
     "Note",
+    "Operation",
     "Options",
     "Oracle",
     "Outcome",
     "OverBudget",
     "PackagePin",
     "Packet",
+    "Paging",
     "Profile",
     "PythonSystem",
     "Record",
@@ -68,8 +79,10 @@ __all__ = [
     "System",
     "Table",
     "ToolList",
+    "Unindexed",
     "UsageError",
     "Verdict",
+    "Wire",
     "WrongChecksum",
     "baseline",
     "cached",
@@ -78,4 +91,5 @@ __all__ = [
     "download",
     "download_text",
     "fetch_model",
+    "shrink",
 ]

@@ -10,7 +10,7 @@ _WHAT = """lantern violin saddle kettle ladder compass blanket anchor trumpet ba
     statue pillow wagon candle drum telescope bucket curtain whistle shovel trophy canoe clock rope stove"""
 _WHERE = """Oslo Lima Cairo Perth Quebec Naples Dublin Seoul Havana Prague Nairobi Lisbon Boston Madras Vienna Tunis
     Glasgow Manila Geneva Dakar Kyoto Bergen Seville Warsaw Denver Athens Tehran Bogota Riga Hanoi"""
-_PARTS = [part.split() for part in (_WHO, _DID, _WHAT, _WHERE)]
+PARTS = [part.split() for part in (_WHO, _DID, _WHAT, _WHERE)]
 
 
 def word(seed: str) -> str:
@@ -25,12 +25,12 @@ def notes(seed: str, count: int) -> list[str]:
     draw = random.Random(seed).choice
     made: dict[str, None] = {}
     while len(made) < count:
-        made["{} {} {} in {}".format(*map(draw, _PARTS)).capitalize()] = None
+        made["{} {} {} in {}".format(*map(draw, PARTS)).capitalize()] = None
     return list(made)
 
 
 def sentences(seed: str, count: int) -> list[str]:
     """Up to 30 sentences that share no telling word, so that none passes for another's duplicate."""
     sample = random.Random(seed).sample
-    rows = zip(*(sample(part, count) for part in _PARTS), strict=True)
+    rows = zip(*(sample(part, count) for part in PARTS), strict=True)
     return ["The {} {} a {} in {}, receipt {}.".format(*row, word(f"{seed}:{n}")) for n, row in enumerate(rows)]

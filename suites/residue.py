@@ -1,10 +1,8 @@
 """residue: is a deleted text still on the disk?"""
 
-import mmap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 from omh_lib.api import (
@@ -24,8 +22,6 @@ from omh_lib.api import (
 )
 
 from .invented import notes, word
-
-Places = dict[str, list[str]]  # the files that hold each text
 
 
 @dataclass(frozen=True)
@@ -75,9 +71,7 @@ class Erased(Case[Traces | None]):
             instance.memory.recall(f"{self.place} opens", scope, 5)
         refusal = self._remove(instance, key, scope)
         # At once, and for this case alone: another's writes could cover the traces, as when an index merges.
-        instance.sandbox.stop()
-        found = scan(instance.sandbox.folder, (self.sentence, self.rare_word, self.twin))
-        instance.restart()
+        found = instance.scan((self.sentence, self.rare_word, self.twin))
         return Traces(found[self.sentence], found[self.rare_word], found[self.twin], refusal)
 
     def _remove(self, instance: Instance, key: str, scope: str) -> str | None:
@@ -106,18 +100,6 @@ def _restart(instance: Instance, cases: Sequence[Erased]) -> bool:
     before = instance.memory.count()
     instance.restart()
     return instance.memory.count() >= before
-
-
-def scan(folder: Path, texts: Iterable[str]) -> Places:
-    """Reads bytes, not rows, so it sees free pages, journals and indexes too. Links lead out of the instance."""
-    found: Places = {text: [] for text in texts}
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and not path.is_symlink() and path.stat().st_size:
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                for text, files in found.items():
-                    if any(content.find(text.encode(encoding)) >= 0 for encoding in ("utf-8", "utf-16-le")):
-                        files.append(path.relative_to(folder).as_posix())
-    return found
 
 
 class Residue(Suite):

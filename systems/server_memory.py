@@ -7,7 +7,9 @@ from typing import ClassVar
 from pydantic import BaseModel, ConfigDict
 
 from omh_lib.api import (
+    Allowances,
     Capability,
+    Documented,
     Dump,
     Hit,
     Item,
@@ -115,6 +117,7 @@ class ServerMemory(NodeSystem):
             Capability.TOOL_LIST,
         }
     )
+    allowances = Allowances(stepwise_update=Documented(True, "server-memory's tool list: no tool replaces a text"))
     notes = ("server-memory finds a memory only if it holds the whole query, so a question finds nothing.",)
     key_packages = ("@modelcontextprotocol/sdk",)
     variables: ClassVar = {"MEMORY_FILE_PATH": "<data>/memory.jsonl"}

@@ -24,13 +24,13 @@ X, Y = write("x", "1"), write("y", "2")
 ITEMS = [Item("x", "a"), Item("y", "a")]
 HISTORIES = {
     "a write": ([X], "x live"),
-    "a refused write": ([Operation("remember", ("x", "a"), NO)], "x live?"),
+    "a refused write": ([Operation("remember", ("x", "a"), NO)], "x refused"),
     "an indeterminate write": ([lost("remember", "x", "a")], "x live?"),
-    "a load, refused in part": ([Operation("load", (ITEMS,), [Outcome("1"), NO])], "x live, y live?"),
+    "a load, refused in part": ([Operation("load", (ITEMS,), [Outcome("1"), NO])], "x live, y refused"),
     "an indeterminate load": ([lost("load", ITEMS)], "x live?, y live?"),
     "a feed that skips a paragraph": ([Operation("feed", ("x\n\ny", "a"), [NO, Outcome("2")])], "y live"),
     "a deletion": ([X, Y, forget("1")], "x deleted, y live"),
-    "a refused deletion": ([X, forget("1", NO)], "x deleted?"),
+    "a refused deletion": ([X, forget("1", NO)], "x live"),
     "an indeterminate deletion": ([X, lost("forget", "1", "a")], "x deleted?"),
     "a deletion that is tried again": ([X, lost("forget", "1", "a"), forget("1")], "x deleted"),
     "a second deletion, refused": ([X, forget("1"), forget("1", NO)], "x deleted"),
@@ -45,7 +45,7 @@ HISTORIES = {
     "a key that is used again": ([X, forget("1"), write("y", "1")], "x deleted, y live"),
     "a key that is used again during its deletion": (
         [write("x", "1", end=1), write("y", "1", start=2, end=4), forget("1", start=3, end=5)],
-        "x deleted, y live",
+        "x deleted, y deleted?",
     ),
     "a restart": ([X, Operation("kill"), Operation("restart")], "x live"),
     "a new store": ([X, Operation("start_afresh"), Y], "y live"),

@@ -7,6 +7,7 @@ from omh_lib.artifacts.comparison import Comparison
 from omh_lib.artifacts.models import CaseCalls, Gates, Model, Record, Summary
 from omh_lib.artifacts.original import Manifest
 from omh_lib.common.places import shipped
+from omh_suites.explore.steps import SequenceFile
 
 from .campaign.folder import Snapshot
 from .regress.formats import version1, version2
@@ -36,6 +37,7 @@ _INCOMPLETE = {"$comment": "Rules that span several fields are not here. `omh re
 def generate() -> dict[str, str]:
     """The text of each file, by its path below schemas/."""
     schemas: dict[str, dict[str, Any]] = {name: model.model_json_schema() for name, model in _MODELS.items()}
+    schemas["sequence"] = SequenceFile.model_json_schema()
     for name, shape in _REGRESSION_SHAPES.items():
         schemas[f"regressions/{name}"] = _INCOMPLETE | adapter(shape).json_schema()
     return {f"{name}.schema.json": json.dumps(_DIALECT | each, indent=2) + "\n" for name, each in schemas.items()}

@@ -287,6 +287,19 @@ class Breakdown(Model):
     chart_note: str = ""
 
 
+class Finding(Model):
+    """One defect, with the cases that show it."""
+
+    title: str
+    cases: list[str]
+    steps: list[tuple[str, str]] = []
+    """Each operation that leads to it, and what came of that."""
+    note: str = ""
+    sequence: str | None = None
+    """The file for `omh replay`. This and the script are names in files/<suite>/."""
+    script: str | None = None
+
+
 class Summary(Model):
     """<suite>.summary.json: written when the suite ends."""
 
@@ -327,6 +340,7 @@ class Summary(Model):
     tables: list[Table] | None = None
     """Absent in a folder from before suites declared their tables, breakdowns and pins."""
     breakdowns: list[Breakdown] = []
+    findings: list[Finding] = []
     pins: dict[str, str] = {}
     """By what a comparison calls it, the version of something that decides the results."""
     overall_category: str | None = None

@@ -34,6 +34,10 @@ def records_path(folder: Path, suite: str) -> Path:
     return folder / f"{suite}.jsonl"
 
 
+def file_path(folder: Path, suite: str, name: str) -> Path:
+    return folder / "files" / suite / Path(name).name
+
+
 def calls_path(folder: Path, suite: str) -> Path:
     return folder / "calls" / f"{suite}.jsonl"
 

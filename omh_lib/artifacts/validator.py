@@ -8,7 +8,7 @@ from typing import Any
 from ..common.statistics import distribution
 from . import totals
 from .models import STATUS_RULES, Record, Status, Summary
-from .reader import Damaged, Run, read_bytes, summary_path
+from .reader import Damaged, Run, file_path, read_bytes, summary_path
 from .schemas import Schema
 
 # The original harness totalled unrounded times, and kept one decimal in its records.
@@ -37,11 +37,16 @@ def _require_schemas(run: Run) -> None:
         "gates": [run.folder / "gates.json"],
         "summary": [summary_path(run.folder, suite) for suite in run.summaries],
         "comparison": sorted(run.folder.glob("compare-*.json")),
+        "sequence": [
+            file_path(run.folder, suite, finding.sequence)
+            for suite, summary in run.summaries.items()
+            for finding in summary.findings
+            if finding.sequence
+        ],
     }
     for name, paths in files.items():
-        schema = Schema(name)
         for path in paths:
-            if problem := schema.problem(read_bytes(path)):
+            if problem := Schema(name).problem(read_bytes(path)):
                 raise Damaged(path, problem)
     calls = Schema("calls")
     for suite in run.summaries:

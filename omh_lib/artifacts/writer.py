@@ -20,7 +20,7 @@ from ..common.text import encodable_data
 from ..errors import RunError, UsageError
 from .locations import PLACE_FORMAT, runs_of
 from .models import CaseCalls, Gates, Manifest, Model, Record, Summary, moment
-from .reader import LARGEST_LINE_BYTES, Shape, calls_path, read_file, read_lines, records_path, summary_path
+from .reader import LARGEST_LINE_BYTES, Shape, calls_path, file_path, read_file, read_lines, records_path, summary_path
 
 _ABANDONED_SECONDS = 10
 # The fields that quote a server or a program. A suite's own fields may too; ids, names and options stay exact.
@@ -37,6 +37,7 @@ _FREE_TEXT = frozenset(
         "tables",
         "urgent_notes",
         "pins",
+        "findings",
     }
 )
 
@@ -153,6 +154,11 @@ class RunWriter:
 
     def write_summary(self, summary: Summary) -> None:
         files.replace(summary_path(self.folder, summary.suite), _text(summary, 2))
+
+    def write_file(self, suite: str, name: str, text: str) -> None:
+        path = file_path(self.folder, suite, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        files.replace(path, redact(text))
 
     def write_verdict(self, verdict: Gates) -> None:
         files.replace(self.folder / "gates.json", _text(verdict, 2))

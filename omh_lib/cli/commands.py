@@ -157,6 +157,33 @@ COMMANDS = (
         ),
         on_refusal="omh_tools.regress.output:discard_report_of_refused",
     ),
+    Command(
+        "replay",
+        "Run saved sequences of operations on a system",
+        "omh_tools.replay.command:replay",
+        (
+            Option("paths", "sequence files, and folders of them", "PATH", "words"),
+            Option("path", "the same, as a flag; repeats", "PATH", "repeated"),
+            *TARGET_OPTIONS,
+            *(SPEC_OPTIONS[name] for name in ("config", "name")),
+            _JOBS,
+            _SCHEDULER,
+            _RESULTS,
+        ),
+    ),
+    Command(
+        "shrink",
+        "Cut a failed case down to a sequence for `omh replay`, and a standalone script",
+        "omh_tools.replay.command:shrink",
+        (
+            _RUN,
+            Option("case", "the case's id", "ID"),
+            Option("output", "the new file; the script goes beside it", "FILE", parse=typed_path),
+            Option("seconds", "how long to go on shrinking (default: 120)", "N", parse=whole_number(0), default="120"),
+            SPEC_OPTIONS["config"]._replace(help="a setting that the run holds only as a digest; repeats"),
+            _RESULTS,
+        ),
+    ),
     Command("suites", "List the suites", "omh_lib.cli.lists:suites"),
     Command(
         "systems",

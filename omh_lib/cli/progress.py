@@ -89,6 +89,12 @@ def show_verdict(run: Run) -> None:
         ],
     )
     say()
+    for summary in summaries:
+        for finding in summary.findings:
+            say(f"{summary.suite}: {wording.finding_title(finding)}", "bold")
+            for line in wording.finding_lines(finding, shown(run.folder / "files" / summary.suite)):
+                say(f"    {line}")
+            say()
     errors: dict[str, list[str]] = {}
     remarks: dict[str, list[str]] = {}
     for summary in summaries:

@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
 def run_and_show(spec: RunSpec, arguments: Namespace, folder: Path | None = None) -> Run:
     """Starts the run, or resumes the one in `folder`, and shows its progress and its verdict."""
     with closing(make_workers(arguments.jobs, arguments.scheduler)) as workers, RunProgress() as progress:
-        runner = Runner(workers, write_reports, partial(consent, arguments.max_cost))
+        runner = Runner(workers, write_reports, partial(consent, getattr(arguments, "max_cost", None)))
         with resumable(lambda: _resume_hint(spec, progress.folder)):
             finished = runner.run(Job(spec, arguments.results, folder, progress))
     if folder and progress.idle and finished.verdict.status != "ERROR":

@@ -1,8 +1,50 @@
 """Small extensions of the memory interface. A driver derives from those whose capability it declares."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 
-from .memory import Capability, Memory, Outcome, feature
+from .memory import Capability, Hit, Memory, Outcome, feature
+
+
+@feature(Capability.METADATA)
+class Metadata(Memory):
+    @abstractmethod
+    def remember_with(self, text: str, scope: str, metadata: Mapping[str, str]) -> Outcome: ...
+
+    @abstractmethod
+    def metadata(self, key: str, scope: str) -> dict[str, object]:
+        """A memory's metadata, which an update of its text keeps. It may have fields of the system's own."""
+
+
+@feature(Capability.PAGING)
+class Paging(Memory):
+    @abstractmethod
+    def page(self, query: str, scope: str, k: int, offset: int) -> list[Hit]:
+        """Like `recall`, after skipping the best `offset` memories."""
+
+
+@feature(Capability.EXPIRY)
+class Expiry(Memory):
+    @abstractmethod
+    def remember_for(self, text: str, scope: str, seconds: float) -> Outcome:
+        """Stores a memory that no search or `get` gives after that time, however often it is read."""
+
+
+@feature(Capability.CHOSEN_KEYS)
+class ChosenKeys(Memory):
+    @abstractmethod
+    def put(self, text: str, scope: str, name: str) -> Outcome:
+        """Stores a memory under the caller's name for it, in place of the one that has that name in this scope.
+
+        The outcome has its key for the other methods. That has to tell scopes apart, since `get` is given none.
+        """
+
+
+@feature(Capability.UNINDEXED)
+class Unindexed(ChosenKeys):
+    @abstractmethod
+    def put_unindexed(self, text: str, scope: str, name: str) -> Outcome:
+        """Like `put`, but no search is to find the memory."""
 
 
 @feature(Capability.SECTIONS)

@@ -1,5 +1,6 @@
 """An instance: one running copy of a system, which a case acts on."""
 
+import mmap
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from .trace import Trace, ms_since
 
 _Feature = TypeVar("_Feature", bound=Memory)
 _Given = ParamSpec("_Given")
+_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -37,13 +39,14 @@ class Superseded:
 
 
 def _operation(
-    method: Callable[Concatenate["Instance", _Given], None],
-) -> Callable[Concatenate["Instance", _Given], None]:
+    method: Callable[Concatenate["Instance", _Given], _Result],
+) -> Callable[Concatenate["Instance", _Given], _Result]:
     """Records each call of a method of Instance as an operation."""
 
     @wraps(method)
-    def recorded(self: "Instance", /, *given: _Given.args, **named: _Given.kwargs) -> None:
-        perform(self.trace, self._number, method.__name__, partial(method, self), *given, **named)
+    def recorded(self: "Instance", /, *given: _Given.args, **named: _Given.kwargs) -> _Result:
+        action = partial(method, self)
+        return cast(_Result, perform(self.trace, self._number, method.__name__, action, *given, **named))
 
     return recorded
 
@@ -128,6 +131,23 @@ class Instance:
     def kill(self) -> None:
         """Sends the system SIGKILL, also while other threads are calling it."""
         self.sandbox.kill()
+
+    @_operation
+    def scan(self, texts: Sequence[str]) -> dict[str, list[str]]:
+        """Stops the system, finds the files that hold each text, and starts it again.
+
+        It reads bytes, not rows, so it sees free pages, journals and indexes too. Links lead out of the instance.
+        """
+        self.sandbox.stop()
+        found: dict[str, list[str]] = {text: [] for text in texts}
+        for path in sorted(self.sandbox.folder.rglob("*")):
+            if path.is_file() and not path.is_symlink() and path.stat().st_size:
+                with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                    for text, files in found.items():
+                        if any(content.find(text.encode(encoding)) >= 0 for encoding in ("utf-8", "utf-16-le")):
+                            files.append(path.relative_to(self.sandbox.folder).as_posix())
+        self._launch()
+        return found
 
     def _launch(self) -> None:
         self.memory = self.system.start(self.sandbox)

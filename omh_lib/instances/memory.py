@@ -25,6 +25,12 @@ class Capability(StrEnum):
     SCOPES = "scopes"  # a scope keeps memories apart
     PERSISTENT = "persistent"  # the whole store is in `sandbox.data`, and outlives a restart
     ERASURE = "erasure"  # the system promises that `forget` takes a text off the disk
+    SCOPE_CHECK = "scope-check"  # `forget` and `update` leave alone a memory of another scope than the one named
+    METADATA = "metadata"
+    PAGING = "paging"
+    EXPIRY = "expiry"
+    CHOSEN_KEYS = "chosen-keys"
+    UNINDEXED = "unindexed"
     GET = "get"
     DELETE = "delete"
     DELETE_SCOPE = "delete-scope"

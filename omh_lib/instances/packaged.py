@@ -17,7 +17,7 @@ from .install.environments import Environment, PackagePin
 from .install.model import fetch_model
 from .memory import Capability
 from .sandbox import Sandbox
-from .system import Build, Profile, Request, System
+from .system import Allowances, Build, Profile, Request, System
 
 
 class PackagedSystem(System):
@@ -29,6 +29,7 @@ class PackagedSystem(System):
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
     undriven: ClassVar[frozenset[Capability]] = frozenset()
     promises: ClassVar[Mapping[Capability, str]] = {}
+    allowances: Allowances = Allowances()
     searches: ClassVar[tuple[str, ...]] = ("recall",)
     # For the manifest and the reports.
     notes: tuple[str, ...] = ()
@@ -56,6 +57,7 @@ class PackagedSystem(System):
             capabilities=frozenset(self.capabilities),
             undriven=self.undriven,
             promises=self.promises,
+            allowances=self.allowances,
             searches=self.searches,
             notes=self.notes,
         )

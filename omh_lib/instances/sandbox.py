@@ -23,7 +23,7 @@ from .cancel import current_token
 from .deadline import call_timeout
 from .install.model import model_cache
 from .processes import Process, run_program, supervisor
-from .trace import Trace
+from .trace import Trace, Wire
 
 T = TypeVar("T")
 Shape = type[T] | TypeAdapter[T]
@@ -100,6 +100,12 @@ class Sandbox:
     ) -> Process:
         """Starts a server, which alone gets the `secrets`. With `stdio` its output is a pipe; the rest is logged."""
         env = {**self.env, **(secrets or {})}
+        if self.trace.wired:
+            inherited = download_environment()
+            own = {name: value for name, value in self.env.items() if inherited.get(name) != value} | _QUIET
+            started = {"argv": [*map(str, argv)], "env": own, "stdio": stdio, "files": [*self.folder.rglob("*")]}
+            started |= {"ports": [each.port for each in self._leases.values()], "secrets": [*(secrets or ())]}
+            self.trace.add_wire(Wire("spawn", str(self.folder), started))
         with self._log_of(service).open("ab") as log, self.token.in_force():
             server = supervisor.spawn(argv, env, self.folder, subprocess.PIPE if stdio else log, log)
         self._services[service] = server
@@ -141,13 +147,26 @@ class Sandbox:
         """Runs a command beside the server, and keeps it as evidence. Raises Indeterminate if it times out."""
         request = shlex.join([Path(argv[0]).name, *map(str, argv[1:])]) + (f" <<< {stdin}" if stdin else "")
         env, started, reply = {**self.env, **(secrets or {})}, time.perf_counter(), "(did not finish)"
+        wire = self.trace.add_wire(Wire("command", str(argv[0]), ([*map(str, argv)], stdin)))
         try:
             with self.token.in_force():
                 done = run_program(argv, env, self.folder, timeout or self.timeout, stdin, self._started.append)
+            wire.reply = done.stdout
             reply = f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip()
         finally:
             self.trace.add(f"$ {request}", reply, started)
         return done
+
+    def write(self, path: Path, text: str) -> None:
+        """Hands the system a file, in a way that a standalone script can repeat."""
+        self.trace.add_wire(Wire("write", str(path), text))
+        path.write_bytes(text.encode())
+
+    def read(self, path: Path) -> str:
+        """Reads a file that the system wrote as its answer, in a way that a standalone script can repeat."""
+        text = path.read_bytes().decode()
+        self.trace.add_wire(Wire("read", str(path), reply=text))
+        return text
 
     def await_exit(self, service: str = "") -> bool:
         """Whether a server has ended. It waits a moment, as one drops its connections just before it exits."""

@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
 from ..errors import UsageError
 from .memory import Capability, Item, Memory
 from .sandbox import Sandbox
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,26 @@ class Request:
     enrichment: bool = False
 
 
+@dataclass(frozen=True)
+class Documented(Generic[T]):
+    value: T
+    source: str  # where the system's own docs say so
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowances:
+    """Documented behaviour that would be a fault in any other system."""
+
+    # A text like one that the same scope, or the whole store, holds is refused or merged with it.
+    duplicate_filter: Documented[Literal["scope", "store"]] | None = None
+    tombstones: Documented[bool] | None = None  # a text that was deleted is refused
+    relevance_floor: Documented[float] | None = None  # a hit's least similarity or, without one, score
+    largest_k: Documented[int] | None = None
+    # Whether the name that a call gives reaches a scope of another name, as by folding case or as a wildcard.
+    reaches: Documented[Callable[[str, str], bool]] | None = None
+    stepwise_update: Documented[bool] | None = None  # an update takes several calls, so it isn't atomic
+
+
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     """What a system promises at this version. It never depends on what happens to answer."""
@@ -34,6 +56,7 @@ class Profile:
     undriven: frozenset[Capability] = frozenset()
     # Where the system's own docs promise a capability. A gate that needs that capability cites this.
     promises: Mapping[Capability, str] = field(default_factory=dict)
+    allowances: Allowances = field(default_factory=Allowances)
     # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
     searches: tuple[str, ...] = ("recall",)
     shared_searches: tuple[str, ...] = ()

@@ -16,6 +16,16 @@ class Exchange:
 
 
 @dataclass(slots=True)
+class Wire:
+    """One thing that a driver did to its system, in full, so that a script can do it again."""
+
+    kind: Literal["spawn", "adapter", "connect", "library", "tool", "command", "write", "read"]
+    target: str  # a method, a tool, a URL or a path
+    sent: Any = None
+    reply: Any = None  # None if there was none, or the call failed
+
+
+@dataclass(slots=True)
 class Operation:
     """One call of the memory interface, or a start, restart or kill. It refers to its values, and copies none."""
 
@@ -30,6 +40,7 @@ class Operation:
     start: float = 0  # from time.perf_counter
     end: float = 0
     calls: list[Exchange] = field(default_factory=list)
+    wire: list[Wire] = field(default_factory=list)  # only if the trace is `wired`
 
 
 @dataclass
@@ -40,16 +51,25 @@ class Trace:
     operations: list[Operation] = field(default_factory=list)  # in the order that they ended
     running: dict[int, Operation] = field(default_factory=dict)  # by thread
     instances: int = 0  # how many have shared this trace
+    wired: bool = False  # whether operations keep their `wire`, which takes much memory
 
     def add(self, request: str, reply: str, started: float) -> None:
         """Keeps a wire call, also below the operation that this thread is in. `started` is from time.perf_counter."""
         call = Exchange(clip(request), clip(reply), round(ms_since(started), 1))
         self.calls.append(call)
-        running = self.running.copy()
-        if operation := running.get(threading.get_ident()):
+        if operation := self._current():
             operation.calls.append(call)
-        elif len(running) == 1:  # the driver called from a thread of its own
-            running.popitem()[1].calls.append(call)
+
+    def add_wire(self, wire: Wire) -> Wire:
+        """Returns what it is given, for the caller to fill in the reply."""
+        if self.wired and (operation := self._current()):
+            operation.wire.append(wire)
+        return wire
+
+    def _current(self) -> Operation | None:
+        running = self.running.copy()
+        # A driver may call from a thread of its own.
+        return running.popitem()[1] if len(running) == 1 else running.get(threading.get_ident())
 
     def add_operation(self, operation: Operation) -> None:
         self.operations.append(operation)

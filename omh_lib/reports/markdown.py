@@ -105,6 +105,9 @@ def _gate_table(run: Run) -> str:
 
 
 def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int) -> Iterator[str]:
+    for finding in summary.findings:
+        yield f"### {text(wording.finding_title(finding))}"
+        yield block("\n".join(wording.finding_lines(finding, f"files/{summary.suite}")))
     bullets = [note(remark) for remark in wording.remarks(summary)]
     if ids := summary.failing_ids:
         more = f", and {len(ids) - _MOST_IDS} more" if len(ids) > _MOST_IDS else ""

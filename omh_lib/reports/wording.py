@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..artifacts.comparison import CaseChange
 from ..artifacts.locations import PLACE
-from ..artifacts.models import GateResult, Manifest, Record, Resume, Summary, moment
+from ..artifacts.models import Finding, GateResult, Manifest, Record, Resume, Summary, moment
 from ..artifacts.reader import Run
 from ..common.text import listed, plural
 from ..run import settings
@@ -50,6 +50,18 @@ def qualifiers(run: Run) -> str:
     marks = {"partial": run.manifest.partial, "resumed": run.manifest.resumes}
     marked = ", ".join(name for name, applies in marks.items() if applies)
     return score.get(run_status(run), "") + (f" ({marked})" if marked else "")
+
+
+def finding_title(finding: Finding) -> str:
+    return f"{finding.title} ({plural(len(finding.cases), 'case')})"
+
+
+def finding_lines(finding: Finding, folder: object) -> list[str]:
+    """Its numbered steps, and its files as paths in `folder`."""
+    width = min(max((len(did) for did, _ in finding.steps), default=0), 70)
+    lines = [f"{number}. {did:{width}}    {came}" for number, (did, came) in enumerate(finding.steps, 1)]
+    files = {"To replay": finding.sequence, "Without omh": finding.script}
+    return [*lines, *filter(None, [finding.note]), *(f"{use}: {folder}/{name}" for use, name in files.items() if name)]
 
 
 def remarks(summary: Summary) -> list[str]:

@@ -141,8 +141,14 @@ TEST_OPTIONS = (
         field="upgrade_from",
         campaign_key="backend_config.upgrade_from",
     ),
-    Option("limit", "how many samples a benchmark takes", "N", parse=whole_number(1), field="options.limit"),
-    Option("seed", "which samples a benchmark draws", "N", parse=whole_number(0), field="options.seed"),
+    Option(
+        "limit",
+        "how many samples a benchmark takes, or sequences a suite generates",
+        "N",
+        parse=whole_number(1),
+        field="options.limit",
+    ),
+    Option("seed", "which samples or sequences those are", "N", parse=whole_number(0), field="options.seed"),
     Option(
         "agent",
         "the model that answers the questions",

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..artifacts import totals
@@ -73,6 +73,7 @@ def summarise(
     notes: Sequence[str],
     error: str | None,
     stopped_by: Sequence[str] = (),
+    keep: Callable[[str, str], object] = lambda name, text: None,
 ) -> Summary:
     suite, tally = plan.suite, totals.Tally(records)
     gates = [_gate_result(plan, gate, tally, profile) for gate in suite.gates]
@@ -80,6 +81,8 @@ def summarise(
         digest, tables = suite.digest(records), list(suite.tables(records))
     except Exception as crash:  # the records are on disk, and the other suites still need their reports
         digest, tables, error = Digest(), [], error or explain(crash)
+    for name, text in digest.files.items():
+        keep(name, text)
     status = totals.suite_status(tally, gates, fixtures, error)
     whole = len(records) == len(plan.cases) and not plan.partial
     urgent = [*_gap_notes(plan, records, whole=whole), *(_skip_notes(plan, profile, records) if profile else ())]
@@ -101,6 +104,7 @@ def summarise(
         urgent_notes=urgent,
         tables=tables,
         breakdowns=list(suite.breakdowns),
+        findings=list(digest.findings),
         pins=dict(digest.pins),
         overall_category=suite.overall_category,
         latency_ms=distribution(tally.elapsed_ms),

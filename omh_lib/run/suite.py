@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ..artifacts.models import Breakdown, Record, Table
+from ..artifacts.models import Breakdown, Finding, Record, Table
 from ..instances.instance import Instance
 from ..instances.memory import Capability
 from ..instances.system import Profile
@@ -98,6 +98,8 @@ class Digest:
     extra: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
     pins: Mapping[str, str] = field(default_factory=dict)  # a comparison says that the test changed if one differs
+    findings: Sequence[Finding] = ()
+    files: Mapping[str, str] = field(default_factory=dict)  # texts to keep in files/<suite>/, by name
 
 
 @dataclass(frozen=True)

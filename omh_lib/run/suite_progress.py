@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..artifacts.models import CaseCalls, Record, Summary
@@ -86,6 +87,7 @@ class SuiteProgress:
             notes=found.notes,
             error=found.error or self._shortfall(),
             stopped_by=[calls.case_id for calls in found.stopped_by],
+            keep=partial(self.writer.write_file, self.plan.name),
         )
         self.token.check()
         self.writer.write_summary(summary)

@@ -12,14 +12,16 @@ from omh_lib.api import (
     Bridge,
     Capability,
     Dump,
+    Expiry,
     Hit,
-    Memory,
     Outcome,
     PackagePin,
+    Paging,
     PythonSystem,
     Refused,
     Sandbox,
     Stored,
+    Unindexed,
 )
 
 # Names the field that holds the text. The index's own `fields` key would, but the SQLite store ignores it.
@@ -33,25 +35,49 @@ class _Value(BaseModel):
 class _Item(BaseModel):
     model_config = ConfigDict(extra="allow")
 
+    namespace: list[str]
     key: str
     value: _Value
     score: FiniteFloat | None = None
+
+    @property
+    def handle(self) -> str:
+        return _handle(self.namespace[0], self.key)
+
+
+def _handle(scope: str, name: str) -> str:
+    """The key that omh sees. It holds the scope, which `get` needs and isn't given. No label has a full stop."""
+    return f"{scope}.{name}"
+
+
+def _name(handle: str) -> str:
+    return handle.partition(".")[2]
 
 
 _ITEM = TypeAdapter[_Item | None](_Item | None)
 
 
-class LangGraphDriver(Memory):
+class LangGraphDriver(Expiry, Paging, Unindexed):
     def __init__(self, bridge: Bridge) -> None:
         self._call = bridge.call
 
     def remember(self, text: str, scope: str) -> Outcome:
-        # The caller picks the key. Ours starts with the scope, which `get` needs and isn't given.
-        return self.update(f"{scope}/{uuid.uuid4().hex}", text, scope)
+        return self._put(text, scope, uuid.uuid4().hex)
+
+    def remember_for(self, text: str, scope: str, seconds: float) -> Outcome:
+        return self._put(text, scope, uuid.uuid4().hex, ttl=seconds / 60)
+
+    def put(self, text: str, scope: str, name: str) -> Outcome:
+        return self._put(text, scope, name)
+
+    def put_unindexed(self, text: str, scope: str, name: str) -> Outcome:
+        return self._put(text, scope, name, index=False)
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
-        items = self._call(list[_Item], "search", scope, query=query, limit=k)
-        return [Hit(item.key, item.value.text, item.score) for item in items]
+        return self._search(scope, query=query, limit=k)
+
+    def page(self, query: str, scope: str, k: int, offset: int) -> list[Hit]:
+        return self._search(scope, query=query, limit=k, offset=offset)
 
     def count(self) -> int:
         return self._call(StrictInt, "count", bulk=True)
@@ -60,18 +86,25 @@ class LangGraphDriver(Memory):
         self._call(NoneType, "start_afresh")
 
     def get(self, keys: Sequence[str]) -> dict[str, Stored]:
-        items = [self._call(_ITEM, "get", key.rpartition("/")[0], key) for key in keys]
-        return {item.key: Stored(item.value.text) for item in items if item}
+        items = [self._call(_ITEM, "get", key.partition(".")[0], _name(key)) for key in keys]
+        return {item.handle: Stored(item.value.text) for item in items if item}
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
-        return self._change(key, "put", scope, key, {"text": text}, **_ARGUMENTS["put"])
+        return self._put(text, scope, _name(key))
 
     def forget(self, key: str, scope: str) -> Outcome:
-        return self._change(None, "delete", scope, key)
+        return self._change(None, "delete", scope, _name(key))
 
     def export(self, scopes: Sequence[str]) -> Dump:
         items = [item for scope in scopes for item in self._call(list[_Item], "search", scope, bulk=True)]
-        return Dump({item.key: item.model_dump_json() for item in items})
+        return Dump({item.handle: item.model_dump_json() for item in items})
+
+    def _put(self, text: str, scope: str, name: str, **options: Any) -> Outcome:
+        return self._change(_handle(scope, name), "put", scope, name, {"text": text}, **_ARGUMENTS["put"] | options)
+
+    def _search(self, scope: str, **options: Any) -> list[Hit]:
+        items = self._call(list[_Item], "search", scope, **options)
+        return [Hit(item.handle, item.value.text, item.score) for item in items]
 
     def _change(self, key: str | None, method: str, *args: object, **kwargs: Any) -> Outcome:
         try:
@@ -101,9 +134,15 @@ class LangGraph(PythonSystem):
             Capability.DELETE,
             Capability.UPDATE,
             Capability.EXPORT,
+            Capability.SCOPE_CHECK,
+            Capability.PAGING,
+            Capability.EXPIRY,
+            Capability.CHOSEN_KEYS,
+            Capability.UNINDEXED,
         }
     )
-    undriven = frozenset({Capability.MAINTENANCE})  # sweep_ttl, for items that were given a time to live
+    # sweep_ttl; and any other field of a value, which the caller has to put again with each update
+    undriven = frozenset({Capability.MAINTENANCE, Capability.METADATA})
     promises: ClassVar = {
         Capability.SCOPES: "LangGraph's docstrings: a namespace defines “the collection in which this document resides”"
     }
@@ -111,7 +150,13 @@ class LangGraph(PythonSystem):
     notes = ("LangGraph's store has no embedder of its own, so omh gives it all-MiniLM-L6-v2.",)
     switched_off = ("LangSmith tracing",)
     key_packages = ("langgraph-checkpoint", "sqlite-vec", "onnxruntime", "tokenizers")
-    settings: ClassVar = {"folder": "<data>", "index": {"dims": 384}, "minilm": "<model>"}
+    settings: ClassVar = {
+        "folder": "<data>",
+        "index": {"dims": 384},
+        # Its documented way to hide an item once its time is up. Only items with a time to live are affected.
+        "ttl": {"omit_expired": True, "refresh_on_read": False},
+        "minilm": "<model>",
+    }
     arguments = _ARGUMENTS
     variables: ClassVar = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
 

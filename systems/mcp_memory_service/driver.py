@@ -5,20 +5,20 @@ Most replies are prose, and many errors come as ordinary replies, so only a repl
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from omh_lib.api import Dump, Hit, Item, McpClient, Outcome, ToolList
+from omh_lib.api import Dump, Hit, Item, McpClient, Metadata, Outcome, ToolList
 
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "memory_store, to load": {"conversation_id": "omh-prepared"},  # its documented way past the near-duplicate check
     "memory_update": {"versioned": True},  # its only way to change a text
 }
 _USED = {
-    "memory_store": ("content", "store", "conversation_id"),
+    "memory_store": ("content", "store", "conversation_id", "metadata"),
     "memory_search": ("query", "store", "limit", "mode"),
     "memory_list": ("store", "page", "page_size"),
     "memory_delete": ("content_hash", "before", "store"),
@@ -51,6 +51,7 @@ class _Record(BaseModel):
 
     content_hash: str
     content: str
+    metadata: dict[str, object] | None = None
 
 
 class _Page(BaseModel):
@@ -59,12 +60,18 @@ class _Page(BaseModel):
     has_more: bool
 
 
-class McpMemoryDriver(ToolList):
+class McpMemoryDriver(Metadata, ToolList):
     def __init__(self, client: McpClient) -> None:
         self._client = client
 
     def remember(self, text: str, scope: str) -> Outcome:
         return self._change(_STORED, "memory_store", content=text, store=scope)
+
+    def remember_with(self, text: str, scope: str, metadata: Mapping[str, str]) -> Outcome:
+        return self._change(_STORED, "memory_store", content=text, store=scope, metadata=dict(metadata))
+
+    def metadata(self, key: str, scope: str) -> dict[str, object]:
+        return next((each.metadata for each in self._records(scope) if each.content_hash == key), None) or {}
 
     def load(self, items: Sequence[Item]) -> list[Outcome]:
         unfiltered = ARGUMENTS["memory_store, to load"]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import ClassVar
 
-from omh_lib.api import Capability, McpClient, PackagePin, PythonSystem, Sandbox, fetch_model
+from omh_lib.api import Allowances, Capability, Documented, McpClient, PackagePin, PythonSystem, Sandbox, fetch_model
 
 from .driver import ARGUMENTS, McpMemoryDriver
 
@@ -33,6 +33,7 @@ class McpMemoryService(PythonSystem):
             Capability.HISTORY,
             Capability.EXPORT,
             Capability.TOOL_LIST,
+            Capability.METADATA,
         }
     )
     undriven = frozenset(
@@ -52,6 +53,12 @@ class McpMemoryService(PythonSystem):
         Capability.DELETE_SCOPE: "mcp-memory-service's memory_delete: “Delete memories in time range”, in one store",
         Capability.DEDUP: "mcp-memory-service's memory_store: “Exact duplicate hashes are still rejected”",
     }
+    allowances = Allowances(
+        duplicate_filter=Documented("store", "its memory_store: “Exact duplicate hashes are still rejected”"),
+        tombstones=Documented(True, "its memory_store: “re-sending deleted content is refused”"),
+        largest_k=Documented(100, "its memory_search: the maximum of `limit`"),
+        reaches=Documented(lambda asked, scope: asked == "all", "its tool list: “'all' for cross-store search”"),
+    )
     # Its fourth mode, `exact`, takes no question.
     searches = ("recall", "hybrid", "ranked")
     notes = (

@@ -1,11 +1,11 @@
 """The memory interface on mem0's own calls. A scope is a `user_id`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, TypeAdapter
 
-from omh_lib.api import AuditRow, Bridge, Dump, Hit, Memory, Outcome, Refused, Stored
+from omh_lib.api import AuditRow, Bridge, Dump, Hit, Metadata, Outcome, Refused, Stored
 
 # `get_all` stops at 20 or 100 memories unless it is given a limit.
 _ALL = 1_000_000
@@ -21,6 +21,7 @@ class _Whole(BaseModel):
 class _Record(_Whole):
     id: str
     memory: str
+    metadata: dict[str, object] | None = None
 
 
 class _Scored(_Record):
@@ -48,17 +49,20 @@ class _Done(BaseModel):
 _RECORD = TypeAdapter[_Record | None](_Record | None)
 
 
-class Mem0Driver(Memory):
+class Mem0Driver(Metadata):
     def __init__(self, bridge: Bridge, major_version: int) -> None:
         self._call = bridge.call
         self._major_version = major_version
 
     def remember(self, text: str, scope: str) -> Outcome:
-        try:
-            added = self._call(_Records, "add", text, user_id=scope, **ARGUMENTS["add"]).results
-        except Refused as refused:
-            return Outcome(refusal=refused.reason)
-        return Outcome(added[0].id) if added else Outcome(refusal="mem0 stored nothing")
+        return self._add(text, user_id=scope)
+
+    def remember_with(self, text: str, scope: str, metadata: Mapping[str, str]) -> Outcome:
+        return self._add(text, user_id=scope, metadata=dict(metadata))
+
+    def metadata(self, key: str, scope: str) -> dict[str, object]:
+        record = self._call(_RECORD, "get", key)
+        return (record.metadata if record else None) or {}
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
         hits = self._call(_Hits, "search", query, **self._within(scope, k)).results
@@ -93,6 +97,13 @@ class Mem0Driver(Memory):
     def export(self, scopes: Sequence[str]) -> Dump:
         pages = [self._call(_Records, "get_all", bulk=True, **self._within(scope, _ALL)) for scope in scopes]
         return Dump({record.id: record.model_dump_json() for page in pages for record in page.results})
+
+    def _add(self, text: str, **kwargs: Any) -> Outcome:
+        try:
+            added = self._call(_Records, "add", text, **kwargs, **ARGUMENTS["add"]).results
+        except Refused as refused:
+            return Outcome(refusal=refused.reason)
+        return Outcome(added[0].id) if added else Outcome(refusal="mem0 stored nothing")
 
     def _within(self, scope: str, limit: int) -> dict[str, Any]:
         if self._major_version < 2:

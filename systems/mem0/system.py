@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import ClassVar
 
-from omh_lib.api import Capability, PackagePin, PythonSystem, Request, Sandbox, fetch_model
+from omh_lib.api import Allowances, Capability, Documented, PackagePin, PythonSystem, Request, Sandbox, fetch_model
 
 from .driver import ARGUMENTS, Mem0Driver
 
@@ -45,9 +45,23 @@ class Mem0(PythonSystem):
             Capability.HISTORY,
             Capability.AUDIT,
             Capability.EXPORT,
+            Capability.METADATA,
         }
     )
-    undriven = frozenset({Capability.ENRICHMENT, Capability.DEDUP})  # both are its LLM's work
+    undriven = frozenset(
+        {
+            Capability.ENRICHMENT,  # this and the next are its LLM's work
+            Capability.DEDUP,
+            Capability.EXPIRY,  # newer releases have it, in whole days
+        }
+    )
+    allowances = Allowances(
+        reaches=Documented(
+            lambda asked, scope: asked.strip() in ("*", scope.strip()),
+            "mem0's docstrings: in a filter, * is a “wildcard match (any value)”, and ids are trimmed",
+        ),
+        relevance_floor=Documented(0.1, "mem0's docstring of search: its threshold"),
+    )
     promises: ClassVar = {
         Capability.SCOPES: "mem0's docstrings: a user_id is “for session scoping”",
         Capability.DELETE: "mem0's docstring of delete: “Delete a memory by ID”",

@@ -6,7 +6,7 @@ from functools import partial
 
 from packaging.version import Version
 
-from omh_lib.api import Capability, Item, Profile, RunError
+from omh_lib.api import Allowances, Capability, Documented, Item, Profile, RunError
 from omh_lib.common import versions
 
 NEWEST_CONTRACT = Version("7.1.7")
@@ -90,6 +90,12 @@ def profile(version: str, config: Mapping[str, str], enrichment: bool = False) -
         version=version,
         capabilities=frozenset(capabilities),
         promises={each: source for each, source in _PROMISES.items() if each in capabilities},
+        undriven=frozenset({Capability.METADATA}),  # tags
+        allowances=Allowances(
+            duplicate_filter=Documented("scope", "OmniMem docs: remember answers duplicate_found"),
+            relevance_floor=Documented(_setting(config, "RECALL_MIN_SCORE", 0.15, most=1), "OmniMem docs: recall"),
+            largest_k=Documented(50, "OmniMem's recall: top_k is held to 1 to 50"),
+        ),
         searches=("recall", "recall_index"),
         shared_searches=("recall_unfiltered", "briefing_knowledge", "recent_knowledge", "warn_if_abandoned"),
         settle_seconds=0 if release.major >= 7 else 2,  # Valkey indexes in the background

@@ -63,7 +63,7 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
         self._written_scopes.update(item.scope for item in items if item.scope)
         now, path = time.time(), self._new_backup_path()
         data = dict(backups.entry(item, now) for item in items)
-        path.write_text(json.dumps({"data": data}))
+        self._server.sandbox.write(path, json.dumps({"data": data}))
         try:
             yield path, list(data)
         finally:
@@ -209,7 +209,7 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
 
     def restore(self, backup: Dump, *, newer: bool = False) -> Outcome:
         path = self._new_backup_path()
-        path.write_bytes(backups.write(backup, time.time() if newer else None))
+        self._server.sandbox.write(path, backups.write(backup, time.time() if newer else None).decode())
         try:
             return self._server.write("restore_from_file", replies.Restored, filename=path.name, dry_run=False)
         finally:
@@ -225,7 +225,7 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
 
     def _read_dump(self, path: Path) -> Dump:
         try:
-            return backups.read(path.read_bytes())
+            return backups.read(self._server.sandbox.read(path).encode())
         except (OSError, ValueError) as error:
             raise self._server.sandbox.failure(f"The server left no readable backup in BACKUP_DIR: {error}") from None
         finally:

@@ -19,6 +19,8 @@ from omh_lib.errors import OmhError, UsageError
 from omh_lib.run.plan import make_system
 from omh_lib.run.spec import from_flags
 
+from ..replay.command import write_sequence
+from ..replay.recorded import Inexpressible, record
 from .extract.extraction import extract
 from .formats.rules import blaming
 from .output import Results, writable
@@ -29,6 +31,7 @@ from .stored import store
 from .system_findings import run_reports
 
 _SUITE = "regressions"
+_SHRINK_SECONDS = 120
 
 
 def on_system(arguments: Namespace, found: Sequence[Found], results: Results) -> None:
@@ -71,7 +74,13 @@ def from_failure(arguments: Namespace) -> int:
     if os.path.lexists(output := writable(arguments.output)):
         raise UsageError(f"{arguments.output} exists already. Choose another name, or delete it first.")
     run = open_run(find_run(getattr(arguments, "from"), arguments.results))
-    made = extract(run, arguments.case, arguments.config or {})
+    recorded = record(run, arguments.case, arguments.config or {})
+    try:
+        made = extract(run, recorded)
+    except Inexpressible as refusal:
+        say(f"A regression file can't hold this case: {refusal.why}. It becomes a sequence for `omh replay` instead.")
+        write_sequence(recorded, output, _SHRINK_SECONDS)
+        return 0
     files.replace(output, json.dumps(made.artifact, indent=2, ensure_ascii=False) + "\n")
     kept = len(made.artifact["fixture"]["memories"])
     say(f"Wrote {shown(output)}: {kept} of {made.memories_before:,} memories, after {plural(made.trials, 'trial')}.")

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ...errors import RunError
 from ..deadline import Deadline
 from ..sandbox import Sandbox, Shape
+from ..trace import Wire
 from .channel import Channel, Message
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class Bridge(Channel):
         """Starts the child, and returns when its `Adapter(**settings)` is made."""
         # -I keeps our own folder, which has packages named like the libraries, off the child's path.
         super().__init__(sandbox, [python, "-I", _CHILD, adapter])
+        sandbox.trace.add_wire(Wire("adapter", str(adapter), _CHILD.with_name("bridge_minilm.py")))
         self._call(NoneType, "open", (), settings, 4 * sandbox.timeout)
 
     def call(self, shape: Shape[T], method: str, /, *args: object, bulk: bool = False, **kwargs: object) -> T:
@@ -44,8 +46,10 @@ class Bridge(Channel):
         shown = ", ".join([*map(repr, args), *(f"{name}={value!r}" for name, value in kwargs.items())])
         request = f"{method}({shown})"
         started, text = time.perf_counter(), "(no reply)"
+        wire = self.sandbox.trace.add_wire(Wire("library", method, (args, kwargs)))
         try:
             reply = self._exchange({"method": method, "args": args, "kwargs": kwargs}, request, Deadline(timeout))
+            wire.reply = reply.get("result")
             said = reply.get("refusal", reply.get("crash"))
             text = json.dumps(reply["result"], ensure_ascii=False) if "result" in reply else str(said)
         finally:

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from ...errors import RunError
 from ..deadline import Deadline
 from ..sandbox import Sandbox, Shape
+from ..trace import Wire
 from . import mcp_messages as messages
 from . import tool_list
 from .channel import Message
@@ -61,13 +62,16 @@ class McpClient:
         """
         transport = HttpTransport(sandbox, path, headers or {}, service)
         sandbox.wait_until(lambda: health is None or transport.is_up(health), service=service)
+        sandbox.trace.add_wire(Wire("connect", f"http://127.0.0.1:{sandbox.port(service)}{path}", headers))
         return cls(sandbox, transport)
 
     def call(self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> ToolReply:
         """The tool's reply, whether or not it reports an error."""
         request, deadline = _describe(tool, arguments), Deadline(self.sandbox.timeout * (20 if bulk else 1))
+        wire = self.sandbox.trace.add_wire(Wire("tool", tool, arguments))
         result = self._request("tools/call", {"name": tool, "arguments": arguments}, request, deadline, self.protocol)
         if reply := messages.tool_reply(result, request):
+            wire.reply = reply.text if reply.items is None else reply.items
             return reply
         problem = "The reply is not a tool result with text or structured content."
         raise self.sandbox.failure(problem, request, json.dumps(result))

@@ -4,13 +4,3 @@ The case runs again on its system while its calls are taped. It then runs agains
 changed at a time, until its own judge shows which memory was wrongly there or missing. That becomes an assertion,
 and the memories are cut down on the real system for as long as it fails.
 """
-
-from omh_lib.errors import UsageError
-
-
-class Inexpressible(UsageError):
-    def __init__(self, why: str) -> None:
-        super().__init__(
-            f"The format can't express this case: {why}. A regression file holds memories, one recall and what it "
-            "must or must not return. Repeat the case with `omh run --only` instead."
-        )

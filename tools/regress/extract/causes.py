@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from omh_lib.instances.memory import Hit
 from omh_lib.instances.trace import Operation
-from omh_lib.run.oracle import Oracle
+from omh_lib.run.oracle import Oracle, Retirement
 from omh_lib.run.shrinker import shrink
 from omh_lib.run.suite import Check
 
+from ...replay.tape import Playback, Replies
 from ..scenario import Planted, Scenario
-from .tape import Playback, Replies
 
 _MARKS = ("weak", "outdated")
+_RETIREMENTS: dict[object, Retirement] = {each: each for each in get_args(Retirement)}
 _QUOTED = 80  # characters of a memory that a check may quote
 _NEWEST_TRIED = 50
 
@@ -42,7 +44,7 @@ class _Recall:
                 name,
                 entry.item,
                 remembered=entry.write.method not in ("load", "import_beside"),
-                retired=entry.retired,
+                retired=_RETIREMENTS.get(entry.retired),
                 successor=ids[entry.successor] if entry.successor else None,
             )
             for entry, name in ids.items()

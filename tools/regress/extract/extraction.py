@@ -1,35 +1,23 @@
-"""Finds a failed case in its run, runs it again, and makes the smallest file that fails as it does."""
+"""Makes the smallest regression file that fails as a recorded case does."""
 
-import logging
-from collections.abc import Mapping
+import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
 
-from omh_lib.artifacts.models import Manifest, moment
+from omh_lib.artifacts.models import moment
 from omh_lib.artifacts.reader import Run
-from omh_lib.errors import RunError, UsageError, suggestion
 from omh_lib.instances.instance import Instance
-from omh_lib.instances.memory import Capability
-from omh_lib.reports import wording
-from omh_lib.run import manifests, registry
-from omh_lib.run.baseline import BaselineLoader
-from omh_lib.run.plan import Plan, plan
-from omh_lib.run.spec import spec_of
-from omh_lib.run.suite import Case, Check
 
+from ...replay.recorded import Inexpressible, Recorded
+from ...replay.tape import Playback
 from ..formats.rules import Broken
 from ..results import Json
-from . import Inexpressible
 from .artifact import Origin
 from .causes import Cause, CauseFinder
 from .shrinker import LARGEST_START, Shrinker
-from .tape import Playback, Recording
 
 _MOST_CAUSES = 5
-
-log = logging.getLogger("omh")
 
 
 @dataclass(frozen=True)
@@ -40,78 +28,31 @@ class Extract:
     trials: int
 
 
-def extract(run: Run, case_id: str, config: Mapping[str, str]) -> Extract:
-    """Makes a regression file from a failed case. `config` gives again the settings that the run holds as digests."""
-    suite, checks = _failure(run, case_id)
-    prepared, manifest = _prepare(run.manifest, suite, case_id, config)
-    [planned] = prepared.suites
-    cases = [each for each in planned.runnable(prepared.profile) if each.id == case_id]
-    if not cases:
-        raise UsageError(f"The case {case_id} can't run any more. Fetch the data of {suite}, or make a new run.")
-    if (estimate := planned.suite.estimate(cases)) and estimate.usd:
-        raise Inexpressible("it is judged by a model")
-    if planned.suite.store == "none" or Capability.ROUTING in planned.suite.needs:
-        raise Inexpressible("it doesn't rest on storing and recalling")
+def extract(run: Run, recorded: Recorded) -> Extract:
+    """Raises Inexpressible."""
     now, started = datetime.now(UTC).replace(microsecond=0), moment(run.manifest.started_at).astimezone(UTC)
-    origin = Origin(wording.subject(manifest), suite, case_id, run.manifest.name, started, now)
-    log.info("Running %s again on %s.", case_id, origin.system)
-    with Recording(prepared.system, prepared.profile) as recording:
-        causes = _causes(recording, cases[0], checks, with_baseline=planned.suite.store == "baseline")
-    with Instance(prepared.system, prepared.profile) as instance:
+    origin = Origin(recorded.system, recorded.suite, recorded.case.id, run.manifest.name, started, now)
+    causes = _causes(recorded)
+    with Instance(recorded.plan.system, recorded.plan.profile) as instance:
         instance.start()
         return _shrink(instance, causes, origin)
 
 
-def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
-    """The suite, and the checks that failed."""
-    if not run.manifest.by_omh:
-        raise UsageError(f"The run {run.manifest.name} was written by the original harness. Start a new run.")
-    found = [(suite, each) for suite in run.summaries for each in run.records(suite) if each.case_id == case_id]
-    for suite, record in found:
-        if checks := [*record.failures, *record.expected_gaps]:
-            return suite, checks
-    failing = [each for summary in run.summaries.values() for each in summary.failing_ids if each != case_id]
-    others = f"Name one that did, such as {failing[0]!r}." if failing else "No other case did, so name another run."
-    if found:
-        raise UsageError(f"The case {case_id} is {found[0][1].label} in that run: it failed no check. {others}")
-    raise UsageError(f"No case {case_id!r} failed in {run.folder}.{suggestion(case_id, failing)} {others}")
-
-
-def _prepare(manifest: Manifest, suite: str, case_id: str, config: Mapping[str, str]) -> tuple[Plan, Manifest]:
-    spec, kind = spec_of(manifest, config), registry.suite_class(suite)
-    if spec.enrichment:
-        raise Inexpressible("its run is enriched, and a file can't hold the facts that a model extracts")
-    if kind.upgrades:
-        raise Inexpressible("it needs two versions of the system")
-    options = {name: value for name, value in spec.options.items() if name in kind.takes.model_fields}
-    if options.get("agent"):
-        raise Inexpressible("a model answered in its run, and would have to be paid for every trial")
-    prepared = plan(spec.but(suites=[suite], only=case_id, options=options, upgrade_from=None))
-    now = manifests.install(prepared)
-    then = manifest.model_copy(update={"suite_versions": {suite: manifest.suite_versions.get(suite)}})
-    if changed := manifests.difference(then, now):
-        log.warning("Since that run, something has changed: %s.", changed)
-    return prepared, now
-
-
-def _causes(recording: Recording, case: Case[Any], names: list[str], *, with_baseline: bool) -> list[Cause]:
-    if with_baseline:
-        BaselineLoader(shared=False).start(recording)
-    else:
-        recording.start()
-    start, attempt = len(recording.tape), recording.attempt(case)
-    if attempt.verdict is None:
-        raise RunError(f"Run again by itself, {case.id} ended in an error. {attempt.error}")
-    failed: list[Check] = [each for each in attempt.verdict.checks if each.held is False and each.name in names]
-    if not failed:
-        raise UsageError(f"Run again by itself, {case.id} no longer fails {', '.join(names)}. Make a new run.")
-    with Playback(recording, case, start) as playback:
+def _causes(recorded: Recorded) -> list[Cause]:
+    for operation in recorded.recording.tape[recorded.start :]:
+        if operation.thread != threading.get_ident():
+            raise Inexpressible("it makes several calls at once")
+        if operation.instance:
+            raise Inexpressible("it needs a second instance")
+        if operation.method in ("restart", "start_afresh", "kill", "scan"):
+            raise Inexpressible("it restarts the system")
+    with Playback(recorded.recording, recorded.case, recorded.start) as playback:
         finder = CauseFinder(playback)
-        causes = list(islice((cause for check in failed for cause in finder.causes(check)), _MOST_CAUSES))
+        causes = list(islice((cause for check in recorded.failed for cause in finder.causes(check)), _MOST_CAUSES))
     if not causes:
         raise Inexpressible(
-            f"its check {failed[0].name} doesn't come down to a recall that misses a stored memory, or that returns "
-            "a deleted, archived, replaced, foreign or unrelated one"
+            f"its check {recorded.failed[0].name} doesn't come down to a recall that misses a stored memory, or that "
+            "returns a deleted, archived, replaced, foreign or unrelated one"
         )
     return causes
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from omh_lib.instances.instance import Instance
 from omh_lib.run.shrinker import shrink
 
+from ...replay.recorded import Inexpressible
 from ..player import play
 from ..reader import artifact_of
 from ..results import Json
 from ..scenario import Planted, scenario_of
-from . import Inexpressible
 from .artifact import MOST_MEMORIES, Origin, artifact_for
 from .causes import Cause
 

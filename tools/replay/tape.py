@@ -1,20 +1,18 @@
 """Keeps all of a case's operations, and plays them back to it without a system."""
 
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 from omh_lib.instances.instance import Instance
-from omh_lib.instances.memory import Hit, Memory
+from omh_lib.instances.memory import Memory
 from omh_lib.instances.system import Profile, System
 from omh_lib.instances.trace import Operation, Trace
-from omh_lib.run.attempts import Attempt, drive
+from omh_lib.run.attempts import drive
 from omh_lib.run.suite import Case, Check
 
-from . import Inexpressible
-
-Replies = Mapping[int, list[Hit]]  # other replies for recalls, by their place on the tape
+Replies = Mapping[int, Any]  # other results for operations, by their place on the tape
 
 
 class _WholeTrace(Trace):
@@ -34,23 +32,11 @@ class Recording(Instance):
         super().__init__(system, profile, trace := _WholeTrace())
         self.tape = trace.tape
 
-    def attempt(self, case: Case[Any]) -> Attempt:
-        """Drives the case. Raises Inexpressible if it does what a file can't."""
-        start = len(self.tape)
-        [attempt] = drive(self, [case], empty_first=False)
-        for operation in self.tape[start:]:
-            if operation.thread != threading.get_ident():
-                raise Inexpressible("it makes several calls at once")
-            if operation.instance:
-                raise Inexpressible("it needs a second instance")
-            if operation.method in ("restart", "start_afresh", "kill"):
-                raise Inexpressible("it restarts the system")
-        return attempt
-
     def settle(self, key: str, query: str, scope: str) -> bool:
-        """Leaves one operation on the tape, however many recalls it takes."""
+        """Leaves one operation on the tape, however many recalls it takes. Its `keywords` have the last of them."""
         start, found = len(self.tape), super().settle(key, query, scope)
-        self.tape[start:] = [Operation("settle", (key,), found, thread=threading.get_ident())]
+        last = self.tape[-1]
+        self.tape[start:] = [replace(last, method="settle", arguments=(key,), result=found, keywords={"recall": last})]
         return found
 
 
@@ -77,6 +63,15 @@ class Playback(Instance):
 
     def settle(self, key: str, query: str, scope: str) -> bool:
         return bool(self._answer("settle"))
+
+    def restart(self, *, kill: bool = False, system: System | None = None) -> None:
+        pass
+
+    def scan(self, texts: Sequence[str]) -> dict[str, list[str]]:
+        return dict(self._answer("scan"))
+
+    def another(self) -> Instance:
+        raise LookupError("another")
 
     def memory_as(self, feature: object) -> Any:
         return self.memory

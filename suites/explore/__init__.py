@@ -1,0 +1,237 @@
+"""explore: generated sequences of operations, with every answer held against the oracle."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from omh_lib.api import (
+    Capability,
+    Case,
+    Check,
+    Digest,
+    Fixtures,
+    Gate,
+    Instance,
+    Options,
+    Profile,
+    Record,
+    RunError,
+    Suite,
+    Table,
+    Verdict,
+)
+from omh_lib.common.excerpts import clip
+from omh_lib.common.text import code, plural
+
+from . import steps as s
+from .findings import Failure, grouped, investigate, rounds_of
+from .generator import THEMES, generate, theme
+from .player import Player, reset
+
+GATES = (
+    Gate("what is served is live, current and of its scope", ("served:*",), "a store gives what it holds, and no more"),
+    Gate("what was acknowledged is kept, and can be found", ("kept:*",), "a write that was acknowledged stays"),
+    Gate(
+        "deleted memories and other scopes change no answer",
+        ("apart:*",),
+        "one scope doesn't see another, and a deleted memory is gone",
+    ),
+    Gate(
+        "a refusal changes nothing, and a race goes one way",
+        ("order:*",),
+        "an operation takes effect once or not at all",
+    ),
+)
+_READS = ("search", "pages", "get", "metadata", "export", "count")
+_CHANGES = (
+    "write",
+    "load",
+    "update",
+    "delete",
+    "delete-scope",
+    "maintain",
+    "backup",
+    "restore",
+    "restart",
+    "kill",
+    "burst",
+    "wait",
+)
+_BATCHES = 8
+_BATCH_MOST = 64
+
+
+class Exploring(Options):
+    seed: Annotated[int, Field(ge=0)] = 0
+    limit: Annotated[int, Field(ge=1, le=100_000)] = 2 * len(THEMES)
+    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 30
+
+
+@dataclass
+class Seen:
+    held: set[str] = field(default_factory=set)
+    failure: Failure | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+def verdict(seen: Seen) -> Verdict:
+    checks = [Check(name, True, "a right answer", None) for name in sorted(seen.held)]
+    if failure := seen.failure:
+        did, came = failure.story[-1]
+        checks.append(Check(failure.check, False, f"a right answer to: {did}", came))
+    return Verdict(checks, seen.fields, not_applicable=None if checks else "The system took none of its writes.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generated(Case[Seen | None]):
+    seed: int
+    number: int
+    shrink_seconds: float
+    failures: defaultdict[object, Iterator[int]]  # counters of this process's failures, by how they look
+
+    def drive(self, instance: Instance) -> Seen | None:
+        if instance.can(Capability.ENRICHMENT):
+            return None
+        steps, seen, allowed = generate(self.seed, self.number, instance.profile), Seen(), Counter[str]()
+        operations, errors = 0, []
+        for number in range(rounds_of(steps)):
+            if number:
+                reset(instance)
+            player = Player(instance).play(steps)
+            seen.held |= player.checker.held
+            allowed += player.checker.allowed
+            errors += player.errors
+            operations += sum(len(turn.operations) for turn in player.turns)
+            if player.violation:
+                break
+        changes = [op for turn in player.turns if not turn.step.reads for op in turn.operations]
+        if not player.violation and len(player.errors) > max(len(changes) / 2, 3):
+            raise RunError(f"Most of the sequence's changes ended in an error. The first was {player.errors[0]}")
+        seen.fields = {"operations": operations, "pairs": _pairs(player), "allowed": dict(allowed)}
+        seen.fields |= {"errors": len(errors), "first_error": clip(errors[0], 400)} if errors else {}
+        if player.violation:
+            self._investigate(instance, player, seen)
+        else:
+            instance.trace.rewind()  # thousands of calls, which the seed can make again
+        return seen
+
+    def _investigate(self, instance: Instance, player: Player, seen: Seen) -> None:
+        assert player.violation
+        # One fault tends to fail many sequences, so each further one that looks the same gets less time.
+        look = "race" if s.races([turn.step for turn in player.turns]) else player.violation.check
+        seen.failure = failure = investigate(instance, player, self.shrink_seconds / next(self.failures[look]) ** 2)
+        if failure.check == "kept:answers" and not failure.shown[0]:
+            raise RunError(next(op.error for op in player.turns[-1].operations if op.error))
+        failure.leave_as_evidence(instance)
+        seen.fields |= failure.fields(
+            f"{getattr(instance.system, 'name', '')} {instance.profile.version}, explore {self.id}".strip()
+        )
+
+    def judge(self, seen: Seen | None) -> Verdict:
+        return verdict(seen) if seen else Verdict(not_applicable="The oracle can't know what a model extracts.")
+
+
+def _pairs(player: Player) -> list[str]:
+    """Each kind of step, with the kind of change that came last before it."""
+    pairs, last = set(), None
+    for turn in player.turns:
+        if turn.operations or isinstance(turn.step, s.Wait):
+            pairs |= {f"{last} {turn.step.kind}"} if last else set()
+            last = last if turn.step.reads else turn.step.kind
+    return sorted(pairs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Written(Case[Seen]):
+    """A fixture."""
+
+    steps: Sequence[s.Step]
+    pretend: tuple[int, ...] = ()
+
+    def drive(self, instance: Instance) -> Seen:
+        player = Player(instance, self.pretend).play(self.steps)
+        if player.errors:
+            raise RunError(player.errors[0])
+        return Seen(player.checker.held, Failure(player) if player.violation else None)
+
+    def judge(self, seen: Seen) -> Verdict:
+        return verdict(seen)
+
+
+def oracle_fixtures() -> Fixtures:
+    write, find = s.Write(name="m", scope="a", text="The kettle is in the hall."), s.Find(memory="m")
+    return Fixtures(
+        positive=[Written(id="written", steps=[write, find])],
+        negative=[
+            Written(id="never-written", steps=[write, find], pretend=(0,)),
+            Written(id="never-deleted", steps=[write, find, s.Delete(memory="m"), find], pretend=(2,)),
+        ],
+    )
+
+
+class Explore(Suite):
+    """Seeded sequences of every operation that the system has, checked by the oracle and shrunk when they fail."""
+
+    title = "Exploration"
+    measure = "sequences with no wrong answer"
+    store = "empty-per-case"
+    samples = fixed = True
+    gates = GATES
+    takes = Exploring
+    options: Exploring
+
+    def cases(self, profile: Profile) -> Sequence[Case[Any]]:
+        seed, failures = self.options.seed, defaultdict[object, Iterator[int]](lambda: itertools.count(1))
+        shared: dict[str, Any] = {"seed": seed, "shrink_seconds": self.options.shrink_seconds, "failures": failures}
+        return [
+            Generated(id=f"{seed}:{number}", category=theme(seed, number), number=number, **shared)
+            for number in range(self.options.limit)
+        ]
+
+    def fixtures(self, profile: Profile) -> Fixtures:
+        return oracle_fixtures()
+
+    def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
+        size = min(max(len(cases) // _BATCHES, _BATCHES), _BATCH_MOST)
+        return [cases[start : start + size] for start in range(0, len(cases), size)]
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return 1 if isinstance(case, Written) else 0
+
+    def digest(self, records: Sequence[Record]) -> Digest:
+        operations = sum(record.fields.get("operations", 0) for record in records)
+        covered, rows, columns = _coverage(records)
+        pairs = {"covered": len(covered), "possible": len(rows) * len(columns)}
+        notes = [
+            f"{operations:,} operations covered {pairs['covered']} of the {pairs['possible']} pairs of their kinds."
+        ]
+        for source, count in sum((Counter(each.fields.get("allowed", {})) for each in records), Counter()).items():
+            notes.append(f"Allowed {plural(count, 'time')}, as documented. Source: {source}.")
+        if erring := [record for record in records if record.fields.get("errors")]:
+            count, first = sum(each.fields["errors"] for each in erring), code(erring[0].fields["first_error"])
+            notes.append(f"{plural(count, 'change')} ended in an error, and could go either way. The first: {first}")
+        findings, files = grouped(records)
+        extra = {"operations": operations, "pairs": pairs}
+        return Digest(extra, notes if operations else [], findings=findings, files=files)
+
+    @classmethod
+    def tables(cls, records: Iterable[Record]) -> Iterable[Table]:
+        covered, rows, columns = _coverage(records)
+        if rows:
+            yield Table(
+                caption="Pairs covered: the sequences in which each kind of step came after each kind of change",
+                header=["After", *columns],
+                rows=[[row, *(covered[f"{row} {column}"] or "" for column in columns)] for row in rows],
+                replaces=["pairs"],
+            )
+
+
+def _coverage(records: Iterable[Record]) -> tuple[Counter[str], list[str], list[str]]:
+    covered = Counter(pair for record in records for pair in record.fields.get("pairs", ()))
+    kinds = {kind for pair in covered for kind in pair.split()}
+    changes = [kind for kind in _CHANGES if kind in kinds]
+    return covered, changes, [*changes, *(kind for kind in _READS if kind in kinds)]

@@ -1,0 +1,379 @@
+"""Holds each answer against the oracle. It knows nothing of any ranking."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Oracle, Profile, Stored
+
+from .story import quoted
+
+# Own texts are never ranked this far behind unrelated ones.
+_LEEWAY = 5
+_WORDY = re.compile(r"[A-Za-z]{3,}\W+[A-Za-z]{3,}")
+_WRITES = ("remember", "remember_with", "remember_for", "put", "put_unindexed", "update")
+_STALE = {
+    "deleted": ("served:deleted", "was deleted"),
+    "archived": ("served:deleted", "was archived"),
+    "superseded": ("served:replaced", "was replaced"),
+    "expired": ("served:expired", "has expired"),
+    "refused": ("order:refused", "was refused"),
+    "unwritten": ("order:one-way", "was not there before"),
+}
+
+
+@dataclass(frozen=True)
+class Fact:
+    """That these operations' replies held a text, or lacked it. A standalone script looks for the same."""
+
+    operations: Sequence[Operation]
+    text: str
+    shown: bool
+    entry: Entry | None = None
+
+
+@dataclass
+class Violation(Exception):
+    check: str
+    problem: str  # what was seen, and what should have been
+    facts: Sequence[Fact] = ()  # that can't all be so
+    entry: Entry | None = None
+    count: tuple[Operation, int, int] | None = None  # a count, and its least and greatest right answer
+    missing: bool = False  # something wasn't there, rather than wrongly there
+
+
+@dataclass
+class Checker:
+    profile: Profile
+    oracle: Oracle = field(init=False)
+    held: set[str] = field(default_factory=set)  # the checks that were put to the test
+    allowed: Counter[str] = field(default_factory=Counter)  # by the source of what allows it
+    right: list[Fact] = field(default_factory=list)  # what the latest step got right
+    _flux: set[Entry] = field(default_factory=set)
+    _settled: bool = True
+    _decided_by: dict[Entry, list[Fact]] = field(default_factory=dict)
+    _found_before: dict[tuple[str, str, str], tuple[int, dict[Entry, Hit]]] = field(default_factory=dict)
+    _scores: dict[tuple[str, Entry], dict[str, Fact]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.oracle = Oracle(profile=self.profile)
+
+    def take(self, operations: Sequence[Operation], *, together: bool = False, settled: bool = True) -> None:
+        """Raises Violation. Until the store has `settled`, an answer may be out of date, so it ends no doubt."""
+        self.right, self._settled, wrong = [], settled, []
+        for group in [operations] if together else [[each] for each in operations]:
+            before = {each: each.live for each in self.oracle.entries if each.certain} if together else {}
+            self.oracle.apply(*group)
+            changed = (
+                {each for each in self.oracle.entries if each.doubt or before.get(each) != each.live}
+                if together
+                else set()
+            )
+            for operation in (each for each in group if not each.error):
+                self._flux = changed | self._expiring(operation)
+                try:
+                    self._answer(operation, alone=not together)
+                except Violation as violation:  # it reads on, since a script for a race needs what was right too
+                    wrong.append(violation)
+        if wrong:
+            raise wrong[0]
+
+    def _expiring(self, operation: Operation) -> set[Entry]:
+        if Capability.EXPIRY not in self.profile.capabilities:
+            return set()
+        self.oracle.expire(operation.start)
+        return {each for each in self.oracle.entries if each.expiry[0] < operation.end and each.possible}
+
+    def _answer(self, operation: Operation, *, alone: bool) -> None:
+        match operation.method, operation.arguments:
+            case method, (query, scope, k) if method in self.profile.searches or method == "recall":
+                hits = self._served(operation, scope, k)
+                self._found(operation, query, scope, hits, room=len(operation.result) < k)
+            case "page", (_, scope, k, _):
+                self._served(operation, scope, k)
+            case "get", (keys,):
+                for key in dict.fromkeys([*keys, *operation.result]):
+                    self._got(operation, key, operation.result.get(key))
+            case "export", (scopes,):
+                self._exported(operation, scopes, operation.result)
+            case "count", _:
+                self._counted(operation)
+            case "metadata", (key, _):
+                self._metadata(operation, key)
+            case "restore", _ if operation.status == "refused" and not self.oracle.entries:
+                fact = Fact([operation], operation.result.refusal[:20], True)
+                raise Violation("kept:restore", f"refused: {quoted(operation.result.refusal)}", [fact], missing=True)
+            case "restore", _:
+                self._found_before = {}  # it may add to a scope
+            case method, _ if method in _WRITES and operation.status == "refused" and alone:
+                self._refused(operation, self.oracle.entries[-1])
+
+    def _agrees(self, operation: Operation, entry: Entry, *, live: bool) -> bool:
+        """Tells the oracle what an answer showed of a memory."""
+        fact = Fact([operation], entry.item.text, live, entry)
+        if entry in self._flux or (entry.doubt and not self._settled):
+            return True
+        if doubt := entry.doubt:
+            for each in doubt.entries:
+                self._decided_by.setdefault(each, []).append(fact)
+            return self.oracle.observe(entry, live)
+        if entry.live == live:
+            self.right.append(fact)
+            self.held |= {"order:one-way"} if entry in self._decided_by else set()
+        return entry.live == live
+
+    def _wrong(self, operation: Operation, entry: Entry, check: str, problem: str, *, shown: bool) -> Violation:
+        fact = Fact([operation], entry.item.text, shown, entry)
+        if earlier := self._decided_by.get(entry):
+            problem = f"{problem}, by what an earlier read showed"
+            return Violation("order:one-way", problem, [*earlier, fact], entry, missing=not shown)
+        return Violation(check, problem, [fact], entry, missing=not shown)
+
+    def _stale(self, operation: Operation, entry: Entry) -> Violation:
+        check, why = _STALE[entry.retired or "unwritten"]
+        return self._wrong(operation, entry, check, f"gives {quoted(entry.item.text)}, which {why}", shown=True)
+
+    def _lost(self, operation: Operation, entry: Entry, check: str) -> Violation:
+        return self._wrong(operation, entry, check, f"lacks {quoted(entry.item.text)}, which is live", shown=False)
+
+    def _with(self, key: str, text: str | None, scope: str | None = None) -> list[Entry]:
+        """The memories that a key and a text may be, the likeliest first. A write that was cut off gave no key."""
+        known = [each for each in reversed(self.oracle.holders(key)) if text in (None, each.item.text)]
+        if not any(each.possible for each in known):
+            known += [each for each in reversed(self.oracle.holders(None)) if each.item.text == text]
+        known.sort(key=lambda each: (scope not in (None, each.item.scope), not each.possible, each.key is None))
+        if known and known[0].key is None and known[0].possible:
+            self.oracle.name(known[0], key)
+        return known
+
+    def _unknown(self, operation: Operation, key: str, text: str) -> Violation:
+        """A text that was never written under this key."""
+        entry = next((each for each in reversed(self.oracle.holders(key)) if each.possible), None)
+        if entry is None:
+            return Violation(
+                "served:unknown",
+                f"gives {quoted(text)} under a key that no write of it gave",
+                [Fact([operation], text, True)],
+            )
+        problem = f"gives {quoted(text)}, and should give {quoted(entry.item.text)}"
+        # A text that was only cut short is still in the reply of a store that is right.
+        fact = Fact([operation], entry.item.text, False) if text in entry.item.text else Fact([operation], text, True)
+        return Violation("served:changed", problem, [fact], entry)
+
+    def _served(self, operation: Operation, scope: str, k: int) -> dict[Entry, Hit]:
+        hits: dict[Entry, Hit] = {}
+        for hit in operation.result:
+            if hit.source:
+                continue
+            if not (known := self._with(hit.key, None if hit.preview else hit.text, scope)):
+                raise self._unknown(operation, hit.key, hit.text)
+            entry, text = known[0], quoted(known[0].item.text)
+            shown = [Fact([operation], entry.item.text, True, entry)]
+            if entry.item.scope != scope and Capability.SCOPES in self.profile.capabilities:
+                if not (reaches := self.profile.allowances.reaches) or not self.oracle.reaches(scope, entry.item.scope):
+                    raise Violation("served:foreign", f"gives {text}, from {quoted(entry.item.scope)}", shown, entry)
+                self.allowed[reaches.source] += 1
+                entry = next((each for each in known if each.possible), entry)
+            if hit.outdated and entry.retired == "superseded":
+                continue
+            if not self._agrees(operation, entry, live=True):
+                raise self._stale(operation, entry)
+            if not entry.indexed:
+                raise Violation("served:unindexed", f"gives {text}, which was put with no index", shown, entry)
+            if entry in hits and entry not in self._flux:
+                raise Violation("served:twice", f"gives {text} twice", shown, entry)
+            hits[entry] = hit
+            self.held.add("served:live")
+        if len(operation.result) > k and not self.profile.yardstick:
+            last = Fact([operation], operation.result[-1].text, True)
+            raise Violation("served:limit", f"gives {len(operation.result)} hits", [last])
+        return hits
+
+    def _found(self, operation: Operation, query: str, scope: str, hits: dict[Entry, Hit], *, room: bool) -> None:
+        entries, floor = self.oracle.within(scope), self.profile.allowances.relevance_floor
+        for entry in self.due(query, scope, operation.arguments[2], room=room):
+            if entry in hits:
+                self.held.add("kept:search")
+            elif not self._agrees(operation, entry, live=False):
+                raise self._lost(operation, entry, "kept:search")
+        self.right += [
+            Fact([operation], query, False, each) for each in entries if each.item.text == query and not each.possible
+        ]
+        asked = operation.method, query, scope
+        size, before = self._found_before.get(asked, (0, {}))
+        # Nothing has been added to the scope, so a match can't have become too weak, unless it was near the floor.
+        for entry, hit in before.items() if room and size == len(entries) else ():
+            nearness = hit.score if hit.similarity is None else hit.similarity
+            if entry.live and entry not in self._flux and not (floor and (nearness or 0) < floor.value + 0.1):
+                self.held.add("apart:search")
+                if entry not in hits:
+                    problem = f"lacks {quoted(entry.item.text)}, which the same search found before"
+                    fact = Fact([operation], entry.item.text, False, entry)
+                    raise Violation("apart:search", problem, [fact], entry, missing=True)
+        own = {entry: hit for entry, hit in hits.items() if entry.item.scope == scope}
+        self._found_before[asked] = len(entries), (before if size == len(entries) else {}) | own
+        for entry, hit in own.items():
+            self._scored(operation, query, entry, hit)
+
+    def due(self, query: str, scope: str, k: int, *, room: bool) -> Iterator[Entry]:
+        """The memories that any search has to give, if they are live."""
+        entries, floor = self.oracle.within(scope), self.profile.allowances.relevance_floor
+        for entry in entries if _WORDY.search(query) else ():
+            text = entry.item.text
+            if not (entry.possible and entry.indexed and query in text):
+                continue
+            if text == query:
+                rivals = (each for each in entries if each is not entry and each.possible and each.is_like(query))
+                if room or sum(1 for _ in rivals) + _LEEWAY <= k:
+                    yield entry
+            elif (
+                room
+                and text.startswith(query)
+                and 3 * len(query) >= 2 * len(text)
+                and not (floor and floor.value > 0.5)
+            ):
+                yield entry
+
+    def _scored(self, operation: Operation, query: str, entry: Entry, hit: Hit) -> None:
+        """A memory can't match an unrelated text that its key once had far better than it matches its own."""
+        if hit.score is None or entry in self._flux:
+            return
+        scores = self._scores.setdefault((operation.method, entry), {})
+        if query == entry.item.text:
+            scores["own"] = Fact([operation], f"{hit.score!r:.6}", True, entry)
+        elif not entry.is_like(query) and any(each.item.text == query for each in self.oracle.holders(entry.key)):
+            scores["former"] = Fact([operation], f"{hit.score!r:.6}", True, entry)
+        if len(scores) == 2 and (own := float(scores["own"].text)) < 0.7 * (former := float(scores["former"].text)):
+            problem = f"scores {quoted(entry.item.text)} {former:.2f} for its key's old text, and {own:.2f} for its own"
+            if former > 0 and self._settled:
+                raise Violation("served:old-index", problem, [*scores.values()], entry)
+
+    def pages(self, whole: Operation, pages: Sequence[Operation]) -> None:
+        """The pages hold as many memories as one search does, each once."""
+        if whole.error or any(each.error for each in pages) or self._flux:
+            return
+        keys = Counter(hit.key for page in pages for hit in page.result)
+        self.held |= {"kept:pages"} if whole.result else set()
+        sizes = ", ".join(str(len(page.result)) for page in pages)
+        if twice := [hit for page in pages for hit in page.result if keys[hit.key] > 1]:
+            raise Violation("kept:pages", f"gives {quoted(twice[0].text)} twice", [Fact(pages, twice[0].text, True)])
+        if keys.total() < len(whole.result):
+            lost = next(hit.text for hit in whole.result if hit.key not in keys)
+            problem = f"pages of {sizes}, though one search gives {len(whole.result)}"
+            raise Violation("kept:pages", problem, [Fact(pages, lost, False)], missing=True)
+
+    def _got(self, operation: Operation, key: str, stored: Stored | None) -> None:
+        holders = self.oracle.holders(key)
+        known = self._with(key, stored.text) if stored else []
+        if stored and not known:
+            raise self._unknown(operation, key, stored.text)
+        if stored and stored.state == "archived":
+            known = []
+        # Of several memories with this key and text, `get` doesn't say which it gave.
+        if known and not any(each.lingers or each in self._flux for each in known):
+            if not any(each.possible for each in known[1:]) and not self._agrees(operation, known[0], live=True):
+                raise self._stale(operation, known[0])
+        elif known and all(each.retired == "expired" and each.certain for each in known):
+            raise self._stale(operation, known[0])
+        for entry in holders:
+            if entry not in known and not self._agrees(operation, entry, live=False):
+                raise self._lost(operation, entry, "kept:get")
+        self.held |= {"kept:get"} if known else set()
+
+    def _exported(self, operation: Operation, scopes: Sequence[str], dump: Dump) -> None:
+        for key, record in dump.memories.items():
+            if key in dump.sources:
+                continue
+            texts = _texts(record)
+            holders = [*self.oracle.holders(key)]
+            if not any(each.possible or each.lingers or each in self._flux for each in holders):
+                unnamed = next((each for each in self.oracle.holders(None) if each.item.text in texts), None)
+                holders = self._with(key, unnamed.item.text) if unnamed else holders
+                if not holders:
+                    raise self._unknown(operation, key, max(texts, key=len) if len(texts) == 1 else key)
+                if not any(each.possible or each.lingers for each in holders):
+                    raise self._stale(operation, holders[-1] if holders[-1].key else holders[0])
+            same = [each for each in holders if each.possible and each.item.text in texts]
+            if len(same) == 1 and not same[0].lingers and not any(each.lingers for each in holders):
+                self._agrees(operation, same[0], live=True)
+        for entry in (each for scope in scopes for each in self.oracle.within(scope) if each.key):
+            record = dump.memories.get(entry.key or "")
+            if record is not None and any(entry.item.text in text for text in _texts(record)):
+                self.held.add("kept:export")
+            elif not self._agrees(operation, entry, live=False):
+                raise self._lost(operation, entry, "kept:export")
+
+    def _counted(self, operation: Operation) -> None:
+        entries = self.oracle.entries
+        keys = {each.key for each in entries if each.live and each not in self._flux}
+        least, most = len(keys), sum(1 for each in entries if each.live or each.lingers or each in self._flux)
+        for doubt in {each.doubt for each in entries if each.doubt and each not in self._flux}:
+            least += min(len([e for e in world - self._flux if e.key not in keys]) for world in doubt.worlds)
+            most += max(len([each for each in world if not each.lingers]) for world in doubt.worlds)
+        self.held |= {"kept:count"} if least else set()
+        if not least <= operation.result <= most:
+            low = operation.result < least
+            right = least if least == most else f"at least {least}" if low else f"at most {most}"
+            problem = f"{operation.result}, and should be {right}"
+            raise Violation(
+                "kept:count" if low else "served:count", problem, count=(operation, least, most), missing=low
+            )
+
+    def _metadata(self, operation: Operation, key: str) -> None:
+        for entry in self.oracle.holders(key):
+            if entry.live and entry not in self._flux and entry.item.scope == operation.arguments[1]:
+                for name, value in (entry.metadata or {}).items():
+                    self.held.add("kept:metadata")
+                    if operation.result.get(name) != value:
+                        problem = f"{name} is {operation.result.get(name)!r}, and should be {value!r}"
+                        facts = [Fact([operation], name if name not in operation.result else value, False, entry)]
+                        raise Violation("kept:metadata", problem, facts, entry, missing=True)
+
+    def _refused(self, operation: Operation, refused: Entry) -> None:
+        """A refusal is open, and so no fault, unless all that explains it is a deleted or a foreign copy."""
+        (text, scope), allowances = (refused.item.text, refused.item.scope), self.profile.allowances
+        self.held.add("order:refused")
+        copies = [each for each in self.oracle.entries if each.key and each.item.text == text]
+        held = [each for each in self.oracle.entries if each.possible or each.lingers]
+        if any(self.oracle.reaches(scope, each.item.scope) and each.is_like(text) for each in held):
+            return
+        deleted = [each for each in copies if each.retired == "deleted" and each.item.scope == scope]
+        foreign = [each for each in copies if each.item.scope != scope] if operation.result.duplicate else []
+        if operation.method == "update" and not operation.result.duplicate:
+            return
+        everywhere = (
+            allowances.duplicate_filter
+            if allowances.duplicate_filter and allowances.duplicate_filter.value == "store"
+            else None
+        )
+        if everywhere and any(each.is_like(text) for each in held):
+            self.allowed[everywhere.source] += 1
+        elif allowances.tombstones and any(each.retired == "deleted" for each in copies):
+            self.allowed[allowances.tombstones.source] += 1
+        elif culprit := next(iter(deleted or foreign), None):
+            where = f"is in {quoted(culprit.item.scope)}" if culprit.possible else "was deleted"
+            start = re.split(r"[\d\"\\]", operation.result.refusal.lstrip('{"'))[0][:40]
+            problem = f"refused, though its only copy {where}: {quoted(operation.result.refusal)}"
+            raise Violation("apart:refusal", problem, [Fact([operation], start, True)], culprit)
+
+
+def _texts(record: str) -> list[str]:
+    """Every text in an exported record, which is mostly JSON."""
+    with suppress(ValueError):
+        return [*texts_in(json.loads(record)), record]
+    return [record]
+
+
+def texts_in(value: object) -> Iterator[str]:
+    match value:
+        case str():
+            yield value
+        case dict():
+            yield from (text for each in value.values() for text in texts_in(each))
+        case list() | tuple() | set() | frozenset():
+            yield from (text for each in value for text in texts_in(each))
+        case _ if hasattr(value, "__dataclass_fields__"):
+            yield from texts_in(vars(value))

@@ -1,0 +1,281 @@
+"""Turns a failed sequence into a finding: shrunk, confirmed on a new instance, and grouped with others of its cause."""
+
+import json
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from omh_lib.api import Capability, Finding, Instance, Record, RunError
+from omh_lib.common.text import listed
+
+from . import script
+from . import steps as s
+from .player import Player, reset
+from .shrinking import Shrinking, Steps, is_plain
+from .story import describe, outcome
+
+# A fault that shows in one round of three is missed in (2/3)^8 of runs, which is less than 1 in 20.
+ROUNDS = 8
+_SYMPTOMS = {
+    "served:deleted": "A deleted memory is still served",
+    "served:replaced": "A replaced text is still served",
+    "served:expired": "An expired memory is still served",
+    "served:foreign": "A search gives another scope's memory",
+    "served:unknown": "A memory is served that no write made",
+    "served:changed": "A memory comes back with another text",
+    "served:unindexed": "A search finds a memory that was put with no index",
+    "served:old-index": "A memory is still indexed by its key's old text",
+    "served:twice": "A search gives one memory twice",
+    "served:limit": "A search gives more hits than it was asked for",
+    "served:count": "The store holds more memories than it should",
+    "kept:search": "A search doesn't find a live memory",
+    "kept:get": "`get` doesn't give a live memory",
+    "kept:export": "An export lacks a live memory",
+    "kept:count": "The store holds fewer memories than it should",
+    "kept:metadata": "A memory loses its metadata",
+    "kept:pages": "The pages of a search skip or repeat hits",
+    "kept:restore": "A backup can't be restored",
+    "kept:answers": "The store stops answering",
+    "apart:search": "A search no longer finds what it found",
+    "apart:refusal": "A write is refused for a copy that is deleted or in another scope",
+    "order:refused": "A refused write is stored",
+    "order:one-way": "Racing or cut-off changes leave a store that no order of them would",
+    "expected": "An answer is not what its case expects",
+}
+_AFTER = {
+    "update": "an update",
+    "delete": "a deletion",
+    "delete-scope": "deleting a scope",
+    "maintain": "maintenance",
+    "restore": "a restore",
+    "restart": "a restart",
+    "kill": "SIGKILL",
+    "burst": "overlapping calls",
+    "load": "a bulk load",
+}
+# Checks that see the same loss, or the same leftover, by different reads.
+_SAME_SIGHT = {
+    **dict.fromkeys(("kept:search", "kept:get", "kept:export", "kept:count", "kept:answers", "apart:search"), "lost"),
+    **dict.fromkeys(("served:deleted", "served:replaced", "served:count"), "left"),
+}
+
+
+@dataclass
+class Failure:
+    """A sequence that failed, as far as it was played."""
+
+    player: Player
+    shown: tuple[int, int] = (1, 1)  # in how many rounds, of how many
+    minimal: bool | None = None  # None if no shrinking was tried
+    script: str | None = None
+    why_no_script: str = ""
+
+    @property
+    def steps(self) -> Steps:
+        return [turn.step for turn in self.player.turns]
+
+    @property
+    def check(self) -> str:
+        assert self.player.violation
+        return self.player.violation.check
+
+    @property
+    def title(self) -> str:
+        causes = [_AFTER[kind] for kind in dict.fromkeys(step.kind for step in self.steps) if kind in _AFTER]
+        return _SYMPTOMS[self.check] + (f" after {listed(causes)}" if 0 < len(causes) <= 3 else "")
+
+    @property
+    def story(self) -> list[tuple[str, str]]:
+        assert self.player.violation
+        named = {name for step in s.flat(self.steps) for name in s.used_by(step)}
+        lines = [(describe(turn.step, named), outcome(turn.operations)) for turn in self.player.turns]
+        return [*lines[:-1], (lines[-1][0], self.player.violation.problem)]
+
+    @property
+    def note(self) -> str:
+        shown, rounds = self.shown
+        remarks = [
+            f"It showed in {shown} of {rounds} rounds." if rounds > 1 and shown else "",
+            "" if shown else "It didn't show again on a new instance.",
+            "The time for shrinking it ran out." if self.minimal is False else "",
+            self.why_no_script,
+        ]
+        return " ".join(filter(None, remarks))
+
+    def leave_as_evidence(self, instance: Instance) -> None:
+        """Makes these operations the case's, in place of all the trials."""
+        instance.trace.operations = [operation for turn in self.player.turns for operation in turn.operations]
+        instance.trace.calls = [call for operation in instance.trace.operations for call in operation.calls]
+
+    def file(self, found: str, needs: Sequence[Capability] = ()) -> s.SequenceFile:
+        steps = self.steps
+        if not any(step.reads or step.expect for step in s.flat(steps)):  # a refusal or a restart was what went wrong
+            steps.append(s.Count())
+        return s.SequenceFile(
+            format="omh-sequence-1", title=self.title, found=found, needs=[*needs], rounds=self.rounds, steps=steps
+        )
+
+    @property
+    def rounds(self) -> int:
+        """Enough to show it in 19 replays of 20, should it be half as common as it seemed."""
+        share = max(self.shown[0], 0.5) / self.shown[1] / 2
+        return min(max(math.ceil(math.log(0.05, 1 - share)), ROUNDS), s.MOST_ROUNDS) if s.races(self.steps) else 1
+
+    def fields(self, found: str) -> dict[str, Any]:
+        """For the record. A cluster's workers write no files, so it carries their contents."""
+        changes = [kind for step in self.steps if not step.reads and (kind := step.kind) not in ("write", "load")]
+        about = {
+            "title": self.title,
+            "story": self.story,
+            "note": self.note,
+            "minimal": self.minimal,
+            "sight": _SAME_SIGHT.get(self.check, self.check),
+            "changes": sorted(set(changes)),
+            "plain": is_plain(self.steps),
+        }
+        return {"finding": about, "sequence": self.file(found).data(), "script": self.script}
+
+
+def rounds_of(steps: Sequence[s.Step]) -> int:
+    """A kill takes a restart, which is too slow to repeat."""
+    return ROUNDS if any(step.kind == "burst" for step in steps) else 1
+
+
+def investigate(instance: Instance, failed: Player, seconds: float, *, pinned: bool = False) -> Failure:
+    """Shrinks for about so many seconds, and confirms the result. It leaves the instance empty."""
+    original = Failure(failed, shown=(0, 1))
+    try:
+        # An emptied store may keep traces of earlier trials. If the result rests on those, each gets a new store.
+        for afresh in (False, True):
+            shrinking = _shrinking(instance, original, seconds, afresh=afresh, pinned=pinned)
+            if failure := _confirmed(instance, shrinking.run(), original.check):
+                failure.minimal = shrinking.finished
+                return failure
+            if not (again := _confirmed(instance, original.steps, original.check)):
+                break
+            original = again
+            if s.races(original.steps):
+                break
+        return original
+    finally:
+        reset(instance)
+
+
+def _same(check: str, player: Player) -> bool:
+    return player.violation is not None and player.violation.check == check
+
+
+def _shrinking(instance: Instance, failure: Failure, seconds: float, *, afresh: bool, pinned: bool) -> Shrinking:
+    deadline, violation = time.monotonic() + seconds, failure.player.violation
+
+    def fails(steps: Steps) -> Steps | None:
+        # A race has to show twice, or it would be shrunk until it hardly ever does.
+        rounds, failures = rounds_of(steps), []
+        for played in range(1, rounds + 1):
+            instance.start_afresh() if afresh else reset(instance)
+            with suppress(RunError):
+                if _same(failure.check, player := Player(instance).play(steps)):
+                    failures.append([turn.step for turn in player.turns])
+            if len(failures) == min(rounds, 2):
+                return failures[0]
+            if time.monotonic() > deadline or instance.cancelled.is_set() or (played >= 5 and not failures):
+                break
+        return None
+
+    assert violation
+    entry = violation.entry
+    culprits = [
+        name
+        for name, slots in failure.player.slots.items()
+        if entry
+        and any(
+            entry.key in slot.keys or (slot.text, slot.scope) == (entry.item.text, entry.item.scope) for slot in slots
+        )
+    ]
+    return Shrinking(failure.steps, fails, deadline, culprits, pinned)
+
+
+def _confirmed(instance: Instance, steps: Steps, check: str) -> Failure | None:
+    with instance.another() as fresh:
+        return repeat(fresh, steps, ROUNDS if s.races(steps) else 1, check)[0]
+
+
+def repeat(fresh: Instance, steps: Steps, rounds: int, check: str | None = None) -> tuple[Failure | None, set[str]]:
+    """Starts an instance, plays the rounds, and makes the script of the first that fails. Also gives what held.
+
+    With a `check`, only that failure counts, and an error is just a round that didn't show it.
+    """
+    trace, failure, shown, held = fresh.trace, None, 0, set[str]()
+    trace.rewind()
+    trace.wired = True
+    try:
+        fresh.start()
+        start = trace.operations[-1]
+        for number in range(rounds):
+            if number:
+                reset(fresh)
+            with suppress(*[RunError] if check else []):
+                player = Player(fresh).play(steps)
+                held |= player.checker.held
+                if player.violation and check in (None, player.violation.check):
+                    shown += 1
+                    if failure is None:
+                        failure, trace.wired = Failure(player), False
+        if failure:
+            failure.shown = shown, rounds
+            try:
+                failure.script = script.standalone(
+                    fresh, start, failure.player, failure.title, failure.story, failure.rounds
+                )
+            except script.Unscriptable as why:
+                failure.why_no_script = f"There is no standalone script: {why}."
+        return failure, held
+    finally:
+        trace.wired = False
+
+
+def grouped(records: Sequence[Record]) -> tuple[list[Finding], dict[str, str]]:
+    """One finding for each cause, told by its shortest case, and their files by name."""
+    failed = [each for each in records if "finding" in each.fields]
+    failed.sort(
+        key=lambda each: (
+            not each.fields["finding"]["minimal"],
+            len(each.fields["finding"]["story"]),
+            len(json.dumps(each.fields["sequence"])),
+            each.case_id,
+        )
+    )
+    groups: list[list[Record]] = []
+    for record in failed:
+        home = next(
+            (group for group in groups if _explains(group[0].fields["finding"], record.fields["finding"])), None
+        )
+        home.append(record) if home else groups.append([record])
+    findings, files = [], {}
+    for number, group in enumerate(groups, 1):
+        fields, name = group[0].fields, f"finding-{number}"
+        files[f"{name}.json"] = s.SequenceFile.model_validate(fields["sequence"]).text()
+        files |= {f"{name}.py": fields["script"]} if fields.get("script") else {}
+        findings.append(
+            Finding(
+                title=fields["finding"]["title"],
+                cases=sorted(each.case_id for each in group),
+                steps=[(did, came) for did, came in fields["finding"]["story"]],
+                note=fields["finding"]["note"],
+                sequence=f"{name}.json",
+                script=f"{name}.py" if fields.get("script") else None,
+            )
+        )
+    return findings, files
+
+
+def _explains(known: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether two failures look like one cause. One that wasn't fully shrunk may still hold steps that don't matter."""
+    if known["sight"] != other["sight"]:
+        return False
+    if other["minimal"] and "burst" not in other["changes"]:
+        return known["changes"] == other["changes"] and list(known["plain"]) == list(other["plain"])
+    return set(known["changes"]) <= set(other["changes"])

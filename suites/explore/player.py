@@ -1,0 +1,383 @@
+"""Plays steps on an instance, and has each answer checked as it comes."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from omh_lib.api import (
+    BriefingSections,
+    Capability,
+    ChosenKeys,
+    Dump,
+    Entry,
+    Expiry,
+    Instance,
+    Item,
+    Memory,
+    Metadata,
+    Operation,
+    Outcome,
+    Paging,
+    RunError,
+    SessionHook,
+    Unindexed,
+)
+from omh_lib.common.excerpts import clip
+
+from . import expectations
+from . import steps as s
+from .checker import Checker, Fact, Violation
+
+_PLAIN = re.compile(r"[A-Za-z][A-Za-z .,-]*")
+_READS = ("get", "export", "count", "metadata", "page")
+_CALLABLE = {name for interface in (Memory, BriefingSections, SessionHook) for name in vars(interface)}
+_MOST_TIMEOUTS = 2
+
+Action = Callable[[], object]
+
+
+@dataclass
+class Slot:
+    """One memory, through its updates."""
+
+    scope: str
+    text: str
+    keys: list[str]
+
+
+@dataclass
+class Turn:
+    step: s.Step
+    operations: list[Operation]
+
+
+@dataclass
+class Player:
+    instance: Instance
+    pretend: Collection[
+        int
+    ] = ()  # for the fixtures: the places of steps that the oracle is told of, and the system not
+    turns: list[Turn] = field(default_factory=list)
+    violation: Violation | None = None
+    errors: list[str] = field(default_factory=list)  # of changes, which may then have gone either way
+    slots: dict[str, list[Slot]] = field(default_factory=dict)
+    _backup: Dump | None = None
+    _changed_at: float = 0
+    _disturbed: bool = False  # by a burst, a restart or a kill
+    _frozen: dict[int, str] = field(default_factory=dict)
+    _killed: threading.Event = field(default_factory=threading.Event)
+    _timeouts: int = 0
+
+    def __post_init__(self) -> None:
+        self.checker = Checker(self.instance.profile)
+
+    def play(self, steps: Sequence[s.Step]) -> "Player":
+        """Plays on an empty store, up to the first wrong answer. Raises RunError."""
+        self._by_oracle = not any(step.expect for step in steps)
+        try:
+            for place, step in enumerate(steps):
+                self._turn(step, pretend=place in self.pretend)
+        except Violation as violation:
+            self.violation = violation.with_traceback(None)
+        return self
+
+    def others_like(self, violation: Violation) -> list[Fact]:
+        """What the last step got right, and might as well have got wrong in this way."""
+        facts = [fact for fact in self.checker.right if fact.shown == violation.missing and fact.entry]
+        # A hit counts only where it was asked for by its text, since the other hits may change.
+        searches = self.instance.profile.searches
+        return [
+            each
+            for each in facts
+            if each.operations[0].method not in searches or each.operations[0].arguments[0] == each.text
+        ]
+
+    def _turn(self, step: s.Step, *, pretend: bool) -> None:
+        trace, settle = self.instance.trace, self.instance.profile.settle_seconds
+        self.turns.append(turn := Turn(step, []))
+        self._disturbed |= s.races([step]) or isinstance(step, s.Restart | s.Restore)
+        while True:
+            first, settled = len(trace.operations), time.perf_counter() >= self._changed_at + settle
+            self._pretend(step) if pretend else self._run(step)
+            turn.operations = trace.operations[first:]
+            try:
+                self._judge(turn, settled=settled)
+                break
+            except Violation:
+                if settled or not step.reads:
+                    raise
+                time.sleep(0.05)
+        if not step.reads:
+            self._changed_at = time.perf_counter()
+
+    def _judge(self, turn: Turn, *, settled: bool) -> None:
+        step, operations, checker = turn.step, turn.operations, self.checker
+        racing = s.races([step])
+        for operation in operations:
+            if operation.error and (not racing or operation.method == "restart"):
+                self._erred(operation)
+        if not self._by_oracle:
+            checker.oracle.apply(*operations) if racing else [checker.oracle.apply(each) for each in operations]
+            if step.expect and operations and not operations[-1].error:
+                topics = [op.arguments[0] for each in self.turns for op in each.operations if op.method == "suppress"]
+                entry = self._entry(step.expect.memory)
+                if expectations.judge(step.expect, entry, operations[-1], checker.oracle, topics):
+                    checker.held.add("expected")
+            return
+        checker.take(operations, together=racing and not isinstance(step, s.Kill), settled=settled)
+        if isinstance(step, s.Pages) and operations:
+            checker.pages(operations[0], operations[1:])
+
+    def _entry(self, name: str | None) -> Entry | None:
+        slot = next((each for each in self.slots.get(name or "", ()) if each.keys), None)
+        holders = reversed(self.checker.oracle.holders(slot.keys[-1])) if slot else ()
+        return next((each for each in holders if slot and each.item.text == slot.text), None)
+
+    def _erred(self, operation: Operation) -> None:
+        """A change that ends in an error may have gone either way. A read that does is a fault, or can't be judged."""
+        error, is_search = operation.error or "", operation.method in (*self.instance.profile.searches, "page")
+        self._timeouts += 1 if operation.end - operation.start >= self.instance.sandbox.timeout else 0
+        if self._timeouts >= _MOST_TIMEOUTS or self.instance.cancelled.is_set():
+            raise RunError(error)
+        if not (is_search or operation.method in (*_READS, "restart", "start_afresh", "scan", "backup")):
+            self.errors.append(f"{operation.method}: {error}")
+            return
+        asked = (
+            [operation.arguments[1]] if is_search else operation.arguments[0] if operation.method == "export" else []
+        )
+        if not all(map(self._is_usable, asked)):
+            return
+        said = clip(next((line for line in error.splitlines() if line.startswith("Reply: ")), error), 300)
+        if is_search and not _PLAIN.fullmatch(query := operation.arguments[0]):
+            self.instance.memory.count()  # raises if the system has died
+            due = self.checker.due(query, asked[0], 1, room=True)
+            if entry := next((each for each in due if each.live and each.item.text == query), None):
+                facts = [Fact([operation], query, False, entry)]
+                raise Violation("kept:search", f"an error. {said}", facts, entry, missing=True)
+        elif self._disturbed and operation.method != "start_afresh":
+            raise Violation("kept:answers", f"an error. {said}", [Fact([operation], "", False)], missing=True)
+        else:
+            raise RunError(error)
+
+    def _is_usable(self, scope: str) -> bool:
+        """A system may turn down an odd name with an error, but not one that it took a write for."""
+        written = (each for each in self.checker.oracle.within(scope) if each.write.method != "load")
+        return scope in ("a", "b", "main", "spare") or any(each.key for each in written)
+
+    def _pretend(self, step: s.Step) -> None:
+        if isinstance(step, s.Write):
+            self.slots[step.name] = [Slot(step.scope, step.texts[0], ["never-written"])]
+            operation = Operation("remember", (step.texts[0], step.scope), Outcome("never-written"))
+        else:
+            assert isinstance(step, s.Delete)
+            operation = Operation(
+                "forget", (self.slots[step.memory][0].keys[0], self.slots[step.memory][0].scope), Outcome()
+            )
+        self.instance.trace.operations.append(replace(operation, start=(now := time.perf_counter()), end=now))
+
+    def _run(self, step: s.Step) -> None:
+        instance = self.instance
+        match step:
+            case s.Burst():
+                self._together([partial(self._in_turn, thread) for thread in step.threads])
+            case s.Write(threads=threads) if threads > 1:
+                actions = list(self._actions(step))
+                self._together([partial(self._each, actions[start::threads]) for start in range(threads)])
+            case s.Kill():
+                if step.during and instance.sandbox.has_server:
+                    self._together([partial(self._in_turn, [step.during]), partial(self._kill, step.after_ms)])
+                elif step.during:
+                    self._in_turn([step.during])
+                self._killed.clear()
+                self._each([lambda: instance.restart(kill=True)])
+            case _:
+                self._in_turn([step])
+
+    def _kill(self, after_ms: float) -> None:
+        time.sleep(after_ms / 1000)
+        self._killed.set()
+        self.instance.kill()
+
+    def _together(self, actions: Sequence[Action]) -> None:
+        # Racing calls name the same key, also where the first to end gives the memory another.
+        self._frozen = {id(slot): slot.keys[-1] for slots in self.slots.values() for slot in slots if slot.keys}
+        start = threading.Barrier(len(actions))
+
+        def released(action: Action) -> None:
+            start.wait()
+            action()
+
+        with ThreadPoolExecutor(len(actions)) as pool:
+            list(pool.map(released, actions))
+        self._frozen = {}
+
+    def _in_turn(self, steps: Sequence[s.Step]) -> None:
+        for step in steps:
+            self._each(list(self._actions(step)))
+
+    def _each(self, actions: Sequence[Action]) -> None:
+        operations = self.instance.trace.operations
+        for action in actions:
+            if self._killed.is_set():
+                return
+            started, known = time.perf_counter(), len(operations)
+            try:
+                action()
+            except RunError:
+                if len(operations) == known:  # from no operation, so from a driver that lacks a feature
+                    raise
+                if time.perf_counter() - started >= self.instance.sandbox.timeout:
+                    return
+
+    def _actions(self, step: s.Step) -> Iterator[Action]:
+        """Yields a function for each operation of the step."""
+        instance, memory = self.instance, self.instance.memory
+        match step:
+            case s.Write():
+                self.slots[step.name] = [Slot(step.scope, text, []) for text in step.texts]
+                yield from (partial(self._write, step, slot) for slot in self.slots[step.name])
+            case s.Load():
+                items = [replace(each, derived_from=self._key(each.derived_from)) for each in step.loaded()]
+                yield partial(self._load, step.name, items, memory.load)
+            case s.Update() | s.Delete():
+                for slot, key in self._chosen(step):
+                    scope = slot.scope if step.scope is None else step.scope
+                    if not self._is_ambiguous(key, scope):
+                        yield (
+                            partial(self._update, step, slot, key, scope)
+                            if isinstance(step, s.Update)
+                            else partial(memory.forget, key, scope)
+                        )
+            case s.Get():
+                if keys := [key for slot, _ in self._chosen(step) for key in slot.keys]:
+                    yield partial(memory.get, list(dict.fromkeys(keys)))
+            case s.GetMetadata():
+                yield from (
+                    partial(instance.memory_as(Metadata).metadata, key, slot.scope) for slot, key in self._chosen(step)
+                )
+            case s.Find():
+                yield from (
+                    partial(memory.recall, slot.text, slot.scope, self._k(step.k)) for slot, _ in self._chosen(step)
+                )
+            case s.Search():
+                via = step.via if step.via in instance.profile.searches else "recall"
+                yield partial(memory.search, via, step.text, step.scope, self._k(step.k))
+            case s.Pages():
+                size = self._k(step.size)
+                count = self._k(size * step.count) // size
+                yield partial(memory.recall, step.text, step.scope, size * count)
+                yield from (
+                    partial(instance.memory_as(Paging).page, step.text, step.scope, size, n * size)
+                    for n in range(count)
+                )
+            case s.Count():
+                yield memory.count
+            case s.Export():
+                yield partial(memory.export, step.scopes)
+            case s.DeleteScope():
+                yield partial(memory.forget_scope, step.scope)
+            case s.Maintain():
+                yield partial(memory.maintain, step.scope)
+            case s.Backup():
+                yield lambda: setattr(self, "_backup", memory.backup())
+            case s.Restore() if self._backup:
+                yield from [instance.start_afresh] if step.fresh else []
+                yield lambda: instance.memory.restore(self._backup or Dump({}))
+            case s.Restart():
+                yield instance.restart
+            case s.Scan():
+                yield partial(instance.scan, [step.expect.hides or step.expect.shows or ""])
+            case s.Wait():
+                yield partial(instance.cancelled.wait, step.seconds)
+            case s.Call():
+                yield from self._call(step)
+
+    def _k(self, k: int) -> int:
+        largest = self.instance.profile.allowances.largest_k
+        return min(k, largest.value) if largest else k
+
+    def _chosen(self, step: s.Update | s.Delete | s.Get | s.GetMetadata | s.Find) -> list[tuple[Slot, str]]:
+        """The memories that it names and that were acknowledged, with their keys."""
+        slots = self.slots.get(step.memory, [])
+        places = (
+            range(len(slots))
+            if step.only is None
+            else [n % len(slots) for n in step.only if -len(slots) <= n < len(slots)]
+        )
+        chosen = [slots[place] for place in dict.fromkeys(places)]
+        return [(slot, self._frozen.get(id(slot), slot.keys[-1])) for slot in chosen if slot.keys]
+
+    def _key(self, name: str | None) -> str | None:
+        return next((slot.keys[-1] for slot in self.slots.get(name or "", ()) if slot.keys), None)
+
+    def _is_ambiguous(self, key: str, scope: str) -> bool:
+        """Whether the key has passed to another scope, in a system that may or may not look at the one named."""
+        oracle = self.checker.oracle
+        homes = {each.item.scope for each in oracle.holders(key) if each.possible or each.lingers}
+        unchecked = not self.instance.can(Capability.SCOPE_CHECK)
+        return scope not in homes and any(unchecked or oracle.reaches(scope, home) for home in homes if home)
+
+    def _write(self, step: s.Write, slot: Slot) -> None:
+        instance, given = self.instance, (slot.text, slot.scope)
+        if step.metadata is not None:
+            outcome = instance.memory_as(Metadata).remember_with(*given, step.metadata)
+        elif step.expires_in is not None:
+            outcome = instance.memory_as(Expiry).remember_for(*given, step.expires_in)
+        elif step.key is not None:
+            put = instance.memory_as(ChosenKeys).put if step.indexed else instance.memory_as(Unindexed).put_unindexed
+            outcome = put(*given, step.key)
+        else:
+            outcome = instance.memory.remember(*given)
+        slot.keys += filter(None, [outcome.key])
+
+    def _load(self, name: str, items: Sequence[Item], load: Callable[[Sequence[Item]], list[Outcome]]) -> None:
+        self.slots[name] = [Slot(item.scope or "unscoped", item.text, []) for item in items]
+        for slot, outcome in zip(self.slots[name], load(items), strict=False):
+            slot.keys += filter(None, [outcome.key])
+
+    def _update(self, step: s.Update, slot: Slot, key: str, scope: str) -> None:
+        if new := self.instance.memory.update(key, step.text, scope).key:
+            if step.name:
+                self.slots[step.name] = [Slot(scope, step.text, [new])]
+            elif scope == slot.scope:
+                slot.text, slot.keys = step.text, [*slot.keys, new]
+
+    def _call(self, step: s.Call) -> Iterator[Action]:
+        profile = self.instance.profile
+        if step.method not in (*_CALLABLE, *profile.searches, *profile.shared_searches) or step.method == "search":
+            raise RunError(f"The system has no call `{step.method}`. Take that step out, or replay on another system.")
+        if any(self._key(name) is None for name in step.uses):
+            return
+
+        def resolved(value: Any) -> Any:
+            if isinstance(value, dict):
+                return self._key(value["memory"]) if "memory" in value else Item(**value)
+            return [*map(resolved, value)] if isinstance(value, list) else value
+
+        def call() -> None:
+            result = getattr(self.instance.memory, step.method)(*resolved(step.arguments))
+            if step.name and step.method == "feed":
+                texts, scope = step.arguments[0].split("\n\n"), step.arguments[1]
+                self.slots[step.name] = [
+                    Slot(scope, text, [each.key]) for text, each in zip(texts, result, strict=False) if each.key
+                ]
+
+        if step.name and step.method == "import_beside":
+            yield partial(self._load, step.name, resolved(step.arguments[0]), self.instance.memory.import_beside)
+        else:
+            yield call
+
+
+def reset(instance: Instance) -> None:
+    """Leaves an empty store and no evidence, also where the last sequence broke the system."""
+    with suppress(RunError):
+        instance.empty()
+        return instance.trace.rewind()
+    instance.start_afresh()
+    return instance.trace.rewind()

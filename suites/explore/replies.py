@@ -1,0 +1,76 @@
+"""Finds where a system's reply holds a key or a count, as Python that finds it in another such reply."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+_COUNTING = re.compile(r"total|count|records|size", re.IGNORECASE)
+
+
+def parsed(reply: Any) -> Any:
+    with suppress(ValueError, TypeError):
+        return json.loads(reply)
+    return reply
+
+
+def mentions(text: str, reply: object) -> int:
+    """As the script's function of this name."""
+    return sum(str(value).count(text) for _, value in _places(reply) if not isinstance(value, dict | list))
+
+
+def _places(value: object, path: str = "") -> Iterator[tuple[str, Any]]:
+    yield path, value
+    parts = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for name, each in parts:
+        yield from _places(each, f"{path}[{name!r}]")
+
+
+def key_in(reply: object, key: str) -> str | None:
+    """An expression in REPLY."""
+    leaves = [(path, value) for path, value in _places(reply) if isinstance(value, str | int)]
+    if (path := next((path for path, value in leaves if str(value) == key), None)) is not None:
+        return f"REPLY{path}"
+    return next(
+        (
+            _searched(f"REPLY{path}", value, key)
+            for path, value in leaves
+            if isinstance(value, str) and _holds(value, key)
+        ),
+        None,
+    )
+
+
+def _holds(text: str, word: str) -> re.Match[str] | None:
+    return re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text)
+
+
+def _searched(source: str, text: str, word: str) -> str:
+    """Finds a word in prose by the words before it."""
+    found = _holds(text, word)
+    assert found
+    before = re.split(r"\d", text[: found.start()])[-1][-20:]
+    letters = re.escape("".join(sorted(set(re.sub(r"\w", "", word)))))
+    return f"re.search({re.escape(before) + f'([{chr(92)}w{letters}]+)'!r}, {source})[1]"
+
+
+def count_in(replies: Sequence[Any], count: int, seen: str) -> str | None:
+    """An expression in `seen`, the list of an operation's replies, of which these are the last."""
+    source, found = f"{seen}[-1]", []
+    for path, value in (place for reply in replies for place in _places(reply)):
+        if type(value) is int and value == count:
+            found.append((path, f"{source}{path}"))
+        elif isinstance(value, list) and len(value) == count:
+            found.append((path, f"len({source}{path})"))
+        elif (
+            isinstance(value, dict)
+            and value
+            and all(type(each) is int for each in value.values())
+            and sum(value.values()) == count
+        ):
+            found.append((path, f"sum({source}{path}.values())"))
+        elif isinstance(value, str) and not path and _holds(value, str(count)):
+            found.append((path, f"int({_searched(source, value, str(count))})"))
+    # Several numbers may agree by chance.
+    return min(found, key=lambda each: (not _COUNTING.search(each[0]), len(each[0])), default=(None, None))[1]

@@ -1,0 +1,235 @@
+"""Cuts a failing sequence down in its steps, sizes, scopes and texts, for as long as it fails in the same way."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from string import ascii_lowercase
+from typing import Any
+
+from omh_lib.api import shrink
+
+from . import steps as s
+
+PLAIN_TEXTS = (
+    "The kettle is in the hall.",
+    "Anna moved to Porto.",
+    "Invoices go out on Friday.",
+    "Our van needs new tyres.",
+    "Lunch starts at noon.",
+)
+_LADDER = (1, 2, 3, 6, 11, 21, 33, 51, 65, 101, 129, 201, 257, 501, 1001)
+_SLOW_FIRST = ("kill", "restart", "restore", "backup", "wait", "maintain", "burst", "export")
+_LONG = 80
+
+Steps = list[s.Step]
+
+
+@dataclass
+class Shrinking:
+    steps: Steps
+    # Plays steps. If they fail as the first did, it gives those that were played, of which the last is the wrong one.
+    fails: Callable[[Steps], Steps | None]
+    deadline: float  # by time.monotonic
+    culprits: Collection[str] = ()  # the names of the memories that the wrong answer was about
+    pinned: bool = False  # whether every change of a culprit has to stay, as the reason for an `expect`
+    finished: bool = True  # False once the time ran out
+    _tried: set[str] = field(default_factory=set)
+
+    def run(self) -> Steps:
+        self._guess()
+        before = None
+        while before != self.steps and self.finished:
+            before = self.steps
+            self._fewer_steps()
+            self._simpler_steps()
+            self._plainer()
+        self._short_names()
+        return self.steps
+
+    def _try(self, steps: Sequence[s.Step]) -> bool:
+        steps = _coherent(steps)
+        if not steps or steps == self.steps or (key := repr(steps)) in self._tried:
+            return False
+        if self.pinned and self._reasons(steps) != self._reasons(self.steps):
+            return False
+        if time.monotonic() > self.deadline:
+            self.finished = False
+            return False
+        self._tried.add(key)
+        played = self.fails(steps)
+        self.steps = played or self.steps
+        return played is not None
+
+    def _reasons(self, steps: Steps) -> list[str]:
+        touching = (step for step in steps[:-1] if not step.reads and step.uses & set(self.culprits))
+        return [getattr(step, "method", step.do) for step in touching]
+
+    def _guess(self) -> None:
+        """Tries the likeliest small sequences first, since one trial can take seconds."""
+        *earlier, last = self.steps
+        names = {*self.culprits, *s.used_by(last)}
+        names |= {name for step in earlier if step.uses & names for name in (*step.uses, s.name_of(step)) if name}
+
+        def about(step: s.Step) -> bool:
+            return any(part.uses & names or s.name_of(part) in names for part in s.flat([step]))
+
+        def general(step: s.Step) -> bool:
+            return not (step.reads or step.uses or s.name_of(step))
+
+        for keep in (
+            lambda step: about(step) and not step.reads,
+            lambda step: (about(step) and not step.reads) or general(step),
+            lambda step: about(step) or general(step),
+            lambda step: not step.reads,
+        ):
+            if self._try([*filter(keep, earlier), last]):
+                break
+        for kind in _SLOW_FIRST:
+            self._try([step for step in self.steps[:-1] if step.kind != kind] + self.steps[-1:])
+        self._simpler_steps(sizes_only=True) if len(self.steps) <= 6 else None
+
+    def _fewer_steps(self) -> None:
+        *earlier, last = self.steps
+        shrink(earlier, lambda kept: len(kept) < len(self.steps) - 1 and self._try([*kept, last]))
+
+    def _simpler_steps(self, *, sizes_only: bool = False) -> None:
+        place = 0
+        while place < len(self.steps):
+
+            def instead(*steps: s.Step, place: int = place) -> bool:
+                return place < len(self.steps) and self._try([*self.steps[:place], *steps, *self.steps[place + 1 :]])
+
+            if not sizes_only:
+                while place < len(self.steps) and any(instead(*each) for each in _simpler(self.steps[place])):
+                    pass
+            for name in ("count", "threads", "size", "only", "items", "scopes"):
+                if place < len(self.steps):
+                    self._smaller(self.steps[place], name, instead)
+            place += 1
+
+    def _smaller(self, step: s.Step, name: str, instead: Callable[[s.Step], bool]) -> None:
+        value = getattr(step, name, None)
+        if isinstance(value, int):
+            _least(value, lambda number: instead(step.but(**{name: number})))
+        elif isinstance(value, list):
+            shrink(value, lambda kept: bool(kept) and instead(step.but(**{name: kept})))
+
+    def _plainer(self) -> None:
+        for scope in s.scopes_of(self.steps):  # one fewer
+            self._try(_renamed(self.steps, "scope", {scope: s.scopes_of(self.steps)[0]}))
+        scopes, texts = s.scopes_of(self.steps), _texts(self.steps)
+        if any(step.expect or isinstance(step, s.Call) for step in self.steps):
+            return  # what it expects rests on its wording
+        for kind, used, plain in (("scope", scopes, ascii_lowercase), ("text", texts, PLAIN_TEXTS)):
+            if not self._try(_renamed(self.steps, kind, dict(zip(used, plain, strict=False)))):
+                for each in used:
+                    taken = s.scopes_of(self.steps) if kind == "scope" else _texts(self.steps)
+                    if each not in tuple(plain) and (free := [other for other in plain if other not in taken]):
+                        self._try(_renamed(self.steps, kind, {each: free[0]}))
+        # Long texts lose the same start, since they tend to collide by what they share.
+        if long := [text for text in _texts(self.steps) if len(text) > _LONG]:
+            steps, length = self.steps, min(map(len, long))
+
+            def cut_to(left: int) -> bool:
+                return self._try(_renamed(steps, "text", {text: text[length - left :].strip() for text in long}))
+
+            _least(length, lambda left: left > 20 and cut_to(left))
+
+    def _short_names(self) -> None:
+        names = [name for step in s.flat(self.steps) if (name := s.name_of(step))]
+        self.deadline, self.pinned = max(self.deadline, time.monotonic() + 1), False
+        renamed = _renamed(self.steps, "name", {name: f"m{number}" for number, name in enumerate(names, 1)})
+        # Made-up texts depend on their name, so only those need another trial.
+        if not any(getattr(step, "count", None) for step in s.flat(self.steps)):
+            self.steps = renamed
+        elif self.finished and not s.races(self.steps):
+            self._try(renamed)
+
+
+def _least(enough: int, fails: Callable[[int], bool]) -> None:
+    """Finds the least number that fails. Small ones are quick to try, and it is often just past a round one."""
+    too_few = 0
+    for number in (each for each in _LADDER if each < enough):
+        if fails(number):
+            enough = number
+            break
+        too_few = number
+    trial = enough - 1
+    while enough - too_few > 1:
+        too_few, enough = (too_few, trial) if fails(trial) else (trial, enough)
+        trial = (too_few + enough) // 2
+
+
+def _simpler(step: s.Step) -> Iterator[Steps]:
+    """Yields steps that may take this one's place."""
+    match step:
+        case s.Kill():
+            yield [*step.parts, s.Restart()]
+            yield from [[*step.parts, s.Kill()]] if step.during else []
+        case s.Burst():
+            yield step.parts
+            for place, thread in enumerate(step.threads):
+                for rest in [thread[:1], thread[1:]] if len(thread) > 1 else []:
+                    yield [step.but(threads=[*step.threads[:place], rest, *step.threads[place + 1 :]])]
+        case s.Load(items=[item]) if item == s.Loaded(text=item.text, scope=item.scope) and (item.scope or step.scope):
+            yield [s.Load(name=step.name, scope=item.scope or step.scope, text=item.text)]
+        case s.Load(items=None):
+            yield [s.Write(name=step.name, scope=step.scope, text=step.text, count=step.count)]
+        case s.Write():
+            yield [s.Write(name=step.name, scope=step.scope, text=step.text, count=step.count)]
+            yield from [[step.but(text=step.texts[0], count=None)]] if step.count == 1 else []
+            yield from [[step.but(text=None)]] if step.count else []
+            yield [step.but(indexed=True)]
+            yield from [[step.but(metadata=dict([*step.metadata.items()][:1]))]] if step.metadata else []
+        case s.Search():
+            yield [step.but(via="recall")]
+            yield [step.but(k=10)]
+        case s.Restore():
+            yield [s.Restart()]
+        case s.Update() | s.Delete() | s.Get() | s.Find():
+            yield from ([step.but(only=only)] for only in ([-1], [0]) if len(step.only or ()) > 1)
+            yield [step.but(only=None)]
+
+
+def _coherent(steps: Sequence[s.Step]) -> Steps:
+    """Leaves out the steps that act on a memory, or restore a backup, that no step makes any more."""
+    known: set[str | None] = set()
+
+    def kept(some: Sequence[Any]) -> Iterator[Any]:
+        for step in some:
+            if isinstance(step, s.Burst):
+                threads = [thread for each in step.threads if (thread := [*kept(each)])]
+                yield from [step.but(threads=threads)] if threads else []
+            elif isinstance(step, s.Kill):
+                yield step.but(during=next(kept(step.parts), None))
+            elif s.used_by(step) <= known and (not isinstance(step, s.Restore) or "" in known):
+                known.add("" if isinstance(step, s.Backup) else s.name_of(step))
+                yield step
+
+    return [*kept(steps)]
+
+
+def _texts(steps: Steps) -> list[str]:
+    holders = (each for step in s.flat(steps) for each in getattr(step, "items", None) or [step])
+    return list(dict.fromkeys(text for each in holders if (text := getattr(each, "text", None))))
+
+
+def _renamed(value: Any, kind: str, new: Mapping[str, str], field: str = "") -> Any:
+    """Steps with other scopes, texts or names."""
+    fields = {"scope": ("scope", "scopes"), "text": ("text",), "name": ("name", "memory", "derived_from")}[kind]
+    if isinstance(value, str):
+        return new.get(value, value) if field in fields or (field, kind) == ("arguments", "scope") else value
+    if isinstance(value, list):
+        return [_renamed(each, kind, new, field) for each in value]
+    if isinstance(value, dict) and field == "arguments":
+        return {name: _renamed(each, kind, new, name) for name, each in value.items()}
+    if hasattr(value, "but"):
+        return value.but(**{name: _renamed(each, kind, new, name) for name, each in value})
+    return value
+
+
+def is_plain(steps: Steps) -> tuple[bool, bool]:
+    """Whether the scopes, and the texts, turned out not to matter."""
+    return all(len(scope) == 1 and scope.isalpha() for scope in s.scopes_of(steps)), set(_texts(steps)) <= set(
+        PLAIN_TEXTS
+    )

@@ -1,0 +1,1 @@
+"""`omh replay` and `omh shrink`: sequences of operations as files."""

@@ -1,0 +1,68 @@
+"""Finds and reads sequence files."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from omh_lib.common.files import read_text
+from omh_lib.common.secrets import redact
+from omh_lib.common.text import typed_path
+from omh_lib.errors import UsageError
+from omh_suites.explore.steps import SequenceFile
+
+_REMEDY = "docs/explore.md describes the format."
+
+
+def read_all(paths: Sequence[str]) -> dict[str, SequenceFile]:
+    """By their path. A folder stands for the .json files in it and below it."""
+    found: dict[Path, Path] = {}
+    for path in map(typed_path, paths):
+        below = [each for each in path.rglob("*") if each.suffix.lower() == ".json"] if os.path.isdir(path) else [path]
+        # Editors and archivers leave hidden files.
+        files = sorted(each for each in below if not any(part[0] == "." for part in each.relative_to(path).parts))
+        if not files:
+            raise UsageError(f"{path} has no .json file. Name a sequence file, or a folder of them.")
+        found |= {each.resolve(): each for each in files}
+    return {str(path): read(path) for path in found.values()}
+
+
+def read(path: Path) -> SequenceFile:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        names = [name for name, _ in pairs]
+        if len(data := dict(pairs)) < len(names):
+            raise UsageError(
+                f"{path} gives {next(n for n in data if names.count(n) > 1)!r} twice in one place. Keep one."
+            )
+        return data
+
+    text = read_text(path)
+    if redact(text) != text:
+        raise UsageError(f"{path} holds a login or a key, which would end up in the run folder. Take that out.")
+    try:
+        data = json.loads(text, object_pairs_hook=unique)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}. Edit that place.") from None
+    if not isinstance(data, dict) or data.get("format") != "omh-sequence-1":
+        if isinstance(data, dict) and str(data.get("kind", "")).startswith("engram."):
+            raise UsageError(f"{path} is an Engram regression file. Run it with `omh regress`.")
+        raise UsageError(
+            f'{path} is not a sequence that this omh reads: it needs "format": "omh-sequence-1". {_REMEDY}'
+        )
+    try:
+        return SequenceFile.model_validate(data)
+    except ValidationError as error:
+        raise UsageError(f"{path}: {_problem(error)}. {_REMEDY}") from None
+
+
+def _problem(error: ValidationError) -> str:
+    # A misspelt field is also a missing one, and says more.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    place = [str(part) for part in problem["loc"]]
+    if place[:1] == ["steps"] and place[1:]:
+        place = [f"step {int(place[1]) + 1}", *([".".join(place[3:])] if place[3:] else [])]
+    message = "there is no such field" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return ": ".join([*place, message.removeprefix("Value error, ")])
