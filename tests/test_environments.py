@@ -13,7 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from omh_lib.errors import RunError
-from omh_lib.instances.install.environments import PackagePin, ensure
+from omh_lib.instances.install.environments import PackagePin, ensure, releases
 from omh_lib.instances.install.package_index import uv_settings
 
 PIN = PackagePin(package="toy-store", version="1.0", requirements=["toy-helper<2"])
@@ -274,3 +274,21 @@ def test_a_plugin_has_its_own_pin_and_gaps_and_needs_no_model(omh, tmp_path):
     assert omh("run", "--system", "mem0", "--suites", "smoke", "--dry-run").code == 0  # the table is no stranger to it
     gaps.write_text(gaps.read_text().replace("smoke", "smok"))
     assert f"{gaps}: Unknown suite 'smok'" in omh("run", "--system", "toy", "--suites", "smoke").err
+
+
+def test_releases_are_listed_from_every_source_but_for_yanked_and_unreleased_ones(served, index, tmp_path, monkeypatch):
+    marks = {"1.1": "data-yanked", "1.2": 'data-requires-python="&gt;=3.99"'}
+    published = ("0.9", "1.0", "1.1", "1.2", "1.3rc1", "1.10", "1.10+pr2", "2.0", "3.0")
+    links = [f'<a href="{wheel(index, "toy-store", each).name}" {marks.get(each, "")}>file</a>' for each in published]
+    (index / "toy-store" / "index.html").write_text("\n".join(links))
+    monkeypatch.setenv("PIP_INDEX_URL", served)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheel(tmp_path / "own", "toy-store", "1.5").parent))
+    assert sorted(releases("toy-store", "1.0", "2.0")) == ["1.0", "1.10", "1.2", "1.5", "2.0"]
+    assert releases("toy-store", "4", "5") == []
+
+
+def test_an_index_that_cannot_be_reached_is_not_one_with_no_releases(served, unreachable, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", unreachable)
+    with pytest.raises(RunError, match=r"Can't list the releases of toy-store: .*can't be reached") as caught:
+        releases("toy-store", "1.0", "2.0")
+    assert "hunter2" not in str(caught.value)

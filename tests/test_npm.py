@@ -111,3 +111,16 @@ def test_another_failure_quotes_npm_without_addresses_and_no_key_reaches_it(tmp_
     with pytest.raises(RunError, match="npm installed nothing"):
         npm.ensure(PIN)
     assert environments(tmp_path) == []
+
+
+def test_releases_are_listed_from_the_users_registry(registry):
+    def publish(*versions):
+        described = {each: {"name": PIN.package, "version": each} for each in versions}
+        package = {"name": PIN.package, "dist-tags": {"latest": versions[-1]}, "versions": described}
+        (registry / PIN.package).write_text(json.dumps(package))
+        return npm.releases(PIN.package)
+
+    assert publish("1.0.0") == ["1.0.0"]
+    assert publish("1.0.0", "1.1.0") == ["1.0.0", "1.1.0"]
+    with pytest.raises(RunError, match="Can't list the releases of @toy/other"):
+        npm.releases("@toy/other")

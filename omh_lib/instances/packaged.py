@@ -1,7 +1,7 @@
 """Base classes for systems that are installed from PyPI or npm."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -26,8 +26,8 @@ class PackagedSystem(System):
     name: ClassVar[str]  # in messages, and as its table in OMH_LOCK
     pin: PackagePin
     oldest: ClassVar[str] = "0.dev0"  # that the driver can run
-    capabilities: ClassVar[frozenset[Capability]] = frozenset()
-    undriven: ClassVar[frozenset[Capability]] = frozenset()
+    capabilities: frozenset[Capability] = frozenset()
+    undriven: frozenset[Capability] = frozenset()
     promises: ClassVar[Mapping[Capability, str]] = {}
     allowances: Allowances = Allowances()
     searches: ClassVar[tuple[str, ...]] = ("recall",)
@@ -93,6 +93,9 @@ class NodeSystem(PackagedSystem):
         """The command line of the package's own program."""
         return [self._node[0], npm.program(self._environment, self.pin)]
 
+    def releases(self, first: str, last: str) -> Sequence[str]:
+        return npm.releases(self.pin.package)
+
     @cached_property
     def _node(self) -> tuple[Path, str]:
         return interpreters.node()
@@ -120,6 +123,9 @@ class PythonSystem(PackagedSystem):
         if self.uses_model:
             fetch_model()
         return build
+
+    def releases(self, first: str, last: str) -> Sequence[str]:
+        return environments.releases(self.pin.package, first, last)
 
     def command(self, program: str) -> list[Path]:
         """The command line of a program in the package's environment: one of its scripts, or `python`."""

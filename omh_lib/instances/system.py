@@ -1,7 +1,7 @@
 """A system: something to test. It says what it can do, installs itself and starts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -132,6 +132,13 @@ class System(ABC):
     @abstractmethod
     def profile(self) -> Profile:
         """Says what this version can do, without using the network."""
+
+    def releases(self, first: str, last: str) -> Sequence[str]:
+        """The published versions from `first` to `last`, in any order, for `omh bisect`. Raises RunError.
+
+        Pre-releases and versions outside that range may be among them, but none that was withdrawn.
+        """
+        return ()
 
     def install(self) -> Build:
         """Fetches whatever `start` needs; with a full cache it needs no network. Raises RunError."""

@@ -32,6 +32,8 @@ class ReleasePin(BaseModel):
 
 
 PIN = ReleasePin(version="7.0.10", releases="https://code.squarecows.com/ric/omnimem/releases/download")
+# From OmniMem's changelog. 7.0.11 and 7.1.0 to 7.1.6 were never released by themselves.
+KNOWN = ("7.0.3", "7.0.4", "7.0.5", "7.0.6", "7.0.7", "7.0.8", "7.0.9", "7.0.10", "7.0.12", "7.1.7")
 
 
 class _Receipt(BaseModel):

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -81,6 +81,9 @@ class OmniMem(System):
     def profile(self) -> Profile:
         promised = contract.profile(self.version, self.request.config, self.request.enrichment)
         return replace(promised, model_call_usd=settings.model_call_usd(self.request.config))
+
+    def releases(self, first: str, last: str) -> Sequence[str]:
+        return release.KNOWN
 
     def install(self) -> Build:
         self.require_key()

@@ -18,7 +18,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from pydantic import BaseModel, TypeAdapter
 from uv import find_uv_bin
 
-from ...common import files
+from ...common import files, versions
 from ...common.excerpts import clip
 from ...common.places import PinnedVersion, data_folder
 from ...errors import RunError
@@ -98,6 +98,26 @@ def ensure(pin: PackagePin, python: Path | None = None) -> Environment:
     return installed(pin, installer)
 
 
+def releases(package: str, first: str, last: str) -> list[str]:
+    """The releases in a range, but for yanked ones and pre-releases.
+
+    uv can't list them, but only it knows all of the user's indexes and logins. So it is asked for the newest, over and
+    over, each time without those that it has named.
+    """
+    env, options = uv_settings()
+    # With --universal, it also names the releases that need another Python or platform.
+    command = ["pip", "compile", "-", "--no-deps", "--universal", "--prerelease=disallow", "--python", sys.executable]
+    found: list[str] = []
+    while True:
+        wanted = f"{package}>={versions.order(first)},<={versions.order(last)}{''.join(f',!={v}' for v in found)}"
+        done = _run_uv(env, *command, *options, stdin=wanted)
+        if done.returncode and "No solution found" not in done.stderr:
+            raise _failure(f"Can't list the releases of {package}", done)
+        if not (new := set(re.findall(r"^[\w.-]+==(\S+)", done.stdout, re.MULTILINE)) - {*found}):
+            return [each for each in found if "+" not in each]  # a local build is no release
+        found += new
+
+
 def installed(pin: PackagePin, installer: Installer) -> Environment:
     """Finds or makes the environment. One that is incomplete or holds another version is made again."""
     recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine()])
@@ -107,11 +127,11 @@ def installed(pin: PackagePin, installer: Installer) -> Environment:
 
 
 def run_installer(
-    command: Sequence[str | Path], env: Mapping[str, str], folder: Path | None = None
+    command: Sequence[str | Path], env: Mapping[str, str], folder: Path | None = None, stdin: str = ""
 ) -> subprocess.CompletedProcess[str]:
     scratch = supervisor.scratch_folder()  # away from any project whose settings would apply
     try:
-        return run_program(command, {**env, "TMPDIR": str(scratch)}, folder or scratch, 20 * call_timeout())
+        return run_program(command, {**env, "TMPDIR": str(scratch)}, folder or scratch, 20 * call_timeout(), stdin)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -170,10 +190,18 @@ def _mismatch(pin: PackagePin, packages: Mapping[str, str]) -> str | None:
 
 
 def _uv(pin: PackagePin, env: Mapping[str, str], *arguments: str | Path) -> None:
-    done = run_installer([find_uv_bin(), "--quiet", "--color", "never", *arguments], {**env, "UV_NO_WRAP": "1"})
-    if done.returncode:
-        said = without_addresses(done.stderr.strip())
-        raise RunError(f"Can't install {pin.package} {pin.version}: {_remedy(said)} uv said:\n{clip(said)}")
+    if (done := _run_uv(env, *arguments)).returncode:
+        raise _failure(f"Can't install {pin.package} {pin.version}", done)
+
+
+def _run_uv(env: Mapping[str, str], *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    command = [find_uv_bin(), "--quiet", "--color", "never", *arguments]
+    return run_installer(command, {**env, "UV_NO_WRAP": "1"}, stdin=stdin)
+
+
+def _failure(cannot: str, done: subprocess.CompletedProcess[str]) -> RunError:
+    said = without_addresses(done.stderr.strip())
+    return RunError(f"{cannot}: {_remedy(said)} uv said:\n{clip(said)}")
 
 
 def _remedy(said: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from ...common.excerpts import clip
 from ...errors import RunError
@@ -24,6 +24,7 @@ _INSTALL = (
     "--global=false --workspaces=false --package-lock"
 )
 _UNREACHABLE = re.compile(r"request to \S+ failed|network|timeout|ENOTCACHED", re.IGNORECASE)
+_LISTED = TypeAdapter[list[str] | str](list[str] | str)  # npm prints a list of one as a string
 _NO_SUCH_VERSION = "the registry has no such version. Check the version asked for."
 
 
@@ -53,17 +54,29 @@ def program(environment: Environment, pin: PackagePin) -> Path:
     return manifest.parent / str(commands if isinstance(commands, str) else next(iter(commands.values())))
 
 
+def releases(package: str) -> list[str]:
+    done = run_installer([interpreters.npm(), "view", "--json", "--no-update-notifier", package, "versions"], _env())
+    try:
+        listed = _LISTED.validate_json(done.stdout)
+    except ValueError:
+        raise RunError(f"Can't list the releases of {package}: {_explained(done.stdout, done.stderr)}") from None
+    return [listed] if isinstance(listed, str) else listed
+
+
 def _manifest(pin: PackagePin) -> str:
     return f"node_modules/{pin.package}/package.json"
 
 
-def _install(pin: PackagePin, folder: Path) -> None:
+def _env() -> dict[str, str]:
     env = {name: value for name, value in download_environment().items() if not name.startswith("HF_")}
-    env |= {name: value for name, value in os.environ.items() if _FOR_NPM.fullmatch(name)}
+    return env | {name: value for name, value in os.environ.items() if _FOR_NPM.fullmatch(name)}
+
+
+def _install(pin: PackagePin, folder: Path) -> None:
     folder.mkdir()
     (folder / "package.json").write_text("{}")  # or npm would install into the nearest project above
     wanted = [f"{pin.package}@{pin.version}", *pin.requirements]
-    done = run_installer([interpreters.npm(), *_INSTALL.split(), "--", *wanted], env, folder)
+    done = run_installer([interpreters.npm(), *_INSTALL.split(), "--", *wanted], _env(), folder)
     cannot = f"Can't install {pin.package} {pin.version}:"
     if done.returncode:
         raise RunError(f"{cannot} {_explained(done.stdout, done.stderr)}")
