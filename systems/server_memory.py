@@ -105,7 +105,7 @@ class ServerMemory(NodeSystem):
 
     name = "server-memory"
     pin = PackagePin(package="@modelcontextprotocol/server-memory", version="2026.8.31")
-    oldest = "2026.8.31"
+    oldest = "2025.4.25"  # 0.6.2 has no MEMORY_FILE_PATH, and keeps its store among its own files
     timing = McpClient.STDIO_TIMING
     capabilities = frozenset(
         {

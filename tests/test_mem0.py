@@ -6,7 +6,7 @@ import pytest
 
 from omh_lib.errors import RunError, UsageError
 from omh_lib.instances.instance import Instance
-from omh_lib.instances.memory import Stored
+from omh_lib.instances.memory import Capability, Stored
 from omh_lib.instances.system import Request
 from omh_systems.mem0.system import Mem0
 
@@ -129,3 +129,13 @@ def test_a_run_from_a_full_cache_needs_no_index_and_records_the_build(omh):
     assert details["packages"]["mem0ai"] == "2.2.1"
     assert "telemetry" in details["switched_off"]
     assert "without its LLM extraction" in result.run.text("report.md")
+
+
+@pytest.mark.parametrize(
+    ("version", "later", "expires"), [("1.0.11", False, False), ("2.0.0", True, False), ("2.0.10", True, True)]
+)
+def test_the_profile_allows_only_what_that_release_documents(version, later, expires):
+    profile = Mem0(Request(version)).profile()
+    reaches = profile.allowances.reaches.value
+    assert (reaches("*", "a"), reaches(" a", "a"), bool(profile.allowances.relevance_floor)) == (True, later, later)
+    assert (Capability.EXPIRY in profile.undriven) == expires

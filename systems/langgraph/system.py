@@ -6,6 +6,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, ClassVar
 
+from packaging.version import Version
 from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, TypeAdapter
 
 from omh_lib.api import (
@@ -19,6 +20,7 @@ from omh_lib.api import (
     Paging,
     PythonSystem,
     Refused,
+    Request,
     Sandbox,
     Stored,
     Unindexed,
@@ -159,6 +161,13 @@ class LangGraph(PythonSystem):
     }
     arguments = _ARGUMENTS
     variables: ClassVar = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        # `omit_expired` came with langgraph-checkpoint 4.2.0, which earlier releases don't require.
+        if self.release < Version("3.1.2"):
+            self.capabilities -= {Capability.EXPIRY}
+            self.undriven |= {Capability.EXPIRY}  # they delete an expired item only in a sweep
 
     def start(self, sandbox: Sandbox) -> LangGraphDriver:
         return LangGraphDriver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")))

@@ -1,9 +1,22 @@
 """mcp-memory-service as a system: its SQLite backend, with its own ONNX embedder."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from omh_lib.api import Allowances, Capability, Documented, McpClient, PackagePin, PythonSystem, Sandbox, fetch_model
+from packaging.version import Version
+
+from omh_lib.api import (
+    Allowances,
+    Capability,
+    Documented,
+    McpClient,
+    PackagePin,
+    PythonSystem,
+    Request,
+    Sandbox,
+    fetch_model,
+)
 
 from .driver import ARGUMENTS, McpMemoryDriver
 
@@ -16,7 +29,7 @@ class McpMemoryService(PythonSystem):
     name = "mcp-memory-service"
     # With tokenizers 1 every write fails.
     pin = PackagePin(package="mcp-memory-service", version="12.4.0", extras=["sqlite"], requirements=["tokenizers<1"])
-    oldest = "12.4.0"
+    oldest = "11.0.0"  # 10 has no stores, and requires PyTorch
     uses_sqlite = loads_sqlite_extensions = uses_model = True
     timing = McpClient.STDIO_TIMING
     capabilities = frozenset(
@@ -77,12 +90,22 @@ class McpMemoryService(PythonSystem):
         "HF_HUB_OFFLINE": "1",
     }
 
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        if self.release < Version("12.4.0"):
+            self.allowances = replace(self.allowances, tombstones=None)
+
     def start(self, sandbox: Sandbox) -> McpMemoryDriver:
         self.prepare(sandbox)
         # It reads the first .env that it finds, and would go on to look above its environment, among the user's files.
         (sandbox.folder / ".env").touch()
         _lend_model(Path(sandbox.env["HOME"], _MODEL_FOLDER))
-        return McpMemoryDriver(McpClient.stdio(sandbox, [*self.command("memory"), "server"]))
+        driver = McpMemoryDriver(McpClient.stdio(sandbox, [*self.command("memory"), "server"]))
+        if self.release < Version("11.8.0"):  # which may ignore MCP_MEMORY_ALLOW_HASH_EMBEDDINGS
+            driver.count()  # the first call loads the model
+            if "using hash embeddings" in sandbox.log_text():
+                raise sandbox.failure("The server could not load its model, and fell back to hash embeddings.")
+        return driver
 
 
 def _lend_model(folder: Path) -> None:

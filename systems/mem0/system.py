@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from typing import ClassVar
 
+from packaging.version import Version
+
 from omh_lib.api import Allowances, Capability, Documented, PackagePin, PythonSystem, Request, Sandbox, fetch_model
 
 from .driver import ARGUMENTS, Mem0Driver
@@ -20,6 +22,13 @@ _CONFIG = {
     "vector_store": {"provider": "qdrant", "config": {"path": "<data>/qdrant", "embedding_model_dims": 384}},
     "history_db_path": "<data>/history.db",
 }
+# Version 1 doesn't trim ids, and its search has no threshold by default.
+_ALLOWANCES_OF_1 = Allowances(
+    reaches=Documented(
+        lambda asked, scope: asked == "*",
+        "mem0's docstring of search: in a filter, * is a “wildcard match (any value)”",
+    )
+)
 
 
 class Mem0(PythonSystem):
@@ -48,13 +57,7 @@ class Mem0(PythonSystem):
             Capability.METADATA,
         }
     )
-    undriven = frozenset(
-        {
-            Capability.ENRICHMENT,  # this and the next are its LLM's work
-            Capability.DEDUP,
-            Capability.EXPIRY,  # newer releases have it, in whole days
-        }
-    )
+    undriven = frozenset({Capability.ENRICHMENT, Capability.DEDUP})  # its LLM's work
     allowances = Allowances(
         reaches=Documented(
             lambda asked, scope: asked.strip() in ("*", scope.strip()),
@@ -85,6 +88,10 @@ class Mem0(PythonSystem):
         if self.release.major >= 2:
             self.notes += (_NO_BM25,)
             self.switched_off += ("BM25", "spaCy entities")
+        else:
+            self.allowances = _ALLOWANCES_OF_1
+        if self.release >= Version("2.0.10"):
+            self.undriven |= {Capability.EXPIRY}  # in whole days
 
     def start(self, sandbox: Sandbox) -> Mem0Driver:
         _lend_model(sandbox.folder / "fastembed")
