@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..common.text import typed_path
 from ..errors import UsageError
-from ..run.options import SPEC_OPTIONS, SYSTEM, TARGET_OPTIONS, Option, whole_number
+from ..run.options import SPEC_OPTIONS, SYSTEM, TARGET_OPTIONS, TEST_OPTIONS, Option, whole_number
 
 
 class Command(NamedTuple):
@@ -22,6 +22,11 @@ def _dollars(text: str) -> float:
     return float(text.removeprefix("$"))
 
 
+def _versions(text: str) -> list[str]:
+    return [_VERSION(word) for word in text.replace(",", " ").split()]
+
+
+_VERSION = SPEC_OPTIONS["reference"].parse
 _RESULTS = Option("results", "where runs live (default: results)", "DIR", parse=typed_path, default="results")
 _RUN = Option("run", "a run folder, an instance name (its latest run) or name/date/time", "RUN", "positional")
 _NO_PDF = Option("no-pdf", "write the comparison without its PDF")
@@ -181,6 +186,23 @@ COMMANDS = (
             Option("output", "the new file; the script goes beside it", "FILE", parse=typed_path),
             Option("seconds", "how long to go on shrinking (default: 120)", "N", parse=whole_number(0), default="120"),
             SPEC_OPTIONS["config"]._replace(help="a setting that the run holds only as a digest; repeats"),
+            _RESULTS,
+        ),
+    ),
+    Command(
+        "bisect",
+        "Find the first release in which a result changed",
+        "omh_tools.bisect.command:bisect",
+        (
+            SYSTEM._replace(help="the memory system; `omh systems` lists them", metavar="NAME"),
+            Option("from", "the older release", "VERSION", parse=_VERSION),
+            Option("to", "the newer release", "VERSION", parse=_VERSION),
+            Option("versions", "further releases between the two, separated by commas", "LIST", parse=_versions),
+            Option("replay", "test this sequence file or folder in place of suites; repeats", "PATH", "repeated"),
+            *(option for option in TEST_OPTIONS if option.name != "name"),
+            Option("runs", "runs that a pass takes (default: 1, and 3 for a race)", "N", parse=whole_number(1)),
+            _MAX_COST,
+            _JOBS,
             _RESULTS,
         ),
     ),

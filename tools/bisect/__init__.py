@@ -1,0 +1,1 @@
+"""`omh bisect`: finds the first release in which a result changed."""
