@@ -1,6 +1,7 @@
 """Checks that a plugin keeps to omh's interfaces. Whether its system is any good is for the suites to say."""
 
 import inspect
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -102,6 +103,7 @@ def _misbehaviour(instance: Instance) -> Iterator[str]:
             yield "it declares persistent, but a memory was gone after a restart"
     if instance.can(Capability.DELETE):
         deleted = instance.memory.forget(keys[0], _SCOPE).ok
+        time.sleep(instance.profile.settle_seconds)
         if not deleted or any(hit.key == keys[0] for hit in instance.memory.recall(_SENTINEL, _SCOPE, 5)):
             yield "it declares delete, but `forget` left the memory in `recall`"
 

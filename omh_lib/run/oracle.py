@@ -189,22 +189,23 @@ class Oracle:
 
     def _write(self, operation: Operation, item: Item, outcome: Outcome | None) -> Iterator[_Change]:
         new, merges = self._add(operation, item, outcome), self.profile.allowances.duplicate_filter is not None
-        # With the key of a memory that has its text, it is that memory. A filter may also keep the older text.
-        twins = [
-            each
-            for each in (self.holders(new.key) if new.key else ())
-            if each.possible and self.reaches(item.scope, each.item.scope)
-            if each.item.text == item.text or (merges and each.is_like(item.text))
-        ]
-        if operation.method == "remember_with" and not twins:
-            new.metadata = operation.arguments[2]
+
+        def is_twin(other: Entry) -> bool:
+            """With the key of a memory that has its text, it is that memory. A filter may also keep the older text."""
+            alike = other.item.text == item.text or (merges and other.is_like(item.text))
+            return other is not new and alike and self.reaches(item.scope, other.item.scope)
+
+        holders = self.holders(new.key) if new.key else ()
+        twins = [each for each in holders if is_twin(each) and (each.possible or each.retired == "unwritten")]
+        if not twins:
+            new.metadata = operation.arguments[2] if operation.method == "remember_with" else {}
         if operation.method == "remember_for":
             seconds = operation.arguments[2]
             new.expiry = operation.start + seconds - _CLOCK_SECONDS, operation.end + seconds + _CLOCK_SECONDS
         _inherit_expiry(new, twins)
         if new.retired != "refused":
-            sure = new.key is not None and all(each.item == item for each in twins)
-            yield _Change(operation, new.key, twins.__contains__, adds=new, sure=sure)
+            sure = new.key is not None and all(each.item.text == item.text for each in twins)
+            yield _Change(operation, new.key, is_twin, adds=new, sure=sure)
 
     def _update(
         self, operation: Operation, key: str, item: Item, outcome: Outcome | None, *, alone: bool
@@ -217,7 +218,8 @@ class Oracle:
             self._updates_need_a_memory |= bool(missing) and not outcome.duplicate
             return
         _inherit_expiry(new, olds)
-        twins = [each for each in self.holders(new.key) if each.possible and each.item == item and each not in olds]
+        twins = [each for each in self.holders(new.key) if each.possible and each not in olds]
+        twins = [each for each in twins if each.item.text == item.text and self.reaches(item.scope, each.item.scope)]
         for old in olds:
             if old.possible or old.retired == "unwritten":  # its write may be among the overlapping ones
                 old.successor, old.lingers = new, old.lingers or new.key != key

@@ -61,14 +61,13 @@ _CHANGES = (
     "burst",
     "wait",
 )
-_BATCHES = 8
-_BATCH_MOST = 64
+_BATCH = 16  # fewer sequences aren't worth a start
 
 
 class Exploring(Options):
     seed: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=100_000)] = 2 * len(THEMES)
-    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 30
+    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 15
 
 
 @dataclass
@@ -98,7 +97,8 @@ class Generated(Case[Seen | None]):
             return None
         steps, seen, allowed = generate(self.seed, self.number, instance.profile), Seen(), Counter[str]()
         operations, errors = 0, []
-        for number in range(rounds_of(steps)):
+        # With a restart, the rounds of its burst are in the sequence itself.
+        for number in range(1 if s.Restart() in steps else rounds_of(steps)):
             if number:
                 reset(instance)
             player = Player(instance).play(steps)
@@ -122,8 +122,10 @@ class Generated(Case[Seen | None]):
     def _investigate(self, instance: Instance, player: Player, seen: Seen) -> None:
         assert player.violation
         # One fault tends to fail many sequences, so each further one that looks the same gets less time.
-        look = "race" if s.races([turn.step for turn in player.turns]) else player.violation.check
-        seen.failure = failure = investigate(instance, player, self.shrink_seconds / next(self.failures[look]) ** 2)
+        racing = s.races([turn.step for turn in player.turns])
+        look = ("race", player.violation.missing) if racing else player.violation.check
+        count = next(self.failures[look])
+        seen.failure = failure = investigate(instance, player, self.shrink_seconds / count**2, again=count > 1)
         if failure.check == "kept:answers" and not failure.shown[0]:
             raise RunError(next(op.error for op in player.turns[-1].operations if op.error))
         failure.leave_as_evidence(instance)
@@ -196,8 +198,7 @@ class Explore(Suite):
         return oracle_fixtures()
 
     def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
-        size = min(max(len(cases) // _BATCHES, _BATCHES), _BATCH_MOST)
-        return [cases[start : start + size] for start in range(0, len(cases), size)]
+        return [cases[start : start + _BATCH] for start in range(0, len(cases), _BATCH)]
 
     def model_calls(self, case: Case[Any]) -> int:
         return 1 if isinstance(case, Written) else 0

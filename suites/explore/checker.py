@@ -52,6 +52,7 @@ class Checker:
     held: set[str] = field(default_factory=set)  # the checks that were put to the test
     allowed: Counter[str] = field(default_factory=Counter)  # by the source of what allows it
     right: list[Fact] = field(default_factory=list)  # what the latest step got right
+    wrong: list[Violation] = field(default_factory=list)
     _flux: set[Entry] = field(default_factory=set)
     _settled: bool = True
     _decided_by: dict[Entry, list[Fact]] = field(default_factory=dict)
@@ -63,7 +64,7 @@ class Checker:
 
     def take(self, operations: Sequence[Operation], *, together: bool = False, settled: bool = True) -> None:
         """Raises Violation. Until the store has `settled`, an answer may be out of date, so it ends no doubt."""
-        self.right, self._settled, wrong = [], settled, []
+        self.right, self.wrong, self._settled = [], [], settled
         for group in [operations] if together else [[each] for each in operations]:
             before = {each: each.live for each in self.oracle.entries if each.certain} if together else {}
             self.oracle.apply(*group)
@@ -72,14 +73,14 @@ class Checker:
                 if together
                 else set()
             )
-            for operation in (each for each in group if not each.error):
+            for operation in (each for each in group if not each.error and (settled or not together)):
                 self._flux = changed | self._expiring(operation)
                 try:
                     self._answer(operation, alone=not together)
                 except Violation as violation:  # it reads on, since a script for a race needs what was right too
-                    wrong.append(violation)
-        if wrong:
-            raise wrong[0]
+                    self.wrong.append(violation)
+        if self.wrong:
+            raise self.wrong[0]
 
     def _expiring(self, operation: Operation) -> set[Entry]:
         if Capability.EXPIRY not in self.profile.capabilities:
@@ -108,7 +109,7 @@ class Checker:
                 raise Violation("kept:restore", f"refused: {quoted(operation.result.refusal)}", [fact], missing=True)
             case "restore", _:
                 self._found_before = {}  # it may add to a scope
-            case method, _ if method in _WRITES and operation.status == "refused" and alone:
+            case method, _ if method in _WRITES and operation.status == "refused" and alone and self._settled:
                 self._refused(operation, self.oracle.entries[-1])
 
     def _agrees(self, operation: Operation, entry: Entry, *, live: bool) -> bool:
@@ -127,7 +128,8 @@ class Checker:
 
     def _wrong(self, operation: Operation, entry: Entry, check: str, problem: str, *, shown: bool) -> Violation:
         fact = Fact([operation], entry.item.text, shown, entry)
-        if earlier := self._decided_by.get(entry):
+        earlier = self._decided_by.get(entry)
+        if earlier and not (entry.retired_by and entry.retired_by.start > earlier[-1].operations[0].start):
             problem = f"{problem}, by what an earlier read showed"
             return Violation("order:one-way", problem, [*earlier, fact], entry, missing=not shown)
         return Violation(check, problem, [fact], entry, missing=not shown)
@@ -144,7 +146,8 @@ class Checker:
         known = [each for each in reversed(self.oracle.holders(key)) if text in (None, each.item.text)]
         if not any(each.possible for each in known):
             known += [each for each in reversed(self.oracle.holders(None)) if each.item.text == text]
-        known.sort(key=lambda each: (scope not in (None, each.item.scope), not each.possible, each.key is None))
+        foreign = {each for each in known if scope is not None and not self.oracle.reaches(scope, each.item.scope)}
+        known.sort(key=lambda each: (each in foreign, not each.possible, each.item.scope != scope, each.key is None))
         if known and known[0].key is None and known[0].possible:
             self.oracle.name(known[0], key)
         return known
@@ -176,7 +179,6 @@ class Checker:
                 if not (reaches := self.profile.allowances.reaches) or not self.oracle.reaches(scope, entry.item.scope):
                     raise Violation("served:foreign", f"gives {text}, from {quoted(entry.item.scope)}", shown, entry)
                 self.allowed[reaches.source] += 1
-                entry = next((each for each in known if each.possible), entry)
             if hit.outdated and entry.retired == "superseded":
                 continue
             if not self._agrees(operation, entry, live=True):
@@ -323,14 +325,16 @@ class Checker:
             )
 
     def _metadata(self, operation: Operation, key: str) -> None:
+        """Its own fields are there, and none that only other memories were given."""
+        names = {name for each in self.oracle.entries for name in each.metadata or ()}
         for entry in self.oracle.holders(key):
-            if entry.live and entry not in self._flux and entry.item.scope == operation.arguments[1]:
-                for name, value in (entry.metadata or {}).items():
-                    self.held.add("kept:metadata")
-                    if operation.result.get(name) != value:
-                        problem = f"{name} is {operation.result.get(name)!r}, and should be {value!r}"
-                        facts = [Fact([operation], name if name not in operation.result else value, False, entry)]
-                        raise Violation("kept:metadata", problem, facts, entry, missing=True)
+            here = entry.live and entry not in self._flux and entry.item.scope == operation.arguments[1]
+            for name in sorted(names) if here and entry.metadata is not None else ():
+                self.held.add("kept:metadata")
+                if (seen := operation.result.get(name)) != (right := (entry.metadata or {}).get(name)):
+                    fact = Fact([operation], right or str(seen), right is None, entry)
+                    problem = f"{name} is {_or_missing(seen)}, and should be {_or_missing(right)}"
+                    raise Violation("kept:metadata", problem, [fact], entry, missing=True)
 
     def _refused(self, operation: Operation, refused: Entry) -> None:
         """A refusal is open, and so no fault, unless all that explains it is a deleted or a foreign copy."""
@@ -358,6 +362,10 @@ class Checker:
             start = re.split(r"[\d\"\\]", operation.result.refusal.lstrip('{"'))[0][:40]
             problem = f"refused, though its only copy {where}: {quoted(operation.result.refusal)}"
             raise Violation("apart:refusal", problem, [Fact([operation], start, True)], culprit)
+
+
+def _or_missing(value: object) -> str:
+    return "missing" if value is None else quoted(value)
 
 
 def _texts(record: str) -> list[str]:

@@ -13,12 +13,11 @@ from omh_lib.common.text import listed
 
 from . import script
 from . import steps as s
+from .generator import ROUNDS
 from .player import Player, reset
-from .shrinking import Shrinking, Steps, is_plain
+from .shrinking import Shrinking, Steps, traits
 from .story import describe, outcome
 
-# A fault that shows in one round of three is missed in (2/3)^8 of runs, which is less than 1 in 20.
-ROUNDS = 8
 _SYMPTOMS = {
     "served:deleted": "A deleted memory is still served",
     "served:replaced": "A replaced text is still served",
@@ -35,14 +34,14 @@ _SYMPTOMS = {
     "kept:get": "`get` doesn't give a live memory",
     "kept:export": "An export lacks a live memory",
     "kept:count": "The store holds fewer memories than it should",
-    "kept:metadata": "A memory loses its metadata",
+    "kept:metadata": "A memory has the wrong metadata",
     "kept:pages": "The pages of a search skip or repeat hits",
     "kept:restore": "A backup can't be restored",
     "kept:answers": "The store stops answering",
     "apart:search": "A search no longer finds what it found",
     "apart:refusal": "A write is refused for a copy that is deleted or in another scope",
     "order:refused": "A refused write is stored",
-    "order:one-way": "Racing or cut-off changes leave a store that no order of them would",
+    "order:one-way": "Reads show a store that no order of the changes would leave",
     "expected": "An answer is not what its case expects",
 }
 _AFTER = {
@@ -57,10 +56,10 @@ _AFTER = {
     "load": "a bulk load",
 }
 # Checks that see the same loss, or the same leftover, by different reads.
-_SAME_SIGHT = {
-    **dict.fromkeys(("kept:search", "kept:get", "kept:export", "kept:count", "kept:answers", "apart:search"), "lost"),
-    **dict.fromkeys(("served:deleted", "served:replaced", "served:count"), "left"),
-}
+_ONE_SIGHT = (
+    *("kept:search", "kept:get", "kept:export", "kept:count", "kept:answers", "apart:search"),
+    *("served:deleted", "served:replaced", "served:count", "order:one-way"),
+)
 
 
 @dataclass
@@ -126,15 +125,15 @@ class Failure:
 
     def fields(self, found: str) -> dict[str, Any]:
         """For the record. A cluster's workers write no files, so it carries their contents."""
-        changes = [kind for step in self.steps if not step.reads and (kind := step.kind) not in ("write", "load")]
+        violation = self.player.violation
+        direction = "lost" if violation and violation.missing else "left"
         about = {
             "title": self.title,
             "story": self.story,
             "note": self.note,
             "minimal": self.minimal,
-            "sight": _SAME_SIGHT.get(self.check, self.check),
-            "changes": sorted(set(changes)),
-            "plain": is_plain(self.steps),
+            "sight": direction if self.check in _ONE_SIGHT else self.check,
+            "traits": traits(self.steps),
         }
         return {"finding": about, "sequence": self.file(found).data(), "script": self.script}
 
@@ -144,19 +143,26 @@ def rounds_of(steps: Sequence[s.Step]) -> int:
     return ROUNDS if any(step.kind == "burst" for step in steps) else 1
 
 
-def investigate(instance: Instance, failed: Player, seconds: float, *, pinned: bool = False) -> Failure:
-    """Shrinks for about so many seconds, and confirms the result. It leaves the instance empty."""
+def investigate(
+    instance: Instance, failed: Player, seconds: float, *, pinned: bool = False, again: bool = False
+) -> Failure:
+    """Shrinks for about so many seconds, and confirms the result. It leaves the instance empty.
+
+    For a race that has been seen `again`, it doesn't measure how often it shows.
+    """
     original = Failure(failed, shown=(0, 1))
     try:
         # An emptied store may keep traces of earlier trials. If the result rests on those, each gets a new store.
         for afresh in (False, True):
             shrinking = _shrinking(instance, original, seconds, afresh=afresh, pinned=pinned)
-            if failure := _confirmed(instance, shrinking.run(), original.check):
+            if failure := _confirmed(instance, shrinking.run(), original.check, again):
                 failure.minimal = shrinking.finished
                 return failure
-            if not (again := _confirmed(instance, original.steps, original.check)):
+            if shrinking.steps == original.steps or not (
+                whole := _confirmed(instance, original.steps, original.check, again)
+            ):
                 break
-            original = again
+            original = whole
             if s.races(original.steps):
                 break
         return original
@@ -198,12 +204,14 @@ def _shrinking(instance: Instance, failure: Failure, seconds: float, *, afresh: 
     return Shrinking(failure.steps, fails, deadline, culprits, pinned)
 
 
-def _confirmed(instance: Instance, steps: Steps, check: str) -> Failure | None:
+def _confirmed(instance: Instance, steps: Steps, check: str, once: bool) -> Failure | None:
     with instance.another() as fresh:
-        return repeat(fresh, steps, ROUNDS if s.races(steps) else 1, check)[0]
+        return repeat(fresh, steps, ROUNDS if s.races(steps) else 1, check, once=once)[0]
 
 
-def repeat(fresh: Instance, steps: Steps, rounds: int, check: str | None = None) -> tuple[Failure | None, set[str]]:
+def repeat(
+    fresh: Instance, steps: Steps, rounds: int, check: str | None = None, *, once: bool = False
+) -> tuple[Failure | None, set[str]]:
     """Starts an instance, plays the rounds, and makes the script of the first that fails. Also gives what held.
 
     With a `check`, only that failure counts, and an error is just a round that didn't show it.
@@ -215,6 +223,9 @@ def repeat(fresh: Instance, steps: Steps, rounds: int, check: str | None = None)
         fresh.start()
         start = trace.operations[-1]
         for number in range(rounds):
+            if failure and once:
+                rounds = number
+                break
             if number:
                 reset(fresh)
             with suppress(*[RunError] if check else []):
@@ -273,9 +284,6 @@ def grouped(records: Sequence[Record]) -> tuple[list[Finding], dict[str, str]]:
 
 
 def _explains(known: dict[str, Any], other: dict[str, Any]) -> bool:
-    """Whether two failures look like one cause. One that wasn't fully shrunk may still hold steps that don't matter."""
-    if known["sight"] != other["sight"]:
-        return False
-    if other["minimal"] and "burst" not in other["changes"]:
-        return known["changes"] == other["changes"] and list(known["plain"]) == list(other["plain"])
-    return set(known["changes"]) <= set(other["changes"])
+    """Whether two failures look like one cause: the same kind of wrong answer, from all that the first one takes."""
+    needs_more = other["minimal"] and other["traits"] and not known["traits"]
+    return known["sight"] == other["sight"] and set(known["traits"]) <= set(other["traits"]) and not needs_more

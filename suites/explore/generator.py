@@ -13,12 +13,14 @@ from . import steps as s
 T = TypeVar("T")
 
 PLAIN_SCOPE = "main"
+# A fault that shows in one round of three is missed in (2/3)^8 of runs, which is less than 1 in 20.
+ROUNDS = 8
 # Each run of as many sequences has every theme, so that the slow ones are neither left to chance nor too many.
 THEMES = (
-    *("mix", "writers", "mix", "hundred", "restart", "mix", "one key", "small crowd"),
+    *("huge", "mix", "mix", "hundred", "restart", "mix", "one key", "small crowd"),
     *("mix", "kill", "small", "churn", "hundred crowd", "mix", "medium", "expiry"),
-    *("mix", "mixed burst", "mix", "large", "restart", "mix", "few writers", "medium crowd"),
-    *("mix", "kill", "small", "churn", "hundred restart", "mix", "backup", "huge"),
+    *("writers", "mixed burst", "mix", "large", "bursts", "mix", "few writers", "medium crowd"),
+    *("mix", "kill", "small", "churn", "mix", "mix", "backup", "mix"),
 )
 _ROUND_PLACES = (0, 9, 10, 19, 20, 31, 32, 49, 50, 63, 64, 99, 100, 127, 128, 199, 200, 255, 256, 499, 500, 999, 1000)
 _SHORT_LIFE = 1.0
@@ -107,6 +109,7 @@ class _Generator:
             (self.delete, Capability.DELETE),
             (self.delete_scope, Capability.DELETE_SCOPE),
             (self.write_with_metadata, Capability.METADATA),
+            (self.write_to_last, Capability.EXPIRY),
             (self.put, Capability.CHOSEN_KEYS),
             (self.put, Capability.CHOSEN_KEYS),
             (self.trespass, Capability.SCOPE_CHECK),
@@ -118,6 +121,7 @@ class _Generator:
     def sequence(self) -> list[s.Step]:
         match theme(self.seed, self.number).split():
             case ["mix"]:
+                self.collide()
                 self.mix(12 + self.dice.below(14))
             case ["restart" | "kill" as stop]:
                 self.interrupted(kill=stop == "kill")
@@ -129,14 +133,17 @@ class _Generator:
                 self.move_house()
             case [*few, "writers"]:
                 self.writers(*((6, 2) if few else (16, 4)))
+            case ["bursts"]:
+                self.bursts_then_restart()
             case ["one", "key"]:
                 self.one_key()
             case ["mixed", "burst"]:
                 self.mixed_burst()
             case [size, *how]:
-                # The huge ones take turns at being a crowd.
-                crowd = "crowd" in how or (size == "huge" and (self.seed + self.number) // len(THEMES) % 2 == 1)
-                self.bulk(self.dice.pick(pools.SIZES[size]), crowd=crowd, restart="restart" in how)
+                # Every other huge one is a crowd, which needn't be as large.
+                if size == "huge" and (self.seed + self.number) // len(THEMES) % 2:
+                    size, how = "throng", ["crowd"]
+                self.bulk(self.dice.pick(pools.SIZES[size]), crowd=bool(how))
         self.audit()
         return self.steps
 
@@ -147,6 +154,22 @@ class _Generator:
             busy = self.swarm and len(self.made) >= 2 and self.dice.chance(0.6)
             (self.dice.pick(self.swarm) if busy else self.write)()
 
+    def collide(self) -> None:
+        """Writes what is likeliest to be confused, so that no pair of look-alikes is left to chance."""
+        dice, home = self.dice, self.dice.pick([PLAIN_SCOPE, *self.scopes])
+        for text in self.alike if dice.chance(0.7) else ():
+            self.write(text, home)
+        for scope in self.scopes if dice.chance(0.5) else ():
+            self.write(self.plain[2], scope)
+        # A scope and a name, or a text, that are joined into one give the same with the boundary moved.
+        for short, long in ((a, b) for a in self.scopes for b in self.scopes if b.startswith(a) and a != b):
+            rest = long.removeprefix(short)
+            moved = rest if rest[0].isalnum() else rest[1:] + rest[0]
+            for scope, start in ((long, ""), (short, moved)):
+                self.write(start + self.plain[3], scope)
+                if self.can(Capability.CHOSEN_KEYS):
+                    self.add_write(dice.pick(self.plain), scope, key=start + pools.KEYS[0])
+
     def tour(self) -> None:
         """Makes each kind of change once."""
         for move in self.dice.some(list(dict.fromkeys(self.moves())), 99):
@@ -154,13 +177,14 @@ class _Generator:
             move()
 
     def interrupted(self, *, kill: bool) -> None:
-        self.mix(8)
+        self.collide()
+        self.mix(4)
         self.tour()
         self.stop(kill=kill)
         self.audit()
         self.swarm = self.moves()
         self.mix(6)
-        if self.dice.chance(0.5):  # what the first start rebuilt is now what gets saved
+        if self.dice.chance(0.3):  # what the first start rebuilt is now what gets saved
             self.stop(kill=self.dice.chance(0.3))
 
     def stop(self, *, kill: bool) -> None:
@@ -188,6 +212,7 @@ class _Generator:
 
     def churn(self) -> None:
         """Changes the same few things many times over."""
+        self.collide()
         self.mix(3)
         target = self.target()
         for _ in range(self.dice.pick((4, 6, 12))):
@@ -210,7 +235,8 @@ class _Generator:
         self.audit()
         self.add(s.Wait(seconds=_SHORT_LIFE + 1.1))
         self.audit()
-        return self.mix(3)
+        self.tour()
+        return self.add(s.Restart())
 
     def move_house(self) -> None:
         self.mix(6)
@@ -222,7 +248,7 @@ class _Generator:
             self.audit()
         self.mix(5)
 
-    def bulk(self, count: int, *, crowd: bool, restart: bool) -> None:
+    def bulk(self, count: int, *, crowd: bool) -> None:
         """Does everything among many memories, of which some come before the rest and some after."""
         dice = self.dice
         home, beside = dice.some(self.scopes, 2) if len(self.scopes) > 1 else self.scopes * 2
@@ -245,8 +271,8 @@ class _Generator:
             move()
         self.add(s.Update(memory=group.name, only=[dice.pick((0, -1))], text=self.plain[0]), s.Maintain(scope=home))
         self.add(s.Delete(memory=group.name, only=[1, -2]))
-        if restart:
-            self.add(s.Restart())
+        if count > 100 and not crowd:  # what is read back in batches may stop at the first
+            self.add(s.Backup(), s.Restore(fresh=True), s.Count(), s.Restart())
         self.audit()
         if self.can(Capability.DELETE_SCOPE) and (count > 100 or dice.chance(0.5)):
             self.add(s.DeleteScope(scope=home), s.Count())
@@ -305,6 +331,17 @@ class _Generator:
         possible = [each for each in threads if each[0].needs <= self.profile.capabilities]
         self.add(s.Burst(threads=self.dice.some(possible, 99)))
 
+    def bursts_then_restart(self) -> None:
+        """A race may harm only what is on the disk."""
+        for _ in range(ROUNDS):
+            old, new = self.group(2, PLAIN_SCOPE), s.Write(name=self.name(), scope=PLAIN_SCOPE, count=4, threads=4)
+            self.made.append(_Made(new.name, PLAIN_SCOPE, [], 4))
+            if self.can(Capability.DELETE) and self.dice.chance(0.5):
+                self.add(s.Burst(threads=[[new], *([s.Delete(memory=old.name, only=[n])] for n in range(2))]))
+            else:
+                self.add(new)
+        self.add(s.Restart())
+
     @property
     def atomic_updates(self) -> bool:
         return not self.profile.allowances.stepwise_update
@@ -352,6 +389,9 @@ class _Generator:
     def write_with_metadata(self) -> None:
         made = self.add_write(*self.text_and_scope(), metadata=self.dice.pick(pools.METADATA))
         self.follow_up(made)
+
+    def write_to_last(self) -> None:
+        self.follow_up(self.add_write(*self.text_and_scope(), expires_in=self.dice.pick((600, 3600))))
 
     def put(self) -> None:
         text, scope = self.text_and_scope()
@@ -450,11 +490,12 @@ class _Generator:
     def audit(self) -> None:
         """Reads everything, in every way."""
         reads: list[s.Step] = [s.Count(), s.Export(scopes=self.scopes)]
+        with_metadata = any(made.metadata for made in self.made)
         for made in self.made:
             places = [place for place in _ROUND_PLACES if place < made.count - 1] if made.count > 70 else None
             only = [*places, -1] if places else None
             reads.append(s.Get(memory=made.name, only=only if made.count > 300 else None))
-            reads += [s.GetMetadata(memory=made.name)] if made.metadata else []
+            reads += [s.GetMetadata(memory=made.name)] if made.count == 1 and with_metadata else []
             reads += [s.Find(memory=made.name, only=only)] if made.count > 1 else []
         pairs = dict.fromkeys((text, made.scope) for made in self.made for text in made.texts)
         # Each scope is also asked for a text that another holds.

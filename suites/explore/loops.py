@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from textwrap import indent
 
-_FEWEST = 4
+_FEWEST = 3
 
 
 class _Blanked(ast.NodeTransformer):

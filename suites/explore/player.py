@@ -87,16 +87,18 @@ class Player:
             self.violation = violation.with_traceback(None)
         return self
 
-    def others_like(self, violation: Violation) -> list[Fact]:
-        """What the last step got right, and might as well have got wrong in this way."""
-        facts = [fact for fact in self.checker.right if fact.shown == violation.missing and fact.entry]
+    def others_like(self, violation: Violation) -> list[tuple[Fact, bool]]:
+        """The last step's other answers that could be wrong in this way, and whether each was."""
+        wrong = [each.facts[0] for each in self.checker.wrong[1:] if each.check == violation.check and each.facts]
+        right = [fact for fact in self.checker.right if fact.shown == violation.missing]
         # A hit counts only where it was asked for by its text, since the other hits may change.
         searches = self.instance.profile.searches
-        return [
+        right = [
             each
-            for each in facts
+            for each in right
             if each.operations[0].method not in searches or each.operations[0].arguments[0] == each.text
         ]
+        return [*((each, True) for each in wrong), *((each, False) for each in right)]
 
     def _turn(self, step: s.Step, *, pretend: bool) -> None:
         trace, settle = self.instance.trace, self.instance.profile.settle_seconds
@@ -186,9 +188,6 @@ class Player:
         match step:
             case s.Burst():
                 self._together([partial(self._in_turn, thread) for thread in step.threads])
-            case s.Write(threads=threads) if threads > 1:
-                actions = list(self._actions(step))
-                self._together([partial(self._each, actions[start::threads]) for start in range(threads)])
             case s.Kill():
                 if step.during and instance.sandbox.has_server:
                     self._together([partial(self._in_turn, [step.during]), partial(self._kill, step.after_ms)])
@@ -206,7 +205,11 @@ class Player:
 
     def _together(self, actions: Sequence[Action]) -> None:
         # Racing calls name the same key, also where the first to end gives the memory another.
-        self._frozen = {id(slot): slot.keys[-1] for slots in self.slots.values() for slot in slots if slot.keys}
+        self._frozen = {id(slot): slot.keys[-1] for slots in [*self.slots.values()] for slot in slots if slot.keys}
+        self._at_once(actions)
+        self._frozen = {}
+
+    def _at_once(self, actions: Sequence[Action]) -> None:
         start = threading.Barrier(len(actions))
 
         def released(action: Action) -> None:
@@ -215,11 +218,14 @@ class Player:
 
         with ThreadPoolExecutor(len(actions)) as pool:
             list(pool.map(released, actions))
-        self._frozen = {}
 
     def _in_turn(self, steps: Sequence[s.Step]) -> None:
         for step in steps:
-            self._each(list(self._actions(step)))
+            actions = list(self._actions(step))
+            if isinstance(step, s.Write) and step.threads > 1:
+                self._at_once([partial(self._each, actions[start :: step.threads]) for start in range(step.threads)])
+            else:
+                self._each(actions)
 
     def _each(self, actions: Sequence[Action]) -> None:
         operations = self.instance.trace.operations

@@ -117,8 +117,7 @@ class _Writer:
     player: Player
     spawn: Wire
     child: bool  # a library runs in a process of its own
-    _numbers: dict[int, int] = field(default_factory=dict)  # of the operations that the script refers to, by their id
-    _watched: set[int] = field(default_factory=set)  # those whose replies it tests
+    _watched: set[int] = field(default_factory=set)  # the ids of the operations whose replies it tests
     _awaited: set[int] = field(default_factory=set)  # those that have to have succeeded
     _variables: dict[str, str] = field(default_factory=dict)  # where it has each key, or file, that the system gave
 
@@ -128,9 +127,10 @@ class _Writer:
         self._written = {wire.sent for each in operations for wire in each.wire if wire.kind == "write"}
         self._raced = {id(each) for turn in self.player.turns if s.races([turn.step]) for each in turn.operations}
         self._unsettled = False
+        self._numbers = {id(each): number for number, each in enumerate(operations, 1)}
 
     def number(self, operation: Operation) -> int:
-        return self._numbers.setdefault(id(operation), len(self._numbers) + 1)
+        return self._numbers[id(operation)]
 
     # The test
 
@@ -142,7 +142,8 @@ class _Writer:
                 raise Unscriptable("the count isn't in the system's reply")
             if self._raced and violation.missing:  # it is right for fewer, if fewer writes were acknowledged
                 self._awaited |= {id(each.write) for each in self.player.checker.oracle.entries if each.live}
-            needed = f" and len(done) == {len(self._awaited & self._raced)}" if self._awaited & self._raced else ""
+            awaited = sorted(self._awaited & self._raced, key=self._numbers.__getitem__)
+            needed = f" and done >= {{{', '.join(str(self._numbers[each]) for each in awaited)}}}" if awaited else ""
             lines = [
                 f"count = {expression}",
                 f"wrong = not {least} <= count <= {most}{needed}",
@@ -150,11 +151,11 @@ class _Writer:
             ]
         else:
             conditions = [self._condition(fact, was_so=True) for fact in violation.facts]
-            lines = ["faults = []", f"faults.append({' and '.join(conditions)})"]
+            lines = [f"faults = [{' and '.join(conditions)}]"]
             # Which memory a race harms changes from round to round, so those that were right this time count too.
             if racing and len(violation.facts) == 1:
                 others = self.player.others_like(violation)
-                lines += as_loops([f"faults.append({self._condition(fact, was_so=False)})" for fact in others])
+                lines += as_loops([f"faults.append({self._condition(fact, was_so=wrong)})" for fact, wrong in others])
             lines.append("wrong = any(faults)")
             if len(violation.facts) == 1:
                 lines.append(f'print("The reply is", str({self._seen(violation.facts[0].operations)})[:1000])')
@@ -174,8 +175,10 @@ class _Writer:
             return f"bool({seen})"
         if fact.shown and was_so and not times and fact.operations[0].status == "ok":
             raise Unscriptable("the text at fault isn't in the system's reply as it was written")
-        compare = (">=" if fact.shown else "<=") if was_so else ("<" if fact.shown else ">")
-        condition = f"mentions({fact.text!r}, {seen}) {compare} {max(times, 1) if fact.shown else times}"
+        if fact.shown == was_so:
+            condition = f"mentions({fact.text!r}, {seen}) >= {max(times, 1) if was_so else times + 1}"
+        else:
+            condition = f"mentions({fact.text!r}, {seen}) < {times + 1 if was_so else times}"
         causes = [fact.entry.write, fact.entry.retired_by] if fact.entry else []
         for cause in (each for each in causes if each and id(each) in self._raced and each.status == "ok"):
             self._awaited.add(id(cause))
@@ -237,13 +240,16 @@ class _Writer:
                 threads.setdefault(operation.thread, []).append(operation)
         names = [f"thread_{number}_{place}" for place in range(1, len(threads) + 1)]
         for name, operations in zip(names, threads.values(), strict=True):
-            lines += [f"def {name}():", indent("\n".join(self._in_turn(operations)), "    "), ""]
+            # One that fails doesn't end its thread.
+            blocks = ("\n".join(self._blocks(each, killed=False)) or "pass" for each in operations)
+            body = as_loops([f"with suppress(Exception):\n{indent(block, '    ')}" for block in blocks])
+            lines += [f"def {name}():", indent("\n".join(body), "    "), ""]
         names += [f"lambda: kill({step.after_ms:g})"] if isinstance(step, s.Kill) else []
         rest = [each for each in turn.operations if each.method == "restart"]
         return [*lines, f"together({', '.join(names)})", *self._in_turn(rest, killed=True)]
 
     def _in_turn(self, operations: Sequence[Operation], *, killed: bool = False) -> list[str]:
-        return as_loops([block for each in operations for block in self._blocks(each, killed=killed)]) or ["pass"]
+        return as_loops([block for each in operations for block in self._blocks(each, killed=killed)])
 
     def _blocks(self, operation: Operation, *, killed: bool) -> Iterator[str]:
         """Yields the lines for each call of an operation."""
@@ -285,7 +291,7 @@ class _Writer:
                 yield f"{self._variables[wire.reply]} = {expression}"
             if wire.kind in ("read", "command") and seen:
                 expression = f"parsed({expression})"
-            if operation.status != "ok" or (seen and self._raced):
+            if (operation.status != "ok" and id(operation) not in self._raced) or (seen and self._raced):
                 expression = f"attempt(lambda: {expression})"
             if len(after) == 1 and not seen:
                 lines = [f"{after[0][0]} = {after[0][1].replace('REPLY', expression)}"]
@@ -297,7 +303,7 @@ class _Writer:
                 lines += [f"{seen}.append(reply)"] if seen else []
             else:
                 lines = [f"{seen}.append({expression})" if seen and wire.kind != "write" else expression]
-            last = wire is operation.wire[-1] and id(operation) in self._awaited & self._raced
+            last = wire is operation.wire[-1] and id(operation) in self._raced and bool(self._awaited)
             yield "\n".join([*lines, *([f"done.add({self.number(operation)})"] if last else [])])
 
     def _expression(self, wire: Wire, arguments: Sequence[object]) -> str:

@@ -100,7 +100,7 @@ class Shrinking:
                 return place < len(self.steps) and self._try([*self.steps[:place], *steps, *self.steps[place + 1 :]])
 
             if not sizes_only:
-                while place < len(self.steps) and any(instead(*each) for each in _simpler(self.steps[place])):
+                while place < len(self.steps) and any(map(self._try, _simpler_at(self.steps, place))):
                     pass
             for name in ("count", "threads", "size", "only", "items", "scopes"):
                 if place < len(self.steps):
@@ -120,6 +120,9 @@ class Shrinking:
         scopes, texts = s.scopes_of(self.steps), _texts(self.steps)
         if any(step.expect or isinstance(step, s.Call) for step in self.steps):
             return  # what it expects rests on its wording
+        for text in texts[1:]:
+            self._try(_renamed(self.steps, "text", {text: texts[0]}))
+        texts = _texts(self.steps)
         for kind, used, plain in (("scope", scopes, ascii_lowercase), ("text", texts, PLAIN_TEXTS)):
             if not self._try(_renamed(self.steps, kind, dict(zip(used, plain, strict=False)))):
                 for each in used:
@@ -160,6 +163,17 @@ def _least(enough: int, fails: Callable[[int], bool]) -> None:
         trial = (too_few + enough) // 2
 
 
+def _simpler_at(steps: Steps, place: int) -> Iterator[Steps]:
+    before, step, after = steps[:place], steps[place], steps[place + 1 :]
+    yield from ([*before, *each, *after] for each in _simpler(step))
+    made = [each for each in before if isinstance(each, s.Write | s.Load)]
+    if isinstance(step, s.DeleteScope):
+        yield [*before, *(s.Delete(memory=each.name) for each in made if each.scope == step.scope), *after]
+    if isinstance(step, s.Update):  # the text may be all that matters
+        first = [each for each in made if each.name == step.memory and not each.count]
+        yield [*(each.but(text=step.text) if each in first else each for each in before), *after]
+
+
 def _simpler(step: s.Step) -> Iterator[Steps]:
     """Yields steps that may take this one's place."""
     match step:
@@ -169,8 +183,10 @@ def _simpler(step: s.Step) -> Iterator[Steps]:
         case s.Burst():
             yield step.parts
             for place, thread in enumerate(step.threads):
-                for rest in [thread[:1], thread[1:]] if len(thread) > 1 else []:
-                    yield [step.but(threads=[*step.threads[:place], rest, *step.threads[place + 1 :]])]
+                options = [thread[:1], thread[1:]] if len(thread) > 1 else _simpler(thread[0])
+                yield from (
+                    [step.but(threads=[*step.threads[:place], each, *step.threads[place + 1 :]])] for each in options
+                )
         case s.Load(items=[item]) if item == s.Loaded(text=item.text, scope=item.scope) and (item.scope or step.scope):
             yield [s.Load(name=step.name, scope=item.scope or step.scope, text=item.text)]
         case s.Load(items=None):
@@ -228,8 +244,16 @@ def _renamed(value: Any, kind: str, new: Mapping[str, str], field: str = "") -> 
     return value
 
 
-def is_plain(steps: Steps) -> tuple[bool, bool]:
-    """Whether the scopes, and the texts, turned out not to matter."""
-    return all(len(scope) == 1 and scope.isalpha() for scope in s.scopes_of(steps)), set(_texts(steps)) <= set(
-        PLAIN_TEXTS
+def traits(steps: Steps) -> list[str]:
+    """What it takes to fail, as far as shrinking has shown."""
+    kinds = {step.kind for step in steps if not step.reads} - {"write", "load"}
+    needed = {
+        "odd scope": not all(len(scope) == 1 and scope.isalpha() for scope in s.scopes_of(steps)),
+        "odd text": not set(_texts(steps)) <= set(PLAIN_TEXTS),
+        "many": any((getattr(step, "count", None) or 0) > 5 for step in steps if not step.reads),
+    }
+    return (
+        ["burst"]
+        if "burst" in kinds and not kinds & {"restart", "kill"}
+        else sorted(kinds | {name for name, so in needed.items() if so})
     )

@@ -32,7 +32,7 @@ def describe(step: s.Step, named: set[str]) -> str:
         case s.GetMetadata():
             return f"get the metadata of {_target(step)}"
         case s.Find():
-            return f"search for {_target(step)}, each by its own text"
+            return f"search for {_target(step)} by its own text"
         case s.Search():
             how = "".join([f", k={step.k}" if step.k != 10 else "", f", by {step.via}" if step.via != "recall" else ""])
             return f"search {quoted(step.scope)} for {quoted(step.text)}{how}"

@@ -6,7 +6,8 @@ from itertools import islice
 
 from omh_lib.api import Capability, Instance, RunError
 from omh_suites.explore import steps as s
-from omh_suites.explore.findings import ROUNDS, Failure, investigate
+from omh_suites.explore.findings import Failure, investigate
+from omh_suites.explore.generator import ROUNDS
 from omh_suites.explore.player import Player, reset
 
 from .blame import blames
