@@ -28,7 +28,7 @@ from omh_lib.common.excerpts import clip
 from omh_lib.common.text import code, plural
 
 from . import steps as s
-from .findings import Failure, grouped, investigate, rounds_of
+from .findings import Cause, Failure, grouped, investigate, rounds_of
 from .generator import THEMES, generate, theme
 from .player import Player, reset
 
@@ -91,6 +91,7 @@ class Generated(Case[Seen | None]):
     number: int
     shrink_seconds: float
     failures: defaultdict[object, Iterator[int]]  # counters of this process's failures, by how they look
+    causes: list[Cause]  # those that this process has confirmed
 
     def drive(self, instance: Instance) -> Seen | None:
         if instance.can(Capability.ENRICHMENT):
@@ -125,8 +126,10 @@ class Generated(Case[Seen | None]):
         racing = s.races([turn.step for turn in player.turns])
         look = ("race", player.violation.missing) if racing else player.violation.check
         count = next(self.failures[look])
-        seen.failure = failure = investigate(instance, player, self.shrink_seconds / count**2, again=count > 1)
-        if failure.check == "kept:answers" and not failure.shown[0]:
+        seen.failure = failure = investigate(instance, player, self.shrink_seconds / count**2, known=[*self.causes])
+        if failure.shown and failure.shown[0]:
+            self.causes.append(failure.cause)
+        if failure.check == "kept:answers" and failure.shown == (0, 1):
             raise RunError(next(op.error for op in player.turns[-1].operations if op.error))
         failure.leave_as_evidence(instance)
         seen.fields |= failure.fields(
@@ -188,7 +191,12 @@ class Explore(Suite):
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:
         seed, failures = self.options.seed, defaultdict[object, Iterator[int]](lambda: itertools.count(1))
-        shared: dict[str, Any] = {"seed": seed, "shrink_seconds": self.options.shrink_seconds, "failures": failures}
+        shared: dict[str, Any] = {
+            "seed": seed,
+            "shrink_seconds": self.options.shrink_seconds,
+            "failures": failures,
+            "causes": [],
+        }
         return [
             Generated(id=f"{seed}:{number}", category=theme(seed, number), number=number, **shared)
             for number in range(self.options.limit)

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from omh_lib.api import Capability, Finding, Instance, Record, RunError
@@ -15,7 +15,7 @@ from . import script
 from . import steps as s
 from .generator import ROUNDS
 from .player import Player, reset
-from .shrinking import Shrinking, Steps, traits
+from .shrinking import ODDITIES, Shrinking, Steps, traits
 from .story import describe, outcome
 
 _SYMPTOMS = {
@@ -62,12 +62,25 @@ _ONE_SIGHT = (
 )
 
 
+@dataclass(frozen=True)
+class Cause:
+    sight: str  # the kind of wrong answer
+    traits: Sequence[str]  # what it takes to get there
+    minimal: bool
+
+    def explains(self, other: "Cause") -> bool:
+        """Whether another failure looks like this one again. Until one is fully shrunk, its oddities may not matter."""
+        needed = {each for each in self.traits if self.minimal or each not in ODDITIES}
+        takes_more = other.minimal and other.traits and not self.traits
+        return self.sight == other.sight and needed <= set(other.traits) and not takes_more
+
+
 @dataclass
 class Failure:
     """A sequence that failed, as far as it was played."""
 
     player: Player
-    shown: tuple[int, int] = (1, 1)  # in how many rounds, of how many
+    shown: tuple[int, int] | None = None  # on a new instance, in how many rounds of how many
     minimal: bool | None = None  # None if no shrinking was tried
     script: str | None = None
     why_no_script: str = ""
@@ -80,6 +93,11 @@ class Failure:
     def check(self) -> str:
         assert self.player.violation
         return self.player.violation.check
+
+    @property
+    def cause(self) -> Cause:
+        direction = "lost" if self.player.violation and self.player.violation.missing else "left"
+        return Cause(direction if self.check in _ONE_SIGHT else self.check, traits(self.steps), bool(self.minimal))
 
     @property
     def title(self) -> str:
@@ -95,7 +113,7 @@ class Failure:
 
     @property
     def note(self) -> str:
-        shown, rounds = self.shown
+        shown, rounds = self.shown or (1, 1)
         remarks = [
             f"It showed in {shown} of {rounds} rounds." if rounds > 1 and shown else "",
             "" if shown else "It didn't show again on a new instance.",
@@ -120,21 +138,14 @@ class Failure:
     @property
     def rounds(self) -> int:
         """Enough to show it in 19 replays of 20, should it be half as common as it seemed."""
-        share = max(self.shown[0], 0.5) / self.shown[1] / 2
+        shown, rounds = self.shown or (1, 3)
+        share = max(shown, 0.5) / rounds / 2
         return min(max(math.ceil(math.log(0.05, 1 - share)), ROUNDS), s.MOST_ROUNDS) if s.races(self.steps) else 1
 
     def fields(self, found: str) -> dict[str, Any]:
         """For the record. A cluster's workers write no files, so it carries their contents."""
-        violation = self.player.violation
-        direction = "lost" if violation and violation.missing else "left"
-        about = {
-            "title": self.title,
-            "story": self.story,
-            "note": self.note,
-            "minimal": self.minimal,
-            "sight": direction if self.check in _ONE_SIGHT else self.check,
-            "traits": traits(self.steps),
-        }
+        about = {"title": self.title, "story": self.story, "note": self.note, "cause": asdict(self.cause)}
+        about["confirmed"] = bool(self.shown and self.shown[0])
         return {"finding": about, "sequence": self.file(found).data(), "script": self.script}
 
 
@@ -144,25 +155,21 @@ def rounds_of(steps: Sequence[s.Step]) -> int:
 
 
 def investigate(
-    instance: Instance, failed: Player, seconds: float, *, pinned: bool = False, again: bool = False
+    instance: Instance, failed: Player, seconds: float, *, pinned: bool = False, known: Sequence[Cause] = ()
 ) -> Failure:
-    """Shrinks for about so many seconds, and confirms the result. It leaves the instance empty.
-
-    For a race that has been seen `again`, it doesn't measure how often it shows.
-    """
-    original = Failure(failed, shown=(0, 1))
+    """Shrinks for about so many seconds, and confirms the result on a new instance, unless its cause is `known`."""
+    original = Failure(failed)
     try:
         # An emptied store may keep traces of earlier trials. If the result rests on those, each gets a new store.
         for afresh in (False, True):
-            shrinking = _shrinking(instance, original, seconds, afresh=afresh, pinned=pinned)
-            if failure := _confirmed(instance, shrinking.run(), original.check, again):
-                failure.minimal = shrinking.finished
-                return failure
-            if shrinking.steps == original.steps or not (
-                whole := _confirmed(instance, original.steps, original.check, again)
-            ):
-                break
-            original = whole
+            small = _shrunk(instance, original, seconds, afresh=afresh, pinned=pinned)
+            if any(each.explains(small.cause) for each in known):
+                return small
+            if confirmed := _confirmed(instance, small):
+                return replace(confirmed, minimal=small.minimal)
+            if small.steps == original.steps or not (confirmed := _confirmed(instance, original)):
+                return replace(original, shown=(0, 1))
+            original = confirmed
             if s.races(original.steps):
                 break
         return original
@@ -170,48 +177,36 @@ def investigate(
         reset(instance)
 
 
-def _same(check: str, player: Player) -> bool:
-    return player.violation is not None and player.violation.check == check
-
-
-def _shrinking(instance: Instance, failure: Failure, seconds: float, *, afresh: bool, pinned: bool) -> Shrinking:
-    deadline, violation = time.monotonic() + seconds, failure.player.violation
+def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: bool, pinned: bool) -> Failure:
+    deadline, smallest = time.monotonic() + seconds, failure.player
 
     def fails(steps: Steps) -> Steps | None:
+        nonlocal smallest
         # A race has to show twice, or it would be shrunk until it hardly ever does.
-        rounds, failures = rounds_of(steps), []
+        rounds, shown = rounds_of(steps), 0
         for played in range(1, rounds + 1):
             instance.start_afresh() if afresh else reset(instance)
             with suppress(RunError):
-                if _same(failure.check, player := Player(instance).play(steps)):
-                    failures.append([turn.step for turn in player.turns])
-            if len(failures) == min(rounds, 2):
-                return failures[0]
-            if time.monotonic() > deadline or instance.cancelled.is_set() or (played >= 5 and not failures):
+                player = Player(instance).play(steps)
+                shown += 1 if player.violation and player.violation.check == failure.check else 0
+            if shown == min(rounds, 2):
+                smallest = player
+                return [turn.step for turn in player.turns]
+            if time.monotonic() > deadline or instance.cancelled.is_set() or (played >= 5 and not shown):
                 break
         return None
 
-    assert violation
-    entry = violation.entry
-    culprits = [
-        name
-        for name, slots in failure.player.slots.items()
-        if entry
-        and any(
-            entry.key in slot.keys or (slot.text, slot.scope) == (entry.item.text, entry.item.scope) for slot in slots
-        )
-    ]
-    return Shrinking(failure.steps, fails, deadline, culprits, pinned)
+    shrinking = Shrinking(failure.steps, fails, deadline, failure.player.culprits(), pinned)
+    shrinking.run()
+    return Failure(smallest, minimal=shrinking.finished)
 
 
-def _confirmed(instance: Instance, steps: Steps, check: str, once: bool) -> Failure | None:
+def _confirmed(instance: Instance, failure: Failure) -> Failure | None:
     with instance.another() as fresh:
-        return repeat(fresh, steps, ROUNDS if s.races(steps) else 1, check, once=once)[0]
+        return repeat(fresh, failure.steps, ROUNDS if s.races(failure.steps) else 1, failure.check)[0]
 
 
-def repeat(
-    fresh: Instance, steps: Steps, rounds: int, check: str | None = None, *, once: bool = False
-) -> tuple[Failure | None, set[str]]:
+def repeat(fresh: Instance, steps: Steps, rounds: int, check: str | None = None) -> tuple[Failure | None, set[str]]:
     """Starts an instance, plays the rounds, and makes the script of the first that fails. Also gives what held.
 
     With a `check`, only that failure counts, and an error is just a round that didn't show it.
@@ -223,9 +218,6 @@ def repeat(
         fresh.start()
         start = trace.operations[-1]
         for number in range(rounds):
-            if failure and once:
-                rounds = number
-                break
             if number:
                 reset(fresh)
             with suppress(*[RunError] if check else []):
@@ -250,21 +242,20 @@ def repeat(
 
 def grouped(records: Sequence[Record]) -> tuple[list[Finding], dict[str, str]]:
     """One finding for each cause, told by its shortest case, and their files by name."""
-    failed = [each for each in records if "finding" in each.fields]
-    failed.sort(
-        key=lambda each: (
-            not each.fields["finding"]["minimal"],
-            len(each.fields["finding"]["story"]),
-            len(json.dumps(each.fields["sequence"])),
-            each.case_id,
-        )
-    )
+
+    def cause(record: Record) -> Cause:
+        return Cause(**record.fields["finding"]["cause"])
+
+    def clearest(record: Record) -> tuple[object, ...]:
+        size = len(cause(record).traits), len(json.dumps(record.fields["sequence"]["steps"]))
+        return not record.fields["finding"]["confirmed"], not cause(record).minimal, *size, record.case_id
+
     groups: list[list[Record]] = []
-    for record in failed:
-        home = next(
-            (group for group in groups if _explains(group[0].fields["finding"], record.fields["finding"])), None
-        )
-        home.append(record) if home else groups.append([record])
+    for record in sorted((each for each in records if "finding" in each.fields), key=clearest):
+        if home := next((group for group in groups if cause(group[0]).explains(cause(record))), None):
+            home.append(record)
+        else:
+            groups.append([record])
     findings, files = [], {}
     for number, group in enumerate(groups, 1):
         fields, name = group[0].fields, f"finding-{number}"
@@ -281,9 +272,3 @@ def grouped(records: Sequence[Record]) -> tuple[list[Finding], dict[str, str]]:
             )
         )
     return findings, files
-
-
-def _explains(known: dict[str, Any], other: dict[str, Any]) -> bool:
-    """Whether two failures look like one cause: the same kind of wrong answer, from all that the first one takes."""
-    needs_more = other["minimal"] and other["traits"] and not known["traits"]
-    return known["sight"] == other["sight"] and set(known["traits"]) <= set(other["traits"]) and not needs_more

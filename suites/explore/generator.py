@@ -89,7 +89,7 @@ class _Generator:
         self.k = dice.pick((5, 10, 10, 20))
         # A read can flush or repair, so some sequences make few of them.
         self.watchfulness = dice.pick((0.15, 0.6, 0.9))
-        self.backed_up = False
+        self.backed_up, self.pages = False, dice.chance(0.4) and self.can(Capability.PAGING)
         self.swarm = [move for move in self.moves() if dice.chance(0.6)]
 
     def can(self, capability: Capability) -> bool:
@@ -263,7 +263,8 @@ class _Generator:
         self.mix(3)
         group = self.group(count, home, like=query if crowd else None, bulk=count > 130 or dice.chance(0.5))
         self.add(*watched, s.Search(text=query, scope=home, k=count + 5))
-        self.add(s.Pages(text=query, scope=home, size=max(count // 5, 1), count=6))
+        if self.pages or count < 30:
+            self.add(s.Pages(text=query, scope=home, size=max(count // 5, 1), count=6))
         self.write(self.plain[2], home)
         self.audit()
         kept = [move for move in self.moves() if move != self.delete_scope]
@@ -473,7 +474,7 @@ class _Generator:
         reads.append(self.search(texts[-1], dice.pick(self.scopes)))
         by_key: list[s.Step] = [s.Get(memory=made.name), *([s.GetMetadata(memory=made.name)] if made.metadata else [])]
         pages = s.Pages(text=texts[-1], scope=made.scope, size=dice.pick((1, 2)), count=4)
-        rare: list[s.Step] = [s.Count(), s.Count(), s.Export(scopes=[made.scope]), pages]
+        rare: list[s.Step] = [s.Count(), s.Count(), s.Count(), pages if self.pages else s.Export(scopes=[made.scope])]
         reads = [each for each in (*reads, *by_key, dice.pick(rare)) if dice.chance(self.watchfulness)]
         before = [each for each in reads if dice.chance(0.4) and not (new and each in by_key)]
         self.add(*before, change, *reads)

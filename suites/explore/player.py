@@ -87,6 +87,17 @@ class Player:
             self.violation = violation.with_traceback(None)
         return self
 
+    def culprits(self) -> list[str]:
+        """The names of the memories that the wrong answer was about."""
+        if not (entry := self.violation and self.violation.entry):
+            return []
+        about = entry.item.text, entry.item.scope
+        return [
+            name
+            for name, slots in self.slots.items()
+            if any(entry.key in each.keys or (each.text, each.scope) == about for each in slots)
+        ]
+
     def others_like(self, violation: Violation) -> list[tuple[Fact, bool]]:
         """The last step's other answers that could be wrong in this way, and whether each was."""
         wrong = [each.facts[0] for each in self.checker.wrong[1:] if each.check == violation.check and each.facts]

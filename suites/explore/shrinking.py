@@ -1,5 +1,6 @@
 """Cuts a failing sequence down in its steps, sizes, scopes and texts, for as long as it fails in the same way."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ PLAIN_TEXTS = (
 _LADDER = (1, 2, 3, 6, 11, 21, 33, 51, 65, 101, 129, 201, 257, 501, 1001)
 _SLOW_FIRST = ("kill", "restart", "restore", "backup", "wait", "maintain", "burst", "export")
 _LONG = 80
+_FEW = 3
+ODDITIES = ("odd scope", "odd text", "many")
 
 Steps = list[s.Step]
 
@@ -76,17 +79,26 @@ class Shrinking:
         def general(step: s.Step) -> bool:
             return not (step.reads or step.uses or s.name_of(step))
 
-        for keep in (
-            lambda step: about(step) and not step.reads,
-            lambda step: (about(step) and not step.reads) or general(step),
-            lambda step: about(step) or general(step),
-            lambda step: not step.reads,
-        ):
-            if self._try([*filter(keep, earlier), last]):
-                break
+        def nearby(step: s.Step) -> bool:
+            return not step.reads and s.scopes_of([step]) == s.scopes_of([last])
+
+        guesses = [
+            [*filter(keep, earlier), last]
+            for keep in (
+                lambda step: about(step) and not step.reads,
+                lambda step: (about(step) and not step.reads) or general(step),
+                lambda step: about(step) or general(step),
+                nearby,
+                lambda step: not step.reads,
+                lambda step: True,
+            )
+        ]
+        any(map(self._try, [*map(_with_few, guesses), *guesses]))
         for kind in _SLOW_FIRST:
             self._try([step for step in self.steps[:-1] if step.kind != kind] + self.steps[-1:])
-        self._simpler_steps(sizes_only=True) if len(self.steps) <= 6 else None
+        if len(self.steps) <= 6:
+            self._simpler_steps(sizes_only=True)
+            self._try(_all_plain(self.steps))
 
     def _fewer_steps(self) -> None:
         *earlier, last = self.steps
@@ -117,18 +129,15 @@ class Shrinking:
     def _plainer(self) -> None:
         for scope in s.scopes_of(self.steps):  # one fewer
             self._try(_renamed(self.steps, "scope", {scope: s.scopes_of(self.steps)[0]}))
-        scopes, texts = s.scopes_of(self.steps), _texts(self.steps)
-        if any(step.expect or isinstance(step, s.Call) for step in self.steps):
-            return  # what it expects rests on its wording
-        for text in texts[1:]:
-            self._try(_renamed(self.steps, "text", {text: texts[0]}))
-        texts = _texts(self.steps)
-        for kind, used, plain in (("scope", scopes, ascii_lowercase), ("text", texts, PLAIN_TEXTS)):
-            if not self._try(_renamed(self.steps, kind, dict(zip(used, plain, strict=False)))):
-                for each in used:
-                    taken = s.scopes_of(self.steps) if kind == "scope" else _texts(self.steps)
-                    if each not in tuple(plain) and (free := [other for other in plain if other not in taken]):
-                        self._try(_renamed(self.steps, kind, {each: free[0]}))
+        if not _is_free(self.steps):
+            return
+        self._try(_all_plain(self.steps))
+        for text in _texts(self.steps)[1:]:
+            self._try(_renamed(self.steps, "text", {text: _texts(self.steps)[0]}))
+        for kind, (used, plain) in _PLAIN.items():
+            for each in used(self.steps):
+                if each not in plain and (free := [other for other in plain if other not in used(self.steps)]):
+                    self._try(_renamed(self.steps, kind, {each: free[0]}))
         # Long texts lose the same start, since they tend to collide by what they share.
         if long := [text for text in _texts(self.steps) if len(text) > _LONG]:
             steps, length = self.steps, min(map(len, long))
@@ -140,13 +149,9 @@ class Shrinking:
 
     def _short_names(self) -> None:
         names = [name for step in s.flat(self.steps) if (name := s.name_of(step))]
-        self.deadline, self.pinned = max(self.deadline, time.monotonic() + 1), False
-        renamed = _renamed(self.steps, "name", {name: f"m{number}" for number, name in enumerate(names, 1)})
-        # Made-up texts depend on their name, so only those need another trial.
-        if not any(getattr(step, "count", None) for step in s.flat(self.steps)):
-            self.steps = renamed
-        elif self.finished and not s.races(self.steps):
-            self._try(renamed)
+        if self.finished:  # made-up texts follow their name, so this needs a trial too
+            self.deadline, self.pinned = math.inf, False
+            self._try(_renamed(self.steps, "name", {name: f"m{number}" for number, name in enumerate(names, 1)}))
 
 
 def _least(enough: int, fails: Callable[[int], bool]) -> None:
@@ -230,9 +235,46 @@ def _texts(steps: Steps) -> list[str]:
     return list(dict.fromkeys(text for each in holders if (text := getattr(each, "text", None))))
 
 
+def _keys(steps: Steps) -> list[str]:
+    return list(dict.fromkeys(step.key for step in s.flat(steps) if isinstance(step, s.Write) and step.key))
+
+
+_PLAIN: dict[str, tuple[Callable[[Steps], list[str]], Sequence[str]]] = {
+    "scope": (s.scopes_of, tuple(ascii_lowercase)),
+    "text": (_texts, PLAIN_TEXTS),
+    "key": (_keys, ("k1", "k2", "k3")),
+}
+
+
+def _is_free(steps: Steps) -> bool:
+    """False if what a step expects rests on its wording."""
+    return not any(step.expect or isinstance(step, s.Call) for step in steps)
+
+
+def _all_plain(steps: Steps) -> Steps:
+    for kind, (used, plain) in _PLAIN.items() if _is_free(steps) else ():
+        if len(used(steps)) <= len(plain):
+            steps = _renamed(steps, kind, dict(zip(used(steps), plain, strict=False)))
+    return steps
+
+
+def _with_few(steps: Steps) -> Steps:
+    def few(step: s.Step) -> s.Step:
+        if isinstance(step, s.Write | s.Load) and step.kind != "burst" and (step.count or 0) > _FEW:
+            return step.but(count=_FEW)
+        return step.but(size=1) if isinstance(step, s.Pages) else step
+
+    return [*map(few, steps)]
+
+
 def _renamed(value: Any, kind: str, new: Mapping[str, str], field: str = "") -> Any:
     """Steps with other scopes, texts or names."""
-    fields = {"scope": ("scope", "scopes"), "text": ("text",), "name": ("name", "memory", "derived_from")}[kind]
+    fields = {
+        "scope": ("scope", "scopes"),
+        "text": ("text",),
+        "key": ("key",),
+        "name": ("name", "memory", "derived_from"),
+    }[kind]
     if isinstance(value, str):
         return new.get(value, value) if field in fields or (field, kind) == ("arguments", "scope") else value
     if isinstance(value, list):

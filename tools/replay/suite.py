@@ -50,7 +50,7 @@ class Replayed(Case[tuple[Failure | None, set[str]]]):
                 {"rounds": self.file.rounds},
             )
         did, came = failure.story[-1]
-        fields = {"rounds": self.file.rounds, "showed": failure.shown[0], "rule": failure.check}
+        fields = {"rounds": self.file.rounds, "showed": (failure.shown or (0,))[0], "rule": failure.check}
         about = {"title": failure.title, "story": failure.story, "note": failure.note, "script": failure.script}
         return Verdict([Check("replay", False, f"a right answer to: {did}", came)], fields | about)
 
