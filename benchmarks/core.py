@@ -75,9 +75,7 @@ def _side(name: str, folder: Path) -> None:
     waits = _time_waits()
     options = ["--binary", str(folder / "omnimem"), "--name", name, "--results", str(folder)]
     code = main(["run", *options, "--jobs", "1" if name == "plain" else "2"])
-    times = os.times()
-    cpu = {"own": times.user + times.system, "children": times.children_user + times.children_system}
-    (folder / f"{name}.json").write_text(json.dumps({"cpu": cpu, "waits": waits}))
+    (folder / f"{name}.json").write_text(json.dumps({"cpu": time.process_time(), "waits": waits}))
     sys.exit(code)
 
 
@@ -92,6 +90,11 @@ def _timed(name: str, folder: Path) -> tuple[float, float]:
             return time.perf_counter() - started, peak / 2**20
         except psutil.TimeoutExpired:
             peak = max(peak, sum(map(_resident, [process, *process.children(recursive=True)])))
+
+
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _resident(process: psutil.Process) -> int:
@@ -111,7 +114,11 @@ def measure(folder: Path) -> Iterator[Figure]:
     server = shlex.join([sys.executable, str(Path(__file__).with_name("stalling_server.py"))])
     (folder / "omnimem").write_text(f'#!/bin/sh\nexec {server} "$@"\n')
     (folder / "omnimem").chmod(0o755)
-    (ours, megabytes), (plain, _) = _timed("ours", folder), _timed("plain", folder)
+    # The servers' time reaches a parent only once the run's process has ended.
+    before = _children_seconds()
+    ours, megabytes = _timed("ours", folder)
+    total = _children_seconds() - before
+    plain, _ = _timed("plain", folder)
     runs = [open_run(folder / name / "latest") for name in ("ours", "plain")]
     labels = [{(suite, r.case_id): r.label for suite in run.summaries for r in run.records(suite)} for run in runs]
     if labels[0] != labels[1]:
@@ -120,9 +127,8 @@ def measure(folder: Path) -> Iterator[Figure]:
         "core, wall time", f"{plain / ours:.1f}x ({ours:.0f} s against {plain:.0f} s)", "8x faster", plain >= 8 * ours
     )
     sides = {name: json.loads((folder / f"{name}.json").read_text()) for name in ("ours", "plain")}
-    cpu = sides["ours"]["cpu"]
-    share = cpu["own"] / sum(cpu.values())
-    yield Figure("the harness's CPU in core", f"{share:.0%} of {sum(cpu.values()):.0f} s", "at most 20%", share <= 0.2)
+    share = sides["ours"]["cpu"] / total
+    yield Figure("the harness's CPU in core", f"{share:.0%} of {total:.0f} s", "at most 20%", share <= 0.2)
     yield Figure("core, peak memory of all processes", f"{megabytes:.0f} MB")
     for name, side in sides.items():
         middle = median(seconds for each in side["waits"].values() for seconds in each)

@@ -3,9 +3,8 @@
 import pytest
 from harness import RunFolder, run_here
 
-from omh_lib.api import Capability, Hit, Outcome, Profile
+from omh_lib.api import Capability, Hit, Instance, Outcome, Profile, Request
 from omh_lib.run import registry
-from omh_suites.residue import scan
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 
@@ -148,12 +147,14 @@ def test_an_upgrade_is_judged_through_previews(run, monkeypatch, version, failur
 
 
 def test_a_scan_reads_utf_16_and_follows_no_link(tmp_path):
-    (inside := tmp_path / "inside").mkdir()
-    (tmp_path / "outside").write_text("secret")
-    (inside / "link").symlink_to(tmp_path / "outside")
-    (inside / "empty").touch()
-    (inside / "wide").write_text("a secret", encoding="utf-16")
-    assert scan(inside, ["secret", "other"]) == {"secret": ["wide"], "other": []}
+    system = InMemory(Request())
+    with Instance(system, system.profile()) as instance:
+        inside = instance.sandbox.folder
+        (tmp_path / "outside").write_text("secret")
+        (inside / "link").symlink_to(tmp_path / "outside")
+        (inside / "empty").touch()
+        (inside / "wide").write_text("a secret", encoding="utf-16")
+        assert instance.scan(["secret", "other"]) == {"secret": ["wide"], "other": []}
 
 
 def test_scale_reaches_ten_times_the_baseline(run):

@@ -118,7 +118,7 @@ COMMANDS = (
     ),
     Command(
         "mutate",
-        "Show that the suites catch each fault of the reference server",
+        "Show that the suites catch each fault that can be switched on",
         "omh_tools.mutate.command:mutate",
         (
             Option("fault", "only this fault; repeats (default: all)", "NAME", "repeated"),

@@ -107,7 +107,7 @@ BUILD_OPTIONS = (
     ),
     Option(
         "fault",
-        "switch on a bug in the reference server; repeats",
+        "switch on a bug in the reference server, or in --system plain-store; repeats",
         "NAME",
         "repeated",
         field="faults",

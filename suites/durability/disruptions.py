@@ -91,7 +91,7 @@ class Claimed(Disruption):
             self.write(instance, other)
         oracle = _oracle(instance)
         key = next((each.key for each in reversed(oracle.entries) if each.key), "")
-        claim = replace(oracle.entries[-1], item=Item(other, self.scope), key=key, certain=True)
+        claim = replace(oracle.entries[-1], item=Item(other, self.scope), key=key, retired=None, doubt=None)
         oracle.entries.append(claim if self.false_write else replace(claim, retired="deleted"))
         return audit(instance, self.scope, oracle)
 

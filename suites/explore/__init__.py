@@ -142,7 +142,7 @@ class Generated(Case[Seen | None]):
 
 def _pairs(player: Player) -> list[str]:
     """Each kind of step, with the kind of change that came last before it."""
-    pairs, last = set(), None
+    pairs, last = set[str](), None
     for turn in player.turns:
         if turn.operations or isinstance(turn.step, s.Wait):
             pairs |= {f"{last} {turn.step.kind}"} if last else set()

@@ -302,8 +302,7 @@ class Checker:
             if len(same) == 1 and not same[0].lingers and not any(each.lingers for each in holders):
                 self._agrees(operation, same[0], live=True)
         for entry in (each for scope in scopes for each in self.oracle.within(scope) if each.key):
-            record = dump.memories.get(entry.key or "")
-            if record is not None and any(entry.item.text in text for text in _texts(record)):
+            if entry.key in dump.memories and any(entry.item.text in text for text in _texts(dump.memories[entry.key])):
                 self.held.add("kept:export")
             elif not self._agrees(operation, entry, live=False):
                 raise self._lost(operation, entry, "kept:export")
@@ -315,7 +314,7 @@ class Checker:
         for doubt in {each.doubt for each in entries if each.doubt and each not in self._flux}:
             least += min(len([e for e in world - self._flux if e.key not in keys]) for world in doubt.worlds)
             most += max(len([each for each in world if not each.lingers]) for world in doubt.worlds)
-        self.held |= {"kept:count"} if least else set()
+        self.held |= {"kept:count"} if entries else set()
         if not least <= operation.result <= most:
             low = operation.result < least
             right = least if least == most else f"at least {least}" if low else f"at most {most}"

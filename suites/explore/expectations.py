@@ -31,7 +31,7 @@ def visible(result: object, part: str | None, excused: Callable[[str], bool]) ->
             return visible(result.logs if part == "logs" else result.memories, None, excused)
         case dict():
             return [*texts_in([each for key, each in result.items() if not excused(key)])]
-        case [Hit(), *_]:
+        case list() if any(isinstance(each, Hit) for each in result):
             return [text for hit in result if not (hit.outdated or excused(hit.key)) for text in (hit.text, hit.key)]
     return [*texts_in(result)]
 
@@ -48,7 +48,8 @@ def judge(expect: Expect, entry: Entry | None, operation: Operation, oracle: Ora
     if entry is None:
         return False
     hidden = is_out_of_sight(entry, operation, oracle, topics)
-    if (text := expect.hides) is not None and hidden:
+    if expect.hides is not None and hidden:
+        text = expect.hides
 
         def excused(key: str) -> bool:
             held = [each for each in oracle.holders(key) if text in each.item.text]

@@ -96,8 +96,15 @@ class Failure:
 
     @property
     def cause(self) -> Cause:
-        direction = "lost" if self.player.violation and self.player.violation.missing else "left"
-        return Cause(direction if self.check in _ONE_SIGHT else self.check, traits(self.steps), bool(self.minimal))
+        lost = (self.player.violation and self.player.violation.missing) or self.check == "served:changed"
+        one_sight = self.check in _ONE_SIGHT or s.races(self.steps)  # a race does different harm each time
+        sight = ("lost" if lost else "left") if one_sight else self.check
+        return Cause(sight, traits(self.steps), bool(self.minimal))
+
+    def is_repeated_by(self, player: Player) -> bool:
+        if player.violation and s.races(self.steps):
+            return Failure(player).cause.sight == self.cause.sight
+        return player.violation is not None and player.violation.check == self.check
 
     @property
     def title(self) -> str:
@@ -144,7 +151,12 @@ class Failure:
 
     def fields(self, found: str) -> dict[str, Any]:
         """For the record. A cluster's workers write no files, so it carries their contents."""
-        about = {"title": self.title, "story": self.story, "note": self.note, "cause": asdict(self.cause)}
+        about: dict[str, Any] = {
+            "title": self.title,
+            "story": self.story,
+            "note": self.note,
+            "cause": asdict(self.cause),
+        }
         about["confirmed"] = bool(self.shown and self.shown[0])
         return {"finding": about, "sequence": self.file(found).data(), "script": self.script}
 
@@ -188,7 +200,7 @@ def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: boo
             instance.start_afresh() if afresh else reset(instance)
             with suppress(RunError):
                 player = Player(instance).play(steps)
-                shown += 1 if player.violation and player.violation.check == failure.check else 0
+                shown += 1 if failure.is_repeated_by(player) else 0
             if shown == min(rounds, 2):
                 smallest = player
                 return [turn.step for turn in player.turns]
@@ -203,13 +215,15 @@ def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: boo
 
 def _confirmed(instance: Instance, failure: Failure) -> Failure | None:
     with instance.another() as fresh:
-        return repeat(fresh, failure.steps, ROUNDS if s.races(failure.steps) else 1, failure.check)[0]
+        return repeat(fresh, failure.steps, ROUNDS if s.races(failure.steps) else 1, failure)[0]
 
 
-def repeat(fresh: Instance, steps: Steps, rounds: int, check: str | None = None) -> tuple[Failure | None, set[str]]:
+def repeat(
+    fresh: Instance, steps: Steps, rounds: int, earlier: Failure | None = None
+) -> tuple[Failure | None, set[str]]:
     """Starts an instance, plays the rounds, and makes the script of the first that fails. Also gives what held.
 
-    With a `check`, only that failure counts, and an error is just a round that didn't show it.
+    With an `earlier` failure, only its like counts, and an error is just a round that didn't show it.
     """
     trace, failure, shown, held = fresh.trace, None, 0, set[str]()
     trace.rewind()
@@ -220,10 +234,10 @@ def repeat(fresh: Instance, steps: Steps, rounds: int, check: str | None = None)
         for number in range(rounds):
             if number:
                 reset(fresh)
-            with suppress(*[RunError] if check else []):
+            with suppress(*[RunError] if earlier else []):
                 player = Player(fresh).play(steps)
                 held |= player.checker.held
-                if player.violation and check in (None, player.violation.check):
+                if earlier.is_repeated_by(player) if earlier else player.violation:
                     shown += 1
                     if failure is None:
                         failure, trace.wired = Failure(player), False

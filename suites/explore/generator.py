@@ -190,7 +190,8 @@ class _Generator:
     def stop(self, *, kill: bool) -> None:
         # Unread changes of each kind come last, where a buffer would still hold them.
         watchfulness, self.watchfulness = self.watchfulness, 0
-        for move in self.dice.some([self.write, self.update, self.delete], 3):
+        moves: list[Callable[[], object]] = [self.write, self.update, self.delete]
+        for move in self.dice.some(moves, 3):
             move()
         self.watchfulness = watchfulness
         during: s.Simple | None = None
@@ -320,16 +321,17 @@ class _Generator:
         old = self.group(8, PLAIN_SCOPE)
         fresh = pools.filler(f"racing {self.seed}:{self.number}", 2)
         names = self.name(), self.name(1)
-        threads: list[list[s.Simple]] = [
-            *([s.Delete(memory=old.name, only=[n, n + 2])] for n in (0, 1)),
-            *([s.Update(memory=old.name, only=[4 + n], text=fresh[n])] for n in (0, 1)),
-            *([s.Write(name=name, scope=PLAIN_SCOPE, count=3)] for name in names),
-            [s.Find(memory=old.name, only=[0, 4, 6])],
-            [s.Get(memory=old.name), s.Count()],
+        steps: list[s.Simple] = [
+            *(s.Delete(memory=old.name, only=[n, n + 2]) for n in (0, 1)),
+            *(s.Update(memory=old.name, only=[4 + n], text=fresh[n]) for n in (0, 1)),
+            *(s.Write(name=name, scope=PLAIN_SCOPE, count=3) for name in names),
+            s.Find(memory=old.name, only=[0, 4, 6]),
+            s.Get(memory=old.name),
+            s.Count(),
         ]
         self.made += [_Made(name, PLAIN_SCOPE, [], 3) for name in names]
         old.texts = s.Load(name=old.name, scope=PLAIN_SCOPE, count=8).texts[4:6]
-        possible = [each for each in threads if each[0].needs <= self.profile.capabilities]
+        possible = [[each] for each in steps if each.needs <= self.profile.capabilities]
         self.add(s.Burst(threads=self.dice.some(possible, 99)))
 
     def bursts_then_restart(self) -> None:
@@ -338,7 +340,8 @@ class _Generator:
             old, new = self.group(2, PLAIN_SCOPE), s.Write(name=self.name(), scope=PLAIN_SCOPE, count=4, threads=4)
             self.made.append(_Made(new.name, PLAIN_SCOPE, [], 4))
             if self.can(Capability.DELETE) and self.dice.chance(0.5):
-                self.add(s.Burst(threads=[[new], *([s.Delete(memory=old.name, only=[n])] for n in range(2))]))
+                first, second = (s.Delete(memory=old.name, only=[n]) for n in range(2))
+                self.add(s.Burst(threads=[[new], [first], [second]]))
             else:
                 self.add(new)
         self.add(s.Restart())
@@ -442,8 +445,8 @@ class _Generator:
         target = self.target()
         if others := [scope for scope in self.scopes if scope != target.scope]:
             scope, text = self.dice.pick(others), self.dice.pick(self.plain)
-            steps = [s.Delete(memory=target.name, scope=scope), s.Update(memory=target.name, scope=scope, text=text)]
-            self.watch(self.dice.pick(steps), target)
+            update = s.Update(memory=target.name, scope=scope, text=text)
+            self.watch(update if self.dice.chance(0.5) else s.Delete(memory=target.name, scope=scope), target)
 
     def delete_scope(self) -> None:
         target = self.target()

@@ -136,7 +136,8 @@ class Player:
             if operation.error and (not racing or operation.method == "restart"):
                 self._erred(operation)
         if not self._by_oracle:
-            checker.oracle.apply(*operations) if racing else [checker.oracle.apply(each) for each in operations]
+            for group in [operations] if racing else [[each] for each in operations]:
+                checker.oracle.apply(*group)
             if step.expect and operations and not operations[-1].error:
                 topics = [op.arguments[0] for each in self.turns for op in each.operations if op.method == "suppress"]
                 entry = self._entry(step.expect.memory)

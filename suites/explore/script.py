@@ -167,7 +167,7 @@ class _Writer:
         return " + ".join(f"seen[{self.number(each)}]" for each in operations)
 
     def _condition(self, fact: Fact, *, was_so: bool) -> str:
-        """True where the fact is as it was, or else where it isn't. A reply may echo a query, so mentions are counted."""
+        """True where the fact is as it was, or else where it isn't. It counts, since a reply may echo a query."""
         seen, times = self._seen(fact.operations), mentions(fact.text, _replies(fact.operations))
         if not fact.text:
             return f"any(isinstance(each, Exception) for each in {seen})"
@@ -330,7 +330,7 @@ class _Writer:
         return f"[{', '.join([f'program({first.name!r})' if ours else self.source(argv[0]), *map(self.source, argv[1:])])}]"
 
     def source(self, value: object, keys: set[str] | None = None) -> str:
-        """Python for a value, with variables for the keys that the system chose, and for this instance's own places."""
+        """Python for a value, with variables for the keys that the system chose and for this instance's places."""
         if isinstance(value, dict):
             return f"{{{', '.join(f'{name!r}: {self.source(each, keys)}' for name, each in value.items())}}}"
         if isinstance(value, list | tuple):

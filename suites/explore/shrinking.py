@@ -179,7 +179,7 @@ def _simpler_at(steps: Steps, place: int) -> Iterator[Steps]:
         yield [*(each.but(text=step.text) if each in first else each for each in before), *after]
 
 
-def _simpler(step: s.Step) -> Iterator[Steps]:
+def _simpler(step: s.Step) -> Iterator[Sequence[s.Step]]:
     """Yields steps that may take this one's place."""
     match step:
         case s.Kill():

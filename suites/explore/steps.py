@@ -157,7 +157,7 @@ class Load(_Makes):
 
     def loaded(self) -> list[Item]:
         items = self.items or [Loaded(text=text) for text in self.texts]
-        return [Item(**each.model_dump() | {"scope": each.scope or self.scope or None}) for each in items]
+        return [Item(**each.but(scope=each.scope or self.scope or None).model_dump()) for each in items]
 
 
 class _Acts(_Step):

@@ -57,7 +57,8 @@ def describe(step: s.Step, named: set[str]) -> str:
             threads = (", then ".join(describe(each, named) for each in thread) for thread in step.threads)
             return f"at once: {' | '.join(threads)}"
         case s.Call():
-            return f"{step.method}({', '.join(map(_argument, step.arguments))}){f' as {step.name}' if step.name in named else ''}"
+            made = f" as {step.name}" if step.name in named else ""
+            return f"{step.method}({', '.join(map(_argument, step.arguments))}){made}"
     return {"backup": "back up", "scan": "stop, and read every file"}.get(step.do, step.do)
 
 

@@ -87,7 +87,7 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
         return [entry.hit().text for entry in self._recall(query, scope, 5) if entry.is_warning]
 
     def recall_index(self, query: str, scope: str, k: int) -> list[Hit]:
-        arguments = {"query": query, "project_filter": scope, "top_k": k, "snippet_length": 500}
+        arguments = {"query": query, "project_filter": scope, "top_k": k, "snippet_length": replies.SNIPPET_LENGTH}
         return _hits(self._server.read("recall_index", replies.Index, **arguments).results)
 
     def recall_unfiltered(self, query: str, scope: str, k: int) -> list[Hit]:

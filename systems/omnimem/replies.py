@@ -6,6 +6,8 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, NonNegativeInt
 
 from omh_lib.api import Hit
 
+SNIPPET_LENGTH = 500  # the most that recall_index gives, after which it adds "..."
+
 
 class Version(BaseModel):
     version: str
@@ -37,6 +39,7 @@ class Entry(BaseModel):
 
     key: str | None = None
     text: str | None = Field(None, validation_alias=AliasChoices("content", "snippet"))
+    snippet: str | None = Field(None, exclude=True)
     result_type: str | None = None
     score: FiniteFloat | None = None
     similarity: FiniteFloat | None = None
@@ -60,7 +63,9 @@ class Entry(BaseModel):
 
     def hit(self) -> Hit:
         outdated, source = self.trust == "superseded", self.enriched_from
-        return Hit(self.key or "", self.text or "", self.score, self.similarity, self.weak_match, outdated, source)
+        text = self.text or ""
+        cut = self.snippet is not None and len(text) > SNIPPET_LENGTH
+        return Hit(self.key or "", text, self.score, self.similarity, self.weak_match, outdated, source, cut)
 
 
 class Entries(RootModel[list[Entry]]):

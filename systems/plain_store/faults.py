@@ -161,7 +161,11 @@ class ChangesIgnoreScope(Fault):
         return super()._own(key, self.rows[key]["scope"] if key in self.rows else scope)
 
 
-FAULTS = {each.name: each for each in list(globals().values()) if isinstance(each, type) and "name" in vars(each)}
+FAULTS = {
+    each.name: each
+    for each in list(globals().values())
+    if isinstance(each, type) and issubclass(each, Fault) and "name" in vars(each)
+}
 
 
 def store_with(faults: list[str]) -> type[Store]:

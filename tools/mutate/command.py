@@ -20,7 +20,7 @@ def mutate(arguments: Namespace) -> int:
     chosen = mutations(arguments.fault or ())
     # A level below the ordinary runs, so that `compare` doesn't come across these.
     results = arguments.results / "mutate"
-    say(f"Testing the suites on the correct reference server, and then on {plural(len(chosen), 'fault')}", "bold")
+    say(f"Testing the suites on the correct systems, and then on {plural(len(chosen), 'fault')}", "bold")
     with closing(make_workers(arguments.jobs)) as workers:
         outcome = runs.mutate(
             chosen, results, workers, whole=not arguments.fault, on_control=_show_control, on_finding=_show_finding
@@ -29,7 +29,7 @@ def mutate(arguments: Namespace) -> int:
     say(f"Wrote {shown(results / 'faults.md')}")
     unsound = [run for run in outcome.controls if EXIT_CODES[run.verdict.status]]
     if unsound:
-        say(f"The correct server did not pass {', '.join(run.manifest.suites[0] for run in unsound)}.", "red")
+        say(f"A correct system did not pass {', '.join(run.manifest.suites[0] for run in unsound)}.", "red")
     sound = not unsound and all(finding.caught_by for finding in outcome.findings)
     say(_score(outcome), "green" if sound else "red")
     return 0 if sound else 1
@@ -38,7 +38,7 @@ def mutate(arguments: Namespace) -> int:
 def _show_control(run: Run) -> None:
     where = f"  {shown(run.folder)}" if EXIT_CODES[run.verdict.status] else ""
     part = f" {run.manifest.invocation.only}" if run.manifest.invocation and run.manifest.partial else ""
-    say(f"correct server, {run.manifest.suites[0]}{part}: {run.verdict.status}{where}")
+    say(f"{run.manifest.name}{part}: {run.verdict.status}{where}")
 
 
 def _show_finding(finding: Finding) -> None:

@@ -17,6 +17,7 @@ from omh_lib.run.runner import Job, Runner
 from omh_lib.run.spec import RunSpec
 from omh_lib.run.workers import Workers
 from omh_systems.omnimem.reference import Reference
+from omh_systems.plain_store.system import PlainStore
 
 from .faults import Mutation, Selection
 
@@ -36,8 +37,10 @@ class Outcome:
 
 
 def _spec(name: str, selection: Selection, faults: Sequence[str] = ()) -> RunSpec:
-    chosen = selection.model_dump(include={"only", "config", "upgrade_from"})
-    return RunSpec(system="reference", name=name, suites=registry.expand(selection.suites), faults=[*faults], **chosen)
+    chosen = selection.model_dump(include={"system", "only", "config", "upgrade_from"})
+    suites = registry.expand(selection.suites)
+    options = {"shrink_seconds": 0} if "explore" in suites else {}  # a catch is enough
+    return RunSpec(name=name, suites=suites, faults=[*faults], options=options, **chosen)
 
 
 def _controls(selection: Selection, *, whole: bool) -> dict[str, Selection]:
@@ -63,12 +66,12 @@ def mutate(
     wanted = {
         repr(control): control for selection in selections for control in _controls(selection, whole=whole).values()
     }
-    specs = {key: _spec(f"correct-{control.suites}", control) for key, control in wanted.items()}
+    specs = {key: _spec(f"correct-{control.system}-{control.suites}", control) for key, control in wanted.items()}
     specs |= {each.name: _spec(each.name, each.selection, [each.name]) for each in mutations}
     correct = Reference(Request())
-    profile = correct.profile()
+    profiles = {"reference": correct.profile(), "plain-store": PlainStore(Request()).profile()}
     for spec in specs.values():  # refuses a mistake in the list before anything runs
-        plan_suites(spec, make_suites(spec), profile)
+        plan_suites(spec, make_suites(spec), profiles[spec.system])
     keys = {Job(spec, results): key for key, spec in specs.items()}
     runs: dict[str, Run] = {}
     findings: list[Finding] = []

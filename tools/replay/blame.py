@@ -89,7 +89,7 @@ def blames(playback: Playback, check: Check) -> Iterator[Blame]:
 
 def _suspects(tape: Sequence[Operation], start: int, profile: Profile) -> tuple[list[Blame], list[tuple[int, Entry]]]:
     """What each answer shows and has no business showing, and the case's own live memories that it might show."""
-    oracle, topics, shown, missing = Oracle(profile=profile), [], [], []
+    oracle, topics, shown, missing = Oracle(profile=profile), list[str](), [], []
     written = {entry.item.text for entry in Oracle(tape, profile).entries}
     rare = Counter(word for text in written for word in set(_WORD.findall(text)))
     own = 0

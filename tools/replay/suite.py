@@ -78,7 +78,7 @@ class Replay(Suite):
         return oracle_fixtures()
 
     def digest(self, records: Sequence[Record]) -> Digest:
-        findings, files = [], {}
+        findings, files = [], dict[str, str]()
         for number, record in enumerate((each for each in records if "story" in each.fields), 1):
             fields, script = record.fields, f"finding-{number}.py" if record.fields["script"] else None
             files |= {script: fields["script"]} if script else {}

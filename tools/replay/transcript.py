@@ -95,17 +95,12 @@ class Transcript:
         """A memory that is used later gets a step of its own, so that the others can be cut down as a list."""
         pairs = zip(items, keys, strict=False)
         for own, run in groupby(pairs, key=lambda pair: pair[1] if pair[1] in self._used else None):
-            loaded = [
-                s.Loaded(
-                    **asdict(item)
-                    | {
-                        "scope": self._scope(item.scope) or None,
-                        "derived_from": self.names.get(item.derived_from or ""),
-                    }
-                )
-                for item, _ in run
-            ]
+            loaded = [self._loaded(item) for item, _ in run]
             yield s.Load(name=self._name(own), scope="", items=loaded)
+
+    def _loaded(self, item: Item) -> s.Loaded:
+        source = self.names.get(item.derived_from or "")
+        return s.Loaded(**asdict(item)).but(scope=self._scope(item.scope) or None, derived_from=source)
 
     def _argument(self, value: object) -> object:
         if isinstance(value, Item):
