@@ -61,13 +61,13 @@ _CHANGES = (
     "burst",
     "wait",
 )
-_BATCH = 16  # fewer sequences aren't worth a start
+_BATCH = 12  # fewer sequences aren't worth a start
 
 
 class Exploring(Options):
     seed: Annotated[int, Field(ge=0)] = 0
-    limit: Annotated[int, Field(ge=1, le=100_000)] = 2 * len(THEMES)
-    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 15
+    limit: Annotated[int, Field(ge=1, le=100_000)] = len(THEMES)
+    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
 
 
 @dataclass

@@ -18,6 +18,8 @@ from .player import Player, reset
 from .shrinking import ODDITIES, Shrinking, Steps, traits
 from .story import describe, outcome
 
+_TRIAL_SECONDS = 0.5  # after which a race that is slow to play gets fewer rounds
+_MEASURING_SECONDS = 4
 _SYMPTOMS = {
     "served:deleted": "A deleted memory is still served",
     "served:replaced": "A replaced text is still served",
@@ -108,7 +110,8 @@ class Failure:
 
     @property
     def title(self) -> str:
-        causes = [_AFTER[kind] for kind in dict.fromkeys(step.kind for step in self.steps) if kind in _AFTER]
+        kinds = dict.fromkeys(step.kind for step in self.steps)
+        causes = [_AFTER[kind] for kind in (["burst"] if self.cause.traits == ["burst"] else kinds) if kind in _AFTER]
         return _SYMPTOMS[self.check] + (f" after {listed(causes)}" if 0 < len(causes) <= 3 else "")
 
     @property
@@ -195,7 +198,7 @@ def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: boo
     def fails(steps: Steps) -> Steps | None:
         nonlocal smallest
         # A race has to show twice, or it would be shrunk until it hardly ever does.
-        rounds, shown = rounds_of(steps), 0
+        rounds, shown, started = rounds_of(steps), 0, time.monotonic()
         for played in range(1, rounds + 1):
             instance.start_afresh() if afresh else reset(instance)
             with suppress(RunError):
@@ -204,7 +207,8 @@ def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: boo
             if shown == min(rounds, 2):
                 smallest = player
                 return [turn.step for turn in player.turns]
-            if time.monotonic() > deadline or instance.cancelled.is_set() or (played >= 5 and not shown):
+            too_rare = played >= 3 + shown and time.monotonic() > started + _TRIAL_SECONDS
+            if too_rare or time.monotonic() > deadline or instance.cancelled.is_set():
                 break
         return None
 
@@ -232,6 +236,9 @@ def repeat(
         fresh.start()
         start = trace.operations[-1]
         for number in range(rounds):
+            if earlier and failure and time.perf_counter() > start.end + _MEASURING_SECONDS:
+                rounds = number
+                break
             if number:
                 reset(fresh)
             with suppress(*[RunError] if earlier else []):

@@ -17,11 +17,12 @@ PLAIN_SCOPE = "main"
 ROUNDS = 8
 # Each run of as many sequences has every theme, so that the slow ones are neither left to chance nor too many.
 THEMES = (
-    *("huge", "mix", "mix", "hundred", "restart", "mix", "one key", "small crowd"),
-    *("mix", "kill", "small", "churn", "hundred crowd", "mix", "medium", "expiry"),
-    *("writers", "mixed burst", "mix", "large", "bursts", "mix", "few writers", "medium crowd"),
-    *("mix", "kill", "small", "churn", "mix", "mix", "backup", "mix"),
+    *("huge", "mix", "mix", "one key", "mix", "small", "mix", "kill", "mix", "small crowd", "churn", "mix"),
+    *("writers", "mix", "hundred", "mix", "restart", "mix", "mixed burst", "mix", "medium", "expiry", "mix", "mix"),
+    *("large crowd", "mix", "bursts", "mix", "kill", "mix", "few writers", "mix", "small", "churn", "mix", "backup"),
+    *("writers", "mix", "hundred crowd", "mix", "kill", "mix", "one key", "mix", "small crowd", "expiry", "mix", "mix"),
 )
+_COLLIDING = ("mix", "churn", "restart", "kill")
 _ROUND_PLACES = (0, 9, 10, 19, 20, 31, 32, 49, 50, 63, 64, 99, 100, 127, 128, 199, 200, 255, 256, 499, 500, 999, 1000)
 _SHORT_LIFE = 1.0
 
@@ -76,7 +77,9 @@ class _Generator:
     made: list[_Made] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        dice, turn = self.dice, self.seed * 7 + self.number
+        cycles, place = divmod(self.seed + self.number, len(THEMES))
+        # The themes that make look-alikes meet take the families in turn, so that none is left out.
+        dice, turn = self.dice, 5 * cycles + sum(1 for each in THEMES[:place] if each in _COLLIDING)
         family = pools.SCOPES[turn % len(pools.SCOPES)]
         # A plain name is among them, since a system may refuse all the others.
         self.scopes = [*family, PLAIN_SCOPE] if self.can(Capability.SCOPES) else [PLAIN_SCOPE]
@@ -122,7 +125,9 @@ class _Generator:
         match theme(self.seed, self.number).split():
             case ["mix"]:
                 self.collide()
-                self.mix(12 + self.dice.below(14))
+                self.mix(8 + self.dice.below(12))
+                self.audit()
+                return self.wind_down()
             case ["restart" | "kill" as stop]:
                 self.interrupted(kill=stop == "kill")
             case ["churn"]:
@@ -140,9 +145,6 @@ class _Generator:
             case ["mixed", "burst"]:
                 self.mixed_burst()
             case [size, *how]:
-                # Every other huge one is a crowd, which needn't be as large.
-                if size == "huge" and (self.seed + self.number) // len(THEMES) % 2:
-                    size, how = "throng", ["crowd"]
                 self.bulk(self.dice.pick(pools.SIZES[size]), crowd=bool(how))
         self.audit()
         return self.steps
@@ -157,18 +159,25 @@ class _Generator:
     def collide(self) -> None:
         """Writes what is likeliest to be confused, so that no pair of look-alikes is left to chance."""
         dice, home = self.dice, self.dice.pick([PLAIN_SCOPE, *self.scopes])
-        for text in self.alike if dice.chance(0.7) else ():
-            self.write(text, home)
-        for scope in self.scopes if dice.chance(0.5) else ():
-            self.write(self.plain[2], scope)
+        for text in self.alike:
+            self.write(text, home, watched=False)
+        for scope, own in zip(self.scopes, pools.filler(self.plain[0], 9), strict=False):
+            self.write(dice.pick([self.plain[2], self.plain[2], f"{own}."]), scope, watched=False)
+        self.audit(by_key=False)
         # A scope and a name, or a text, that are joined into one give the same with the boundary moved.
         for short, long in ((a, b) for a in self.scopes for b in self.scopes if b.startswith(a) and a != b):
             rest = long.removeprefix(short)
             moved = rest if rest[0].isalnum() else rest[1:] + rest[0]
             for scope, start in ((long, ""), (short, moved)):
-                self.write(start + self.plain[3], scope)
+                self.write(start + self.plain[3], scope, watched=False)
                 if self.can(Capability.CHOSEN_KEYS):
-                    self.add_write(dice.pick(self.plain), scope, key=start + pools.KEYS[0])
+                    self.add_write(dice.pick(self.plain), scope, watched=False, key=start + pools.KEYS[0])
+
+    def wind_down(self) -> list[s.Step]:
+        """Deletes the scopes one by one, each of which may take a look-alike with it."""
+        for scope in self.dice.some(self.scopes, 9) if self.can(Capability.DELETE_SCOPE) else ():
+            self.add(s.DeleteScope(scope=scope), s.Count())
+        return self.steps
 
     def tour(self) -> None:
         """Makes each kind of change once."""
@@ -184,8 +193,8 @@ class _Generator:
         self.audit()
         self.swarm = self.moves()
         self.mix(6)
-        if self.dice.chance(0.3):  # what the first start rebuilt is now what gets saved
-            self.stop(kill=self.dice.chance(0.3))
+        if not kill:  # what the first start rebuilt is now what gets saved
+            self.stop(kill=False)
 
     def stop(self, *, kill: bool) -> None:
         # Unread changes of each kind come last, where a buffer would still hold them.
@@ -243,7 +252,7 @@ class _Generator:
         self.mix(6)
         self.tour()
         if self.can(Capability.BACKUP):
-            self.group(self.dice.pick(pools.SIZES["hundred"]), PLAIN_SCOPE)
+            self.group(self.dice.pick(pools.SIZES["small"]), PLAIN_SCOPE)
             self.add(s.Backup(), s.Restore(fresh=True))
             self.backed_up = True
             self.audit()
@@ -491,11 +500,11 @@ class _Generator:
         if self.dice.chance(self.watchfulness / 2):
             self.audit()
 
-    def audit(self) -> None:
+    def audit(self, *, by_key: bool = True) -> None:
         """Reads everything, in every way."""
-        reads: list[s.Step] = [s.Count(), s.Export(scopes=self.scopes)]
+        reads: list[s.Step] = [s.Count(), *([s.Export(scopes=self.scopes)] if by_key else [])]
         with_metadata = any(made.metadata for made in self.made)
-        for made in self.made:
+        for made in self.made if by_key else ():
             places = [place for place in _ROUND_PLACES if place < made.count - 1] if made.count > 70 else None
             only = [*places, -1] if places else None
             reads.append(s.Get(memory=made.name, only=only if made.count > 300 else None))

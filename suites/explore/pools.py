@@ -36,7 +36,6 @@ SIZES = {
     "medium": (50, 51, 64, 65, 70, 100),
     "hundred": (101, 103, 129, 130),
     "large": (200, 201, 257, 260),
-    "throng": (501, 513),
     "huge": (1001, 1025, 1030),
 }
 KS = (1, 2, 3, 5, 10, 20, 25, 50, 100, 150)
@@ -54,8 +53,8 @@ def text_families(plain: str, other: str) -> list[list[str]]:
         [plain, plain.lower(), plain.upper()],
         [plain, stem, f"{stem}?", plain.replace(" ", "  ", 1)],
         [f"{padded(140)} on Monday.", f"{padded(140)} on Friday.", f"{padded(140)}. {other}"],
-        [f"{padded(600)}. It went north.", f"{padded(600)}. {other}"],
-        [f"{padded(2200)}. It went north.", f"{padded(2200)}. {other}"],
+        [f"{padded(420)}. It went north.", f"{padded(420)}. {other}"],
+        [f"{padded(1100)}. It went north.", f"{padded(1100)}. {other}"],
         [plain, f"{swapped}.", f"It is not true that {plain.lower()}"],
         [f"12 times: {plain}", f"2 times: {plain}", f"21 times: {plain}"],
         [f"{stem} at the café.", unicodedata.normalize("NFD", f"{stem} at the café."), f"{stem} at the cafe."],

@@ -327,7 +327,8 @@ class _Writer:
     def _argv(self, argv: Sequence[str]) -> str:
         first = Path(argv[0])
         ours = first.is_relative_to(data_folder()) or first.is_relative_to(sys.prefix) or first.name == "node"
-        return f"[{', '.join([f'program({first.name!r})' if ours else self.source(argv[0]), *map(self.source, argv[1:])])}]"
+        program = f"program({first.name!r})" if ours else self.source(argv[0])
+        return f"[{', '.join([program, *map(self.source, argv[1:])])}]"
 
     def source(self, value: object, keys: set[str] | None = None) -> str:
         """Python for a value, with variables for the keys that the system chose and for this instance's places."""
