@@ -67,7 +67,7 @@ _BATCH = 12  # fewer sequences aren't worth a start
 class Exploring(Options):
     seed: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=100_000)] = len(THEMES)
-    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
+    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 15
 
 
 @dataclass
