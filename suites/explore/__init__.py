@@ -67,7 +67,7 @@ _BATCH = 12  # fewer sequences aren't worth a start
 class Exploring(Options):
     seed: Annotated[int, Field(ge=0)] = 0
     limit: Annotated[int, Field(ge=1, le=100_000)] = len(THEMES)
-    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 15
+    shrink_seconds: Annotated[float, Field(ge=0, le=3600)] = 45
 
 
 @dataclass
@@ -125,8 +125,9 @@ class Generated(Case[Seen | None]):
         # One fault tends to fail many sequences, so each further one that looks the same gets less time.
         racing = s.races([turn.step for turn in player.turns])
         look = ("race", player.violation.missing) if racing else player.violation.check
-        count = next(self.failures[look])
-        seen.failure = failure = investigate(instance, player, self.shrink_seconds / count**2, known=[*self.causes])
+        # A race takes many rounds for each trial, and more time would gain little.
+        seconds = self.shrink_seconds / next(self.failures[look]) ** 2 / (3 if racing else 1)
+        seen.failure = failure = investigate(instance, player, seconds, known=[*self.causes])
         if failure.shown and failure.shown[0]:
             self.causes.append(failure.cause)
         if failure.check == "kept:answers" and failure.shown == (0, 1):

@@ -18,10 +18,10 @@ PLAIN_TEXTS = (
     "Our van needs new tyres.",
     "Lunch starts at noon.",
 )
-_LADDER = (1, 2, 3, 6, 11, 21, 33, 51, 65, 101, 129, 201, 257, 501, 1001)
+_LADDER = (1, 2, 3, 6, 11, 21, 51, 101, 201, 501, 1001)
 _SLOW_FIRST = ("kill", "restart", "restore", "backup", "wait", "maintain", "burst", "export")
 _LONG = 80
-_FEW = 3
+_CAPS = (3, 130, s.MOST_MEMORIES)  # on sizes, for the first guesses
 ODDITIES = ("odd scope", "odd text", "many")
 
 Steps = list[s.Step]
@@ -46,7 +46,9 @@ class Shrinking:
             self._fewer_steps()
             self._simpler_steps()
             self._plainer()
-        self._short_names()
+        if self.finished:  # made-up texts follow their name, so this needs a trial too
+            self.deadline, self.pinned = math.inf, False
+            self._try(_numbered(self.steps))
         return self.steps
 
     def _try(self, steps: Sequence[s.Step]) -> bool:
@@ -71,6 +73,9 @@ class Shrinking:
         """Tries the likeliest small sequences first, since one trial can take seconds."""
         *earlier, last = self.steps
         names = {*self.culprits, *s.used_by(last)}
+        if not names:  # as with a count; the largest write is then the likeliest
+            made = [step for step in s.flat(earlier) if isinstance(step, s.Write | s.Load)]
+            names = {step.name for step in sorted(made, key=lambda step: step.count or 1)[-1:]}
         names |= {name for step in earlier if step.uses & names for name in (*step.uses, s.name_of(step)) if name}
 
         def about(step: s.Step) -> bool:
@@ -82,9 +87,11 @@ class Shrinking:
         def nearby(step: s.Step) -> bool:
             return not step.reads and s.scopes_of([step]) == s.scopes_of([last])
 
+        latest = next((step for step in reversed(earlier) if not step.reads), None)
         guesses = [
             [*filter(keep, earlier), last]
             for keep in (
+                lambda step: s.name_of(step) in names or step is latest,
                 lambda step: about(step) and not step.reads,
                 lambda step: (about(step) and not step.reads) or general(step),
                 lambda step: about(step) or general(step),
@@ -93,12 +100,12 @@ class Shrinking:
                 lambda step: True,
             )
         ]
-        any(map(self._try, [*map(_with_few, guesses), *guesses]))
+        any(self._try(_capped(guess, most)) for most in _CAPS for guess in guesses)
         for kind in _SLOW_FIRST:
             self._try([step for step in self.steps[:-1] if step.kind != kind] + self.steps[-1:])
         if len(self.steps) <= 6:
+            self._try(_numbered(_all_plain(self.steps)))
             self._simpler_steps(sizes_only=True)
-            self._try(_all_plain(self.steps))
 
     def _fewer_steps(self) -> None:
         *earlier, last = self.steps
@@ -147,11 +154,10 @@ class Shrinking:
 
             _least(length, lambda left: left > 20 and cut_to(left))
 
-    def _short_names(self) -> None:
-        names = [name for step in s.flat(self.steps) if (name := s.name_of(step))]
-        if self.finished:  # made-up texts follow their name, so this needs a trial too
-            self.deadline, self.pinned = math.inf, False
-            self._try(_renamed(self.steps, "name", {name: f"m{number}" for number, name in enumerate(names, 1)}))
+
+def _numbered(steps: Steps) -> Steps:
+    names = [name for step in s.flat(steps) if (name := s.name_of(step))]
+    return list(_renamed(steps, "name", {name: f"m{number}" for number, name in enumerate(names, 1)}))
 
 
 def _least(enough: int, fails: Callable[[int], bool]) -> None:
@@ -258,11 +264,11 @@ def _all_plain(steps: Steps) -> Steps:
     return steps
 
 
-def _with_few(steps: Steps) -> Steps:
+def _capped(steps: Steps, most: int) -> Steps:
     def few(step: s.Step) -> s.Step:
-        if isinstance(step, s.Write | s.Load) and step.kind != "burst" and (step.count or 0) > _FEW:
-            return step.but(count=_FEW)
-        return step.but(size=1) if isinstance(step, s.Pages) else step
+        if isinstance(step, s.Write | s.Load) and step.kind != "burst" and (step.count or 0) > most:
+            return step.but(count=most)
+        return step.but(size=min(step.size, max(most // step.count, 1))) if isinstance(step, s.Pages) else step
 
     return [*map(few, steps)]
 
@@ -289,6 +295,7 @@ def _renamed(value: Any, kind: str, new: Mapping[str, str], field: str = "") -> 
 def traits(steps: Steps) -> list[str]:
     """What it takes to fail, as far as shrinking has shown."""
     kinds = {step.kind for step in steps if not step.reads} - {"write", "load"}
+    kinds |= {"restart"} if "kill" in kinds else set()
     needed = {
         "odd scope": not all(len(scope) == 1 and scope.isalpha() for scope in s.scopes_of(steps)),
         "odd text": not set(_texts(steps)) <= set(PLAIN_TEXTS),
