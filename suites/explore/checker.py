@@ -344,6 +344,8 @@ class Checker:
         if any(self.oracle.reaches(scope, each.item.scope) and each.is_like(text) for each in held):
             return
         deleted = [each for each in copies if each.retired == "deleted" and each.item.scope == scope]
+        if not operation.result.duplicate:  # a bulk load may have taken what no write would
+            deleted = [each for each in deleted if each.write.method == operation.method]
         foreign = [each for each in copies if each.item.scope != scope] if operation.result.duplicate else []
         if operation.method == "update" and not operation.result.duplicate:
             return
