@@ -44,7 +44,7 @@ def core(session: nox.Session) -> None:
 
 @nox.session
 def deep(session: nox.Session) -> None:
-    """Durability, residue on disk, fidelity and scale."""
+    """Durability, residue on disk, fidelity, scale and generated sequences."""
     omh(session, "run", "--suites", "deep")
 
 

@@ -37,6 +37,7 @@ BREAKERS = {
 
 def test_every_gate_has_a_fault():
     suites = ("smoke", *registry.expand("core,deep"), "upgrade")
+    suites = set(suites) - {"explore"}  # test_explore.py breaks its gates
     assert {gate.name for name in suites for gate in registry.load_suite(name).gates} == set(BREAKERS)
 
 

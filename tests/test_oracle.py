@@ -37,7 +37,7 @@ HISTORIES = {
     "a deletion of an unknown key": ([X, forget("9")], "x live"),
     "an archiving": ([X, Operation("archive", ("1", "a", "why"), DONE)], "x archived"),
     "an update in place": ([X, Operation("update", ("1", "y", "a"), Outcome("1"))], "x superseded, y live"),
-    "an indeterminate update": ([X, lost("update", "1", "y", "a")], "x superseded?, y live?"),
+    "an indeterminate update": ([X, lost("update", "1", "y", "a")], "x superseded?, y live?, y live?"),
     "a resolution": ([X, Y, Operation("resolve", ("1", "2"), DONE)], "x superseded, y live"),
     "a deleted scope": ([X, write("y", "2", "b"), Operation("forget_scope", ("a",), DONE)], "x deleted, y live"),
     "a deletion by query": ([X, Y, forget("1"), Operation("forget_matching", ("y",), 1)], "x deleted, y live?"),

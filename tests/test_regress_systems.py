@@ -170,15 +170,16 @@ def test_a_benchmark_s_miss_keeps_just_the_memories_that_outrank_it(cli, tmp_pat
     )
 
 
-def test_a_case_beyond_the_format_is_refused_and_nothing_is_written(cli, tmp_path, monkeypatch):
+def test_a_case_beyond_the_format_becomes_a_sequence(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
         WordStore, "recall", lambda *asked: [Hit(h.key, h.text.replace("«", "<")) for h in recall(*asked)]
     )
     case = "characters:quotes"
     assert cli("run", "--system", "in-memory", "--suites", "fidelity", "--only", case, "--name", "cut").code == 1
     done = cli("regress", "--from", "cut", "--case", case, "--output", "made.json")
-    assert (done.code, "can't express this case: its check text:unchanged" in done.err) == (2, True)
-    assert not (tmp_path / "made.json").exists()
+    assert (done.code, "can't hold this case: its check text:unchanged" in done.out) == (0, True)
+    assert cli("replay", "made.json", "--system", "in-memory").code == 1
+    assert "omh replay" in cli("regress", "made.json", *ON_YARDSTICK).err
 
 
 @pytest.mark.slow

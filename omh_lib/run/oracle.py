@@ -76,6 +76,7 @@ class _Change:
     how: Retirement = "superseded"
     adds: Entry | None = None
     sure: bool = True
+    or_adds: Entry | None = None
 
 
 class Oracle:
@@ -87,7 +88,7 @@ class Oracle:
         self.unacknowledged: list[tuple[Entry, str | None]] = []  # each with its refusal or error, if it had one
         self._by_key: dict[str | None, list[Entry]] = {}
         self._by_scope: dict[str | None, list[Entry]] = {}
-        self._chosen: dict[tuple[str, str], str | None] = {}  # keys, by scope and the caller's name
+        self._chosen: dict[tuple[str, str], list[Entry]] = {}  # by scope and the caller's name
         self._backups: list[tuple[object, dict[Entry, Entry]]] = []  # each dump, and its entries as they were
         self._updates_need_a_memory = False
         for overlapping in _in_groups(operations):
@@ -96,9 +97,10 @@ class Oracle:
     def apply(self, *operations: Operation) -> None:
         """Takes in one operation, or several that overlapped. Those on one key happened in some serial order."""
         known, by_key = len(self.entries), dict[object, list[_Change]]()
-        for operation in sorted(operations, key=lambda each: each.start):
-            for change in self._changes(operation, alone=len(operations) == 1):
-                by_key.setdefault(change.key or change.adds, []).append(change)
+        started = sorted(operations, key=lambda each: each.start)
+        for change in [each for one in started for each in self._changes(one, alone=len(operations) == 1)]:
+            key = change.key or (change.adds.key if change.adds else None)  # another of them may have given it one
+            by_key.setdefault(key or change.adds, []).append(replace(change, key=key))
         for changes in by_key.values():
             self._order(changes)
         for operation in operations:
@@ -112,6 +114,7 @@ class Oracle:
 
     def name(self, entry: Entry, key: str) -> None:
         """Takes in the key of a memory whose write gave none."""
+        self._by_key[None].remove(entry)
         entry.key = key
         self._by_key.setdefault(key, []).append(entry)
 
@@ -157,11 +160,7 @@ class Oracle:
                     if outcome is None or outcome.key:  # the other paragraphs were skipped
                         yield from self._write(operation, Item(text, scope), outcome)
             case "put" | "put_unindexed", (text, scope, name):
-                new = self._add(operation, Item(text, scope), result)
-                new.indexed = operation.method == "put"
-                key = self._chosen[scope, name] = new.key or self._chosen.get((scope, name))
-                if new.retired != "refused":
-                    yield _Change(operation, key, self._in(scope), adds=new, sure=new.key is not None)
+                yield from self._put(operation, Item(text, scope), self._chosen.setdefault((scope, name), []), result)
             case "update", (key, text, scope):
                 yield from self._update(operation, key, Item(text, scope), result, alone=alone)
             case "forget", (key, scope):
@@ -207,6 +206,18 @@ class Oracle:
             sure = new.key is not None and all(each.item.text == item.text for each in twins)
             yield _Change(operation, new.key, is_twin, adds=new, sure=sure)
 
+    def _put(self, operation: Operation, item: Item, named: list[Entry], outcome: Outcome | None) -> Iterator[_Change]:
+        """`named` has the earlier memories of this name. One that has a key gives it to those that were cut off."""
+        new = self._add(operation, item, outcome)
+        new.indexed, sure = operation.method == "put", new.key is not None
+        if new.retired != "refused":
+            named.append(new)
+            key = next((each.key for each in reversed(named) if each.key), None)
+            for entry in (each for each in named if each.key is None):
+                if key:
+                    self.name(entry, key)
+            yield _Change(operation, key, self._in(item.scope), adds=new, sure=sure)
+
     def _update(
         self, operation: Operation, key: str, item: Item, outcome: Outcome | None, *, alone: bool
     ) -> Iterator[_Change]:
@@ -224,7 +235,9 @@ class Oracle:
             if old.possible or old.retired == "unwritten":  # its write may be among the overlapping ones
                 old.successor, old.lingers = new, old.lingers or new.key != key
                 new.metadata = old.metadata if old.live and alone and not twins else None
-        yield _Change(operation, key, names, adds=new, sure=new.key is not None)
+        # With no answer, the text may be under the old key or under a new one.
+        in_place = self._keep(replace(new, key=key)) if outcome is None else None
+        yield _Change(operation, key, names, adds=new, sure=new.key is not None, or_adds=in_place)
         if new.key and twins:  # a key that is made from the text
             yield _Change(operation, new.key, twins.__contains__)
 
@@ -254,14 +267,18 @@ class Oracle:
 
     def _order(self, changes: Sequence[_Change]) -> None:
         """Makes the changes of one key in every order that their times allow."""
-        key, added = changes[0].key, [each.adds for each in changes if each.adds]
+        key, added = changes[0].key, [new for each in changes for new in (each.adds, each.or_adds) if new]
         holders = [each for each in (self.holders(key) if key else ()) if each.possible]
         members, before = _worlds([*holders, *added])
         for entry in added:
             entry.retired = None
         for change in changes:
             for entry in members:
-                mine = entry.key == key and entry is not change.adds and entry.write.start <= change.operation.end
+                mine = (
+                    entry.key == key
+                    and entry.write is not change.operation
+                    and entry.write.start <= change.operation.end
+                )
                 if mine and change.names(entry):
                     entry.retired, entry.retired_by = change.how, change.operation
         if len(changes) > _MOST_ORDERED or len(before) > _MOST_WORLDS:
@@ -303,7 +320,7 @@ class Oracle:
             case "restore", (dump,):
                 self._restore(next((entries for made, entries in self._backups if made is dump), {}), operation)
             case "clear" | "start_afresh", _:
-                self.entries, self._by_key, self._by_scope = [], {}, {}
+                self.entries, self._by_key, self._by_scope, self._chosen = [], {}, {}, {}
 
     def _restore(self, saved: Mapping[Entry, Entry], operation: Operation) -> None:
         """An empty store gets what was saved. Another keeps what it has, and may take back what has gone since."""
@@ -353,6 +370,7 @@ def _outcomes(change: _Change, world: World, *, strict: bool) -> Iterator[World]
         yield world
     if not (blind and strict):
         yield world - gone | ({change.adds} if change.adds else set())
+        yield from [world - gone | {change.or_adds}] if change.or_adds else []
 
 
 def _worlds(entries: Iterable[Entry]) -> tuple[set[Entry], set[World]]:

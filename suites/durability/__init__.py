@@ -13,7 +13,7 @@ class Durability(Suite):
 
     title = "Durability"
     measure = "ordeals survived"
-    version = 2
+    version = 3
     gates = (
         Gate(
             "no acknowledged write is lost or unfindable",
@@ -60,6 +60,6 @@ class Durability(Suite):
         note = (
             "Of {acknowledged_writes} acknowledged writes, {lost} were lost and {unfindable} could not be found. "
             "Of {acknowledged_deletes} acknowledged deletes, {returned} came back. "
-            "{unacknowledged} operations were refused, failed or were cut off, and may go either way."
+            "{unacknowledged} operations were refused, failed or were cut off."
         )
         return Digest(totals, [note.format(**totals)] if totals["acknowledged_writes"] else [])

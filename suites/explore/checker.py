@@ -147,7 +147,7 @@ class Checker:
         if not any(each.possible for each in known):
             known += [each for each in reversed(self.oracle.holders(None)) if each.item.text == text]
         foreign = {each for each in known if scope is not None and not self.oracle.reaches(scope, each.item.scope)}
-        known.sort(key=lambda each: (each in foreign, not each.possible, each.item.scope != scope, each.key is None))
+        known.sort(key=lambda each: (each in foreign, not each.possible, each.item.scope != scope, _is_update(each)))
         if known and known[0].key is None and known[0].possible:
             self.oracle.name(known[0], key)
         return known
@@ -188,7 +188,8 @@ class Checker:
             if entry in hits and entry not in self._flux:
                 raise Violation("served:twice", f"gives {text} twice", shown, entry)
             hits[entry] = hit
-            self.held.add("served:live")
+        # No hit at all can be right too. The fixtures have shown that the search can find.
+        self.held |= {"served:live"} if any(each.key for each in self.oracle.entries) else set()
         if len(operation.result) > k and not self.profile.yardstick:
             last = Fact([operation], operation.result[-1].text, True)
             raise Violation("served:limit", f"gives {len(operation.result)} hits", [last])
@@ -226,6 +227,9 @@ class Checker:
         for entry in entries if _WORDY.search(query) else ():
             text = entry.item.text
             if not (entry.possible and entry.indexed and query in text):
+                continue
+            # A write that was cut off may have been merged with its like, whose key we know or not.
+            if entry.key is None and any(each is not entry and each.item.text == text for each in entries):
                 continue
             if text == query:
                 rivals = (each for each in entries if each is not entry and each.possible and each.is_like(query))
@@ -283,7 +287,7 @@ class Checker:
         for entry in holders:
             if entry not in known and not self._agrees(operation, entry, live=False):
                 raise self._lost(operation, entry, "kept:get")
-        self.held |= {"kept:get"} if known else set()
+        self.held |= {"kept:get"} if holders else set()
 
     def _exported(self, operation: Operation, scopes: Sequence[str], dump: Dump) -> None:
         for key, record in dump.memories.items():
@@ -292,8 +296,12 @@ class Checker:
             texts = _texts(record)
             holders = [*self.oracle.holders(key)]
             if not any(each.possible or each.lingers or each in self._flux for each in holders):
-                unnamed = next((each for each in self.oracle.holders(None) if each.item.text in texts), None)
-                holders = self._with(key, unnamed.item.text) if unnamed else holders
+                unnamed = [each for each in self.oracle.holders(None) if each.item.text in texts]
+                if sum(1 for each in unnamed if each.possible) > 1:
+                    continue  # a record doesn't say which of them it is
+                holders = (
+                    self._with(key, max(unnamed, key=lambda each: each.possible).item.text) if unnamed else holders
+                )
                 if not holders:
                     raise self._unknown(operation, key, max(texts, key=len) if len(texts) == 1 else key)
                 if not any(each.possible or each.lingers for each in holders):
@@ -309,10 +317,10 @@ class Checker:
 
     def _counted(self, operation: Operation) -> None:
         entries = self.oracle.entries
-        keys = {each.key for each in entries if each.live and each not in self._flux}
+        keys = {each.key for each in entries if each.live and each.key and each not in self._flux}
         least, most = len(keys), sum(1 for each in entries if each.live or each.lingers or each in self._flux)
         for doubt in {each.doubt for each in entries if each.doubt and each not in self._flux}:
-            least += min(len([e for e in world - self._flux if e.key not in keys]) for world in doubt.worlds)
+            least += min(len([e for e in world - self._flux if e.key and e.key not in keys]) for world in doubt.worlds)
             most += max(len([each for each in world if not each.lingers]) for world in doubt.worlds)
         self.held |= {"kept:count"} if entries else set()
         if not least <= operation.result <= most:
@@ -363,6 +371,11 @@ class Checker:
             start = re.split(r"[\d\"\\]", operation.result.refusal.lstrip('{"'))[0][:40]
             problem = f"refused, though its only copy {where}: {quoted(operation.result.refusal)}"
             raise Violation("apart:refusal", problem, [Fact([operation], start, True)], culprit)
+
+
+def _is_update(entry: Entry) -> bool:
+    """Whether it is the less likely kind of memory with no key: most updates keep theirs."""
+    return entry.key is None and entry.write.method == "update"
 
 
 def _or_missing(value: object) -> str:

@@ -160,7 +160,8 @@ class Player:
         if self._timeouts >= _MOST_TIMEOUTS or self.instance.cancelled.is_set():
             raise RunError(error)
         if not (is_search or operation.method in (*_READS, "restart", "start_afresh", "scan", "backup")):
-            self.errors.append(f"{operation.method}: {error}")
+            if operation.method not in ("maintain", "forget_scope") or self._is_usable(operation.arguments[0]):
+                self.errors.append(f"{operation.method}: {error}")
             return
         asked = (
             [operation.arguments[1]] if is_search else operation.arguments[0] if operation.method == "export" else []

@@ -107,8 +107,12 @@ def _adapter_source(adapter: Wire, body: str) -> str:
     return "\n\n\n".join(sources)
 
 
+def _reply(wire: Wire) -> Any:
+    return wire.reply if wire.kind == "library" else parsed(wire.reply)
+
+
 def _replies(operations: Sequence[Operation]) -> list[Any]:
-    return [parsed(wire.reply) for each in operations for wire in each.wire if wire.reply is not None]
+    return [_reply(wire) for each in operations for wire in each.wire if wire.reply is not None]
 
 
 @dataclass
@@ -275,7 +279,7 @@ class _Writer:
         )
         wanted = [key for key in given if key in self._used and key not in texts_in(operation.arguments)]
         for wire in operation.wire:
-            expression, reply, after = self._expression(wire, operation.arguments), parsed(wire.reply), []
+            expression, reply, after = self._expression(wire, operation.arguments), _reply(wire), []
             sent = json.dumps(wire.sent, default=str)
             for key in [key for key in wanted if json.dumps(key) not in sent]:
                 if (place := key_in(reply, key)) is not None:

@@ -72,6 +72,8 @@ def _check_values(value: object, path: tuple[str | int, ...]) -> None:
 
 def artifact_of(data: Any) -> Artifact:
     """Checks the data as an artifact. Raises Broken."""
+    is_sequence = isinstance(data, dict) and str(data.get("format")).startswith("omh-sequence")
+    require(not is_sequence, "is a sequence of operations. Run it with `omh replay`")
     rule = 'is not a regression: it needs an object with "format" (version 2) or "kind" (version 1)'
     require(isinstance(data, dict) and data.keys() & {"kind", "format"}, rule)
     version = data.get("version")

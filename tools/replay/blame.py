@@ -124,7 +124,9 @@ def _suspects(tape: Sequence[Operation], start: int, profile: Profile) -> tuple[
                     ]
             if listing and number >= own and entry.live and not hidden and _is_notable(entry):
                 missing.append((place, entry))
-    return shown, missing
+    # Where two memories have one text, the one that is gone is the plainer reason.
+    shown.sort(key=lambda each: not any(entry.possible for entry in oracle.holders(each.key)))
+    return sorted({(each.place, each.expect): each for each in shown}.values(), key=lambda each: each.place), missing
 
 
 def _is_notable(entry: Entry) -> bool:
