@@ -3,8 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +11,8 @@ from functools import partial
 from omh_lib.api import Capability, Case, Instance, Item, Oracle, RunError, Verdict
 
 from ..invented import sentences, word
+from ..overlap import Action, at_once
 from .audit import Audit, audit, judge
-
-Action = Callable[[], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,17 +64,6 @@ def _in_turn(actions: Iterable[Action]) -> None:
         action()
 
 
-def _at_once(actions: Sequence[Action]) -> None:
-    start = threading.Barrier(len(actions))
-
-    def released(action: Action) -> None:
-        start.wait()
-        action()
-
-    with ThreadPoolExecutor(len(actions)) as pool:
-        list(pool.map(released, actions))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Claimed(Disruption):
     """For the fixtures: the oracle is told of a write or a deletion that was never made."""
@@ -104,7 +91,7 @@ class Overlap(Disruption):
         doomed, fresh = self.texts[: self.deletes], self.texts[self.deletes :]
         _in_turn(partial(self.write, instance, text) for text in doomed)
         writes = [partial(self.write, instance, text) for text in fresh]
-        _at_once([*writes, *(partial(self.delete, instance, text) for text in doomed)])
+        at_once([*writes, *(partial(self.delete, instance, text) for text in doomed)])
 
 
 class DuringMaintenance(Disruption):
@@ -118,7 +105,7 @@ class DuringMaintenance(Disruption):
         actions = self.stream(instance)
         _in_turn(next(actions) for _ in range(3))
         maintain()
-        _at_once([partial(_in_turn, actions), partial(_in_turn, [maintain, maintain])])
+        at_once([partial(_in_turn, actions), partial(_in_turn, [maintain, maintain])])
         maintain()
 
 
@@ -152,7 +139,7 @@ class Killed(Disruption):
             while not killed.is_set() and (action := next(actions, None)):
                 action()
 
-        _at_once([kill, carry_on])
+        at_once([kill, carry_on])
         instance.restart(kill=True)
 
 

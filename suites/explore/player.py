@@ -4,7 +4,6 @@ import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,6 +29,7 @@ from omh_lib.api import (
 )
 from omh_lib.common.excerpts import clip
 
+from ..overlap import Action, at_once
 from . import expectations
 from . import steps as s
 from .checker import Checker, Fact, Violation
@@ -38,8 +38,6 @@ _PLAIN = re.compile(r"[A-Za-z][A-Za-z .,-]*")
 _READS = ("get", "export", "count", "metadata", "page")
 _CALLABLE = {name for interface in (Memory, BriefingSections, SessionHook) for name in vars(interface)}
 _MOST_TIMEOUTS = 2
-
-Action = Callable[[], object]
 
 
 @dataclass
@@ -219,24 +217,14 @@ class Player:
     def _together(self, actions: Sequence[Action]) -> None:
         # Racing calls name the same key, also where the first to end gives the memory another.
         self._frozen = {id(slot): slot.keys[-1] for slots in [*self.slots.values()] for slot in slots if slot.keys}
-        self._at_once(actions)
+        at_once(actions)
         self._frozen = {}
-
-    def _at_once(self, actions: Sequence[Action]) -> None:
-        start = threading.Barrier(len(actions))
-
-        def released(action: Action) -> None:
-            start.wait()
-            action()
-
-        with ThreadPoolExecutor(len(actions)) as pool:
-            list(pool.map(released, actions))
 
     def _in_turn(self, steps: Sequence[s.Step]) -> None:
         for step in steps:
             actions = list(self._actions(step))
             if isinstance(step, s.Write) and step.threads > 1:
-                self._at_once([partial(self._each, actions[start :: step.threads]) for start in range(step.threads)])
+                at_once([partial(self._each, actions[start :: step.threads]) for start in range(step.threads)])
             else:
                 self._each(actions)
 
