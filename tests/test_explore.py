@@ -6,11 +6,23 @@ import json
 import random
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from harness import ROOT, run_here
 
-from omh_lib.api import Allowances, Capability, Documented, Indeterminate, Instance, Outcome, Profile, Request, System
+from omh_lib.api import (
+    Allowances,
+    Capability,
+    Documented,
+    Indeterminate,
+    Instance,
+    Outcome,
+    Profile,
+    Request,
+    RunError,
+    System,
+)
 from omh_lib.run import registry
 from omh_suites.explore import GATES, pools
 from omh_suites.explore import steps as s
@@ -65,7 +77,7 @@ def test_a_seed_gives_the_same_sequences_everywhere():
     files = [s.SequenceFile(format="omh-sequence-1", steps=generate(9, n, profile)) for n in range(len(THEMES))]
     assert all(s.SequenceFile.model_validate(json.loads(each.text())) == each for each in files)
     digest = hashlib.sha256("".join(each.text() for each in files).encode()).hexdigest()[:16]
-    assert digest == "3ee4e2933b569355", "the generator has changed: raise the suite's version"
+    assert digest == "f6934b9265368544", "the generator has changed: raise the suite's version"
 
 
 def test_made_up_texts_never_change_and_share_little():
@@ -225,9 +237,45 @@ class TimesOut(WordStore):
         raise Indeterminate("timed out")
 
 
-def test_a_change_that_timed_out_may_go_either_way():
-    with started(system_of(TimesOut)) as instance:
-        assert first_failure(instance, numbers=range(1, 20)) is None
+class Previews(TimesOut):
+    def recall(self, *given):
+        return [replace(hit, text=f"{hit.text[:25]}...", preview=True) for hit in super().recall(*given)]
+
+
+class Distances(WordStore):
+    def recall(self, *given):
+        return [replace(hit, score=(1 - hit.score) / 1e6) for hit in super().recall(*given)]
+
+
+class Strict(WordStore):
+    def recall(self, query, scope, k):
+        if k > 20 or not scope.isalnum():
+            raise RunError("400")
+        return super().recall(query, scope, k)
+
+    def remember(self, text, scope):
+        if not scope.isalnum():
+            raise RunError("400")
+        return super().remember(text, scope)
+
+
+@pytest.mark.parametrize("store", [TimesOut, Previews, Distances, Strict])
+def test_timeouts_previews_distances_and_open_limits_are_no_fault(store):
+    with started(system_of(store)) as instance:
+        assert first_failure(instance, numbers=range(1, 12)) is None
+
+
+def test_a_preview_has_to_be_a_piece_of_the_text():
+    class Other(WordStore):
+        def recall(self, *given):
+            return [replace(hit, text=Z, preview=True) for hit in super().recall(*given)]
+
+    assert wrong(Other, [WRITE, FIND]) == "served:changed"
+
+
+def test_a_store_that_refuses_every_deletion_proves_nothing(cli, monkeypatch):
+    monkeypatch.setattr(WordStore, "forget", lambda *_: NO)
+    assert cli("run", "--system", "in-memory", "--suites", "explore", "--only", f"0:{THEMES.index('churn')}").code == 3
 
 
 def test_a_race_that_shows_once_in_eight_rounds_is_caught_and_its_share_is_told(cli, monkeypatch):

@@ -41,9 +41,17 @@ def test_a_folder_of_files_is_a_regression_test(cli):
     assert "omh replay " in done.run.text("report.md") and cli("validate", done.run.path).code == 0
 
 
-def test_what_a_system_lacks_is_no_pass(cli):
-    done = cli("replay", EXAMPLES / "partial-wipe.json", "--system", "in-memory")
-    assert (done.code, "lacks: delete-scope" in done.out) == (4, True)
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        ({"do": "delete-scope", "scope": "a"}, "lacks: delete-scope"),
+        ({"do": "call", "method": "archive", "arguments": [{"memory": "m"}, "a"]}, "lacks: archive"),
+        ({"do": "search", "text": X, "scope": "a", "via": "typo"}, "no search or call `typo`"),
+    ],
+)
+def test_what_a_system_lacks_is_no_pass(cli, tmp_path, step, said):
+    done = cli("replay", saved(tmp_path, WRITE, step, COUNT), "--system", "in-memory")
+    assert (done.code, said in done.out) == (4, True)
 
 
 BURST = {"do": "write", "name": "m", "scope": "a", "count": 12, "threads": 6}
@@ -87,6 +95,8 @@ def test_a_script_shows_the_fault_and_nothing_once_that_is_fixed(cli, tmp_path, 
         ([WRITE | {"key": "k", "metadata": {}}, COUNT], "only one of"),
         ([{"do": "restore"}, COUNT], "no earlier step backs up"),
         ([{"do": "call", "method": "suppress", "arguments": ["x"]}, COUNT], "needs an `expect`"),
+        ([{"do": "call", "method": "feed", "arguments": [1, 2]}, COUNT], "don't fit `feed(document, scope)`"),
+        ([WRITE, COUNT | {"expect": {"memory": "m", "hides": "ketle"}}], "no piece of m"),
         ([{"do": "call", "method": "__init__"}, COUNT], "step 1: method"),
     ],
 )

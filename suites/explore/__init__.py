@@ -74,11 +74,16 @@ class Exploring(Options):
 class Seen:
     held: set[str] = field(default_factory=set)
     failure: Failure | None = None
+    never_taken: list[str] = field(default_factory=list)  # the methods that were always refused
     fields: dict[str, Any] = field(default_factory=dict)
 
 
 def verdict(seen: Seen) -> Verdict:
     checks = [Check(name, True, "a right answer", None) for name in sorted(seen.held)]
+    checks += [
+        Check(f"served:{each}", None, f"a live memory to take `{each}`", "each was refused")
+        for each in seen.never_taken
+    ]
     if failure := seen.failure:
         did, came = failure.story[-1]
         checks.append(Check(failure.check, False, f"a right answer to: {did}", came))
@@ -112,6 +117,7 @@ class Generated(Case[Seen | None]):
         changes = [op for turn in player.turns if not turn.step.reads for op in turn.operations]
         if not player.violation and len(player.errors) > max(len(changes) / 2, 3):
             raise RunError(f"Most of the sequence's changes ended in an error. The first was {player.errors[0]}")
+        seen.never_taken = [name for name, each in player.checker.answers.items() if len(each) >= 4 and not any(each)]
         seen.fields = {"operations": operations, "pairs": _pairs(player), "allowed": dict(allowed)}
         seen.fields |= {"errors": len(errors), "first_error": clip(errors[0], 400)} if errors else {}
         if player.violation:
@@ -169,7 +175,7 @@ class Written(Case[Seen]):
 
 
 def oracle_fixtures() -> Fixtures:
-    write, find = s.Write(name="m", scope="a", text="The kettle is in the hall."), s.Find(memory="m")
+    write, find = s.Write(name="m", scope="main", text="The kettle is in the hall."), s.Find(memory="m")
     return Fixtures(
         positive=[Written(id="written", steps=[write, find])],
         negative=[
@@ -223,7 +229,7 @@ class Explore(Suite):
             notes.append(f"Allowed {plural(count, 'time')}, as documented. Source: {source}.")
         if erring := [record for record in records if record.fields.get("errors")]:
             count, first = sum(each.fields["errors"] for each in erring), code(erring[0].fields["first_error"])
-            notes.append(f"{plural(count, 'change')} ended in an error, and could go either way. The first: {first}")
+            notes.append(f"{plural(count, 'operation')} ended in an error, which is not gated. The first: {first}")
         findings, files = grouped(records)
         extra = {"operations": operations, "pairs": pairs}
         return Digest(extra, notes if operations else [], findings=findings, files=files)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Oracle, Profile, Stored
 
@@ -14,6 +14,7 @@ from .story import quoted
 # Own texts are never ranked this far behind unrelated ones.
 _LEEWAY = 5
 _WORDY = re.compile(r"[A-Za-z]{3,}\W+[A-Za-z]{3,}")
+PLAIN = re.compile(r"[A-Za-z][A-Za-z .,-]*")  # nothing in such a text needs escaping
 _WRITES = ("remember", "remember_with", "remember_for", "put", "put_unindexed", "update")
 _STALE = {
     "deleted": ("served:deleted", "was deleted"),
@@ -53,8 +54,10 @@ class Checker:
     allowed: Counter[str] = field(default_factory=Counter)  # by the source of what allows it
     right: list[Fact] = field(default_factory=list)  # what the latest step got right
     wrong: list[Violation] = field(default_factory=list)
+    answers: dict[str, list[bool]] = field(default_factory=dict)  # whether each plain change of a live memory was taken
     _flux: set[Entry] = field(default_factory=set)
     _settled: bool = True
+    _higher_is_better: set[bool] = field(default_factory=set)  # as the order of the hits has shown
     _decided_by: dict[Entry, list[Fact]] = field(default_factory=dict)
     _found_before: dict[tuple[str, str, str], tuple[int, dict[Entry, Hit]]] = field(default_factory=dict)
     _scores: dict[tuple[str, Entry], dict[str, Fact]] = field(default_factory=dict)
@@ -67,6 +70,8 @@ class Checker:
         self.right, self.wrong, self._settled = [], [], settled
         for group in [operations] if together else [[each] for each in operations]:
             before = {each: each.live for each in self.oracle.entries if each.certain} if together else {}
+            if not together:
+                self._note_answer(group[0])
             self.oracle.apply(*group)
             changed = (
                 {each for each in self.oracle.entries if each.doubt or before.get(each) != each.live}
@@ -81,6 +86,13 @@ class Checker:
                     self.wrong.append(violation)
         if self.wrong:
             raise self.wrong[0]
+
+    def _note_answer(self, operation: Operation) -> None:
+        if operation.method in ("forget", "update") and not (operation.error or operation.result.duplicate):
+            key, *text, scope = operation.arguments
+            live = any(each.live and each.item.scope == scope for each in self.oracle.holders(key))
+            if live and all(PLAIN.fullmatch(each) and len(each) < 100 for each in text):
+                self.answers.setdefault(operation.method, []).append(operation.status == "ok")
 
     def _expiring(self, operation: Operation) -> set[Entry]:
         if Capability.EXPIRY not in self.profile.capabilities:
@@ -166,12 +178,31 @@ class Checker:
         fact = Fact([operation], entry.item.text, False) if text in entry.item.text else Fact([operation], text, True)
         return Violation("served:changed", problem, [fact], entry)
 
+    def _previewed(self, hit: Hit, scope: str) -> list[Entry]:
+        """The memories that a preview may be a piece of."""
+        keyless = [each for each in self.oracle.holders(None) if self.oracle.reaches(scope, each.item.scope)]
+        piece = " ".join(hit.text.strip(".… ").split())
+        words = re.findall(r"\w+", piece)[1:-1]  # the outer two may be cut
+        for entries in (self.oracle.holders(hit.key), keyless):
+            exact = [each for each in entries if piece in " ".join(each.item.text.split())]
+            # It may be several passages, or have marks in it.
+            rough = [
+                each for each in entries if 4 * sum(1 for word in words if word in each.item.text) > 3 * len(words)
+            ]
+            if any(each.possible for each in exact or rough):
+                return exact or rough
+        return [each for each in self.oracle.holders(hit.key) if piece in " ".join(each.item.text.split())]
+
     def _served(self, operation: Operation, scope: str, k: int) -> dict[Entry, Hit]:
         hits: dict[Entry, Hit] = {}
         for hit in operation.result:
             if hit.source:
                 continue
-            if not (known := self._with(hit.key, None if hit.preview else hit.text, scope)):
+            meant = self._previewed(hit, scope) if hit.preview else []
+            if len(possible := [each for each in meant if each.possible]) > 1:
+                hits |= dict.fromkeys(possible, replace(hit, score=None))  # it doesn't say which of them it is
+                continue
+            if not (known := self._with(hit.key, (possible or meant)[0].item.text if meant else hit.text, scope)):
                 raise self._unknown(operation, hit.key, hit.text)
             entry, text = known[0], quoted(known[0].item.text)
             shown = [Fact([operation], entry.item.text, True, entry)]
@@ -216,6 +247,8 @@ class Checker:
                     problem = f"lacks {quoted(entry.item.text)}, which the same search found before"
                     fact = Fact([operation], entry.item.text, False, entry)
                     raise Violation("apart:search", problem, [fact], entry, missing=True)
+        scores = [hit.score for hit in operation.result if hit.score is not None]
+        self._higher_is_better |= {scores[0] > scores[-1]} if scores and scores[0] != scores[-1] else set()
         own = {entry: hit for entry, hit in hits.items() if entry.item.scope == scope}
         self._found_before[asked] = len(entries), (before if size == len(entries) else {}) | own
         for entry, hit in own.items():
@@ -249,12 +282,12 @@ class Checker:
             return
         scores = self._scores.setdefault((operation.method, entry), {})
         if query == entry.item.text:
-            scores["own"] = Fact([operation], f"{hit.score!r:.6}", True, entry)
+            scores["own"] = Fact([operation], repr(hit.score), True, entry)
         elif not entry.is_like(query) and any(each.item.text == query for each in self.oracle.holders(entry.key)):
-            scores["former"] = Fact([operation], f"{hit.score!r:.6}", True, entry)
+            scores["former"] = Fact([operation], repr(hit.score), True, entry)
         if len(scores) == 2 and (own := float(scores["own"].text)) < 0.7 * (former := float(scores["former"].text)):
             problem = f"scores {quoted(entry.item.text)} {former:.2f} for its key's old text, and {own:.2f} for its own"
-            if former > 0 and self._settled:
+            if former > 0 and self._settled and self._higher_is_better == {True}:
                 raise Violation("served:old-index", problem, [*scores.values()], entry)
 
     def pages(self, whole: Operation, pages: Sequence[Operation]) -> None:
@@ -310,7 +343,7 @@ class Checker:
             if len(same) == 1 and not same[0].lingers and not any(each.lingers for each in holders):
                 self._agrees(operation, same[0], live=True)
         for entry in (each for scope in scopes for each in self.oracle.within(scope) if each.key):
-            if entry.key in dump.memories and any(entry.item.text in text for text in _texts(dump.memories[entry.key])):
+            if entry.key in dump.memories and _may_hold(dump.memories[entry.key], entry.item.text):
                 self.held.add("kept:export")
             elif not self._agrees(operation, entry, live=False):
                 raise self._lost(operation, entry, "kept:export")
@@ -380,6 +413,12 @@ def _is_update(entry: Entry) -> bool:
 
 def _or_missing(value: object) -> str:
     return "missing" if value is None else quoted(value)
+
+
+def _may_hold(record: str, text: str) -> bool:
+    """A record that isn't JSON may escape an odd text in a way of its own."""
+    texts = _texts(record)
+    return any(text in each for each in texts) or (len(texts) == 1 and not PLAIN.fullmatch(text))
 
 
 def _texts(record: str) -> list[str]:

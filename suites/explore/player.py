@@ -1,6 +1,5 @@
 """Plays steps on an instance, and has each answer checked as it comes."""
 
-import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -32,12 +31,12 @@ from omh_lib.common.excerpts import clip
 from ..overlap import Action, at_once
 from . import expectations
 from . import steps as s
-from .checker import Checker, Fact, Violation
+from .checker import PLAIN, Checker, Fact, Violation
 
-_PLAIN = re.compile(r"[A-Za-z][A-Za-z .,-]*")
 _READS = ("get", "export", "count", "metadata", "page")
 _CALLABLE = {name for interface in (Memory, BriefingSections, SessionHook) for name in vars(interface)}
 _MOST_TIMEOUTS = 2
+_USUAL_K = 20
 
 
 @dataclass
@@ -63,7 +62,7 @@ class Player:
     ] = ()  # for the fixtures: the places of steps that the oracle is told of, and the system not
     turns: list[Turn] = field(default_factory=list)
     violation: Violation | None = None
-    errors: list[str] = field(default_factory=list)  # of changes, which may then have gone either way
+    errors: list[str] = field(default_factory=list)  # of changes, which may go either way, and of very wide searches
     slots: dict[str, list[Slot]] = field(default_factory=dict)
     _backup: Dump | None = None
     _changed_at: float = 0
@@ -158,7 +157,9 @@ class Player:
         if self._timeouts >= _MOST_TIMEOUTS or self.instance.cancelled.is_set():
             raise RunError(error)
         if not (is_search or operation.method in (*_READS, "restart", "start_afresh", "scan", "backup")):
-            if operation.method not in ("maintain", "forget_scope") or self._is_usable(operation.arguments[0]):
+            if isinstance(self.turns[-1].step, s.Call):  # the rest of a recorded case would mean nothing
+                raise RunError(error)
+            if all(map(self._is_usable, s.scopes_of([self.turns[-1].step]))):
                 self.errors.append(f"{operation.method}: {error}")
             return
         asked = (
@@ -166,9 +167,13 @@ class Player:
         )
         if not all(map(self._is_usable, asked)):
             return
-        said = clip(next((line for line in error.splitlines() if line.startswith("Reply: ")), error), 300)
-        if is_search and not _PLAIN.fullmatch(query := operation.arguments[0]):
+        if is_search and operation.arguments[2] > _USUAL_K:  # a limit that is enforced openly hides nothing
             self.instance.memory.count()  # raises if the system has died
+            self.errors.append(f"{operation.method}: {error}")
+            return
+        said = clip(next((line for line in error.splitlines() if line.startswith("Reply: ")), error), 300)
+        if is_search and not PLAIN.fullmatch(query := operation.arguments[0]):
+            self.instance.memory.count()
             due = self.checker.due(query, asked[0], 1, room=True)
             if entry := next((each for each in due if each.live and each.item.text == query), None):
                 facts = [Fact([operation], query, False, entry)]

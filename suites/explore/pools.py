@@ -29,7 +29,7 @@ SCOPES: tuple[tuple[str, ...], ...] = (
     ("a+b", "a%20b", "a&b", "a#b"),  # a URL
 )
 KEYS = ("k1", "K1", "k10", "k_1")
-METADATA = ({"colour": "teal"}, {"colour": "plum", "shelf": "upper left"}, {"shelf": "0"})
+METADATA = ({"colour": "teal"}, {"colour": "plum", "shelf": "upper left"}, {"shelf": "lower right"})
 # Real code pages or caps at round numbers. Each size is at one, or just past it.
 SIZES = {
     "small": (6, 10, 11, 12, 17, 20, 21, 26, 33),

@@ -17,7 +17,8 @@ def parsed(reply: Any) -> Any:
 
 def mentions(text: str, reply: object) -> int:
     """As the script's function of this name."""
-    return sum(str(value).count(text) for _, value in _places(reply) if not isinstance(value, dict | list))
+    values = [str(value) for _, value in _places(reply) if not isinstance(value, dict | list)]
+    return values.count(text) if re.fullmatch(r"[\d.e+-]+", text) else sum(each.count(text) for each in values)
 
 
 def _places(value: object, path: str = "") -> Iterator[tuple[str, Any]]:

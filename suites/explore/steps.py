@@ -14,6 +14,7 @@ MOST_MEMORIES = 20_000
 MOST_ROUNDS = 100
 _Threads = Annotated[int, Field(ge=1, le=64)]
 _Count = Annotated[int, Field(ge=1, le=MOST_MEMORIES)]
+_Name = Annotated[str, Field(pattern=r"^[\w.-]{1,40}$")]
 _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 # The oracle knows what these do. After any other call, only an `expect` can be judged.
 KNOWN_CALLS = ("feed", "import_beside", "archive", "resolve")
@@ -34,7 +35,7 @@ class Expect(_Model):
     """A piece of the memory's text, once the memory is deleted, hidden or replaced, or from another scope."""
     shows: str | None = None
     """A piece of its text, or its key if this is empty, for as long as it is live."""
-    within: int | None = None
+    within: _Count | None = None
     """How many of the first hits count."""
     part: Literal["memories", "logs"] | None = None
     """Of an export or a backup."""
@@ -76,7 +77,7 @@ class _Step(_Model):
 
 
 class _Makes(_Step):
-    name: str
+    name: _Name
     """What later steps call its memories."""
     scope: str
     text: str | None = None
@@ -184,7 +185,7 @@ class Update(_Changes):
     capability = Capability.UPDATE
     do: Literal["update"] = "update"
     text: str
-    name: str | None = None
+    name: _Name | None = None
     """A name for the new version. The old name then keeps the old key."""
 
 
@@ -298,7 +299,7 @@ class Call(_Step):
     method: Annotated[str, Field(pattern=r"^[a-z][a-z_]*$")]
     arguments: list[Any] = []
     """Among them, {"memory": NAME} stands for that memory's key."""
-    name: str | None = None
+    name: _Name | None = None
     """What later steps call the memories that it writes."""
 
     @property
@@ -347,7 +348,7 @@ class SequenceFile(_Model):
     found: str = ""
     """Where it first failed."""
     needs: list[Annotated[Capability, Field(strict=False)]] = []
-    """What its `call` steps need. The other steps say that themselves."""
+    """Beyond what its steps show, as for the fields of loaded items."""
     rounds: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 1
     """How often a race is tried, each time on an empty store."""
     steps: Annotated[list[Annotated[Step, Field(discriminator="do")]], Field(min_length=1, max_length=5000)]
@@ -420,7 +421,8 @@ def used_by(step: Step) -> set[str]:
 
 def scopes_of(steps: Iterable[Step]) -> list[str]:
     """In the order of their first use."""
-    named = (getattr(step, "scopes", None) or [getattr(step, "scope", None)] for step in flat(steps))
+    holders = (each for step in flat(steps) for each in (step, *(getattr(step, "items", None) or ())))
+    named = (getattr(each, "scopes", None) or [getattr(each, "scope", None)] for each in holders)
     return list(dict.fromkeys(scope for scopes in named for scope in scopes if scope))
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,10 @@ from omh_lib.common.files import read_text
 from omh_lib.common.secrets import redact
 from omh_lib.common.text import typed_path
 from omh_lib.errors import UsageError
-from omh_suites.explore.steps import SequenceFile
+from omh_suites.explore.checker import texts_in
+from omh_suites.explore.steps import Call, SequenceFile, Update, flat, name_of
+
+from .calls import problem_with
 
 _REMEDY = "docs/explore.md describes the format."
 
@@ -53,9 +56,27 @@ def read(path: Path) -> SequenceFile:
             f'{path} is not a sequence that this omh reads: it needs "format": "omh-sequence-1". {_REMEDY}'
         )
     try:
-        return SequenceFile.model_validate(data)
+        file = SequenceFile.model_validate(data)
     except ValidationError as error:
         raise UsageError(f"{path}: {_problem(error)}. {_REMEDY}") from None
+    if slip := next(_slips(file), None):
+        raise UsageError(f"{path}: {slip}. {_REMEDY}")
+    return file
+
+
+def _slips(file: SequenceFile) -> Iterator[str]:
+    texts: dict[str | None, list[str]] = {}  # by name, all that a memory has held
+    for number, outer in enumerate(file.steps, 1):
+        for step in flat([outer]):
+            for name in (name_of(step), *(step.uses if isinstance(step, Update) else ())):
+                texts.setdefault(name, []).extend(
+                    texts_in([step.model_dump(exclude={"expect"}), getattr(step, "texts", [])])
+                )
+            if isinstance(step, Call) and (problem := problem_with(step)):
+                yield f"step {number}: {problem}"
+            piece = step.expect and (step.expect.hides or step.expect.shows)
+            if step.expect and piece and not any(piece in text for text in texts[step.expect.memory]):
+                yield f"step {number} expects {piece!r}, which is no piece of {step.expect.memory}"
 
 
 def _problem(error: ValidationError) -> str:

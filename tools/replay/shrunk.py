@@ -22,14 +22,11 @@ def shrunk(recorded: Recorded, seconds: float) -> tuple[Failure, s.SequenceFile]
     """Raises Inexpressible."""
     with Instance(recorded.plan.system, recorded.plan.profile) as instance:
         instance.start()
-        for steps, transcript in _candidates(recorded):
+        for steps in _candidates(recorded):
             if player := _failing(instance, steps):
                 expected = steps[-1].expect
                 failure = investigate(instance, player, seconds, pinned=bool(expected and expected.hides is None))
-                calls = {step.method for step in s.flat(failure.steps) if isinstance(step, s.Call)}
-                needs = sorted(
-                    {need for method in calls for need in transcript.needs[method]} | _loading(failure.steps, instance)
-                )
+                needs = sorted(_loading(failure.steps, instance))
                 file = failure.file(f"{recorded.system}, {recorded.suite} {recorded.case.id}", needs)
                 check = recorded.failed[0]
                 return failure, file.but(title=f"Expected {check.expected}"[:200]) if expected else file
@@ -51,7 +48,7 @@ def _loading(steps: list[s.Step], instance: Instance) -> set[Capability]:
     return {need for name, need in fields.items() if instance.can(need) and any(getattr(each, name) for each in items)}
 
 
-def _candidates(recorded: Recorded) -> Iterator[tuple[list[s.Step], Transcript]]:
+def _candidates(recorded: Recorded) -> Iterator[list[s.Step]]:
     """First the steps up to each answer that the case's judge blames. Then all of them, for the oracle to judge."""
     tape, profile = recorded.recording.tape, recorded.plan.profile
     found = []
@@ -67,14 +64,11 @@ def _candidates(recorded: Recorded) -> Iterator[tuple[list[s.Step], Transcript]]
                 expect = blame.expect.but(memory=transcript.names.get(blame.key or ""))
                 if isinstance(last, s.Get):  # of several, each in a step of its own
                     steps, last = [*steps, last], s.Get(memory=expect.memory or "")
-                yield (
-                    [*steps, s.Scan(expect=expect) if tape[blame.place].method == "scan" else last.but(expect=expect)],
-                    transcript,
-                )
+                yield [*steps, s.Scan(expect=expect) if tape[blame.place].method == "scan" else last.but(expect=expect)]
     for first in dict.fromkeys((recorded.start, 0)):
         transcript = Transcript(tape[first:], profile, set())
         steps = transcript.steps()
-        yield [each for each in steps if not isinstance(each, s.Call) or each.method in s.KNOWN_CALLS], transcript
+        yield [each for each in steps if not isinstance(each, s.Call) or each.method in s.KNOWN_CALLS]
 
 
 def _failing(instance: Instance, steps: list[s.Step]) -> Player | None:

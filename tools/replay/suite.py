@@ -12,6 +12,7 @@ from omh_lib.api import (
     Fixtures,
     Gate,
     Instance,
+    MissingData,
     Options,
     Profile,
     Record,
@@ -21,7 +22,9 @@ from omh_lib.api import (
 )
 from omh_suites.explore import oracle_fixtures
 from omh_suites.explore.findings import Failure, repeat
-from omh_suites.explore.steps import SequenceFile
+from omh_suites.explore.steps import Call, Search, SequenceFile, flat
+
+from .calls import interface_of, needs_of
 
 NAME = "replay"
 
@@ -46,13 +49,25 @@ class Replayed(Case[tuple[Failure | None, set[str]]]):
         if failure is None:
             proved = True if held else None
             return Verdict(
-                [Check("replay", proved, "an answer to judge", "the system refused what it needs")],
+                [Check("replay", proved, "an answer to judge", "no read had an acknowledged memory to show")],
                 {"rounds": self.file.rounds},
             )
         did, came = failure.story[-1]
         fields = {"rounds": self.file.rounds, "showed": (failure.shown or (0,))[0], "rule": failure.check}
         about = {"title": failure.title, "story": failure.story, "note": failure.note, "script": failure.script}
         return Verdict([Check("replay", False, f"a right answer to: {did}", came)], fields | about)
+
+
+def _case(path: str, file: SequenceFile, profile: Profile) -> Replayed | MissingData:
+    calls = [step.method for step in flat(file.steps) if isinstance(step, Call)]
+    searches = [
+        *(step.via for step in flat(file.steps) if isinstance(step, Search)),
+        *(each for each in calls if not interface_of(each)),
+    ]
+    if lacking := [each for each in searches if each not in ("recall", *profile.searches, *profile.shared_searches)]:
+        return MissingData(id=path, category="sequence", reason=f"The system has no search or call `{lacking[0]}`.")
+    needs = file.all_needs.union(*map(needs_of, calls))
+    return Replayed(id=path, category="sequence", needs=needs, file=file)
 
 
 class Replay(Suite):
@@ -66,9 +81,9 @@ class Replay(Suite):
     options: Files
     gates = (Gate("each saved sequence gets right answers", ("replay",), "the sequence files, and the oracle"),)
 
-    def cases(self, profile: Profile) -> Sequence[Case[Any]]:
+    def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]:
         files = self.options.sequences.items()
-        return [Replayed(id=path, category="sequence", needs=file.all_needs, file=file) for path, file in files]
+        return [_case(path, file, profile) for path, file in files]
 
     def require(self, profile: Profile) -> None:
         if not self.options.sequences:

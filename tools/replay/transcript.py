@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Any
 
 from omh_lib.api import Capability, Item, Operation, Profile
-from omh_lib.instances.memory import FEATURES, METHODS
 from omh_suites.explore import steps as s
 from omh_suites.explore.checker import texts_in
 
@@ -19,7 +18,6 @@ class Transcript:
     profile: Profile
     singled_out: set[str]  # keys that need a name of their own, though no operation uses them
     names: dict[str, str] = field(default_factory=dict)  # by key
-    needs: dict[str, set[Capability]] = field(default_factory=dict)  # by the method of a `call`
     _made: int = 0
 
     def __post_init__(self) -> None:
@@ -85,8 +83,6 @@ class Transcript:
             case "count" | "backup", _:
                 yield s.Count() if operation.method == "count" else s.Backup()
             case method, arguments if method not in (*_SKIPPED, "update", "forget"):
-                features = (each for each, interface in FEATURES.items() if method in vars(interface))
-                self.needs[method] = {*METHODS.get(method, ()), *features}
                 given = [self._argument(each) for each in arguments]
                 made = [each.key for each in operation.result or ()] if method in ("feed", "import_beside") else []
                 yield s.Call(method=method, arguments=given, name=self._name(*made) if made else None)
