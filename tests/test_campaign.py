@@ -289,7 +289,7 @@ def test_one_experiment_s_failure_does_not_stop_the_rest(here, monkeypatch):
     write("benchmarks/hooked.yaml", "type: hooked\n")
     listing(crashes="toy priced", uninstalled="built notes", lacks="toy hooked", good="toy notes")
     with monkeypatch.context() as broken:
-        broken.setattr(toy.Priced, "digest", lambda *_: 1 / 0)
+        broken.setattr(toy.Priced, "batches", lambda *_: 1 / 0)
         first = here(*START, "--jobs", 2)
     assert first.code == 4 and "crashes: A suite or a driver crashed with ZeroDivisionError" in first.out
     assert [run_of(name).statuses for name in ("uninstalled", "good")] == [{"notes": "ERROR"}, {"notes": "PASSED"}]

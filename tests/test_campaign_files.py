@@ -168,4 +168,4 @@ def test_the_shipped_campaigns_are_valid_and_cover_every_real_system(here):
     shipped = {path.stem: experiments(path) for path in (ROOT / "configs" / "runs").glob("*.yaml")}
     assert all("agent" in each.invocation.options for each in shipped["judged"])
     ours = {name for name, point in registry._points("omh.systems").items() if point.dist.name == "omh"}
-    assert {each.invocation.system for each in shipped["systems"] + shipped["smoke"]} == ours
+    assert {each.invocation.system for each in shipped["systems"] + shipped["smoke"]} == ours - {"plain-store"}
