@@ -118,6 +118,7 @@ def test_releases_are_listed_from_the_users_registry(registry):
         described = {each: {"name": PIN.package, "version": each} for each in versions}
         package = {"name": PIN.package, "dist-tags": {"latest": versions[-1]}, "versions": described}
         (registry / PIN.package).write_text(json.dumps(package))
+        os.utime(registry / PIN.package, (0, 10**9 + 10 * len(versions)))  # the server dates a file to the second
         return npm.releases(PIN.package)
 
     assert publish("1.0.0") == ["1.0.0"]

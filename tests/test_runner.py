@@ -1,12 +1,15 @@
 """The runner's rules for cases, fixtures and runs side by side."""
 
+import signal
 import threading
+import time
 from dataclasses import dataclass
 
 import pytest
-from harness import RunFolder, run_here
+from harness import RunFolder, eventually, run_here
 
 from omh_lib.api import Case, Check, Fixtures, Gate, Suite, Verdict, check_suite
+from omh_lib.errors import RunError
 from omh_lib.run import registry
 from omh_lib.run.runner import Job, Listener, Runner
 from omh_lib.run.spec import RunSpec
@@ -103,3 +106,18 @@ def test_a_run_that_breaks_ends_its_own_processes_and_no_other_s(counting, monke
     Runner(Workers(2), lambda run: None).run_many([breaking, sound], ended)
     assert (type(results[breaking]), results[sound].verdict.status) == (OSError, "PASSED")
     assert all(child.poll() is not None for child in children.values())
+
+
+def test_a_signal_that_lands_on_another_thread_still_stops_the_run(cli, monkeypatch):
+    woken = []
+
+    def start(self, sandbox):
+        time.sleep(0.1)  # until the main thread waits
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        woken.append(sandbox.token.cancelled.wait(10))
+        raise RunError("It never started.")
+
+    monkeypatch.setattr(InMemory, "start", start)
+    assert cli("run", "--system", "in-memory", "--suites", "smoke").code == 130
+    eventually(lambda: woken)
+    assert woken == [True]

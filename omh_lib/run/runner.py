@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,6 +26,9 @@ from .spec import RunSpec
 from .suite import Estimate
 from .suite_progress import SuiteProgress
 from .workers import Submit, Workers
+
+# A Ctrl-C that lands on another thread doesn't wake the main one, which alone can act on it.
+_WAKE_SECONDS = 0.2
 
 
 class Listener:
@@ -95,8 +98,9 @@ class Runner:
         pool = ThreadPoolExecutor(at_once)
         try:
             running = {pool.submit(run, job): job for job in jobs}
-            for future in as_completed(running):
-                ended(running[future], future.result())
+            while running:
+                for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
+                    ended(running.pop(future), future.result())
         finally:
             for job in jobs:
                 job.token.cancel()
@@ -211,7 +215,7 @@ def _run_suites(suites: Sequence[SuiteProgress], submit: Submit) -> Iterator[Sum
         for suite in suites:
             yield from launch(suite, suite.first_batches())
         while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _WAKE_SECONDS, FIRST_COMPLETED).done:
                 suite = running.pop(future)
                 yield from launch(suite, suite.next_batches(_outcome(future)))
     finally:

@@ -144,8 +144,13 @@ class _Writer:
             expression = count_in(_replies([operation])[-1:], operation.result, self._seen([operation]))
             if expression is None:
                 raise Unscriptable("the count isn't in the system's reply")
-            if self._raced and violation.missing:  # it is right for fewer, if fewer writes were acknowledged
-                self._awaited |= {id(each.write) for each in self.player.checker.oracle.entries if each.live}
+            # The bounds hold only for a round in which the same calls were acknowledged.
+            self._awaited |= {
+                id(op)
+                for turn in self.player.turns
+                for op in turn.operations
+                if op.status == "ok" and op.method not in _LIFE
+            }
             awaited = sorted(self._awaited & self._raced, key=self._numbers.__getitem__)
             needed = f" and done >= {{{', '.join(str(self._numbers[each]) for each in awaited)}}}" if awaited else ""
             lines = [
