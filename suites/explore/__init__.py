@@ -132,7 +132,7 @@ class Generated(Case[Seen | None]):
         racing = s.races([turn.step for turn in player.turns])
         look = ("race", player.violation.missing) if racing else player.violation.check
         # A race takes many rounds for each trial, and more time would gain little.
-        seconds = self.shrink_seconds / next(self.failures[look]) ** 2 / (3 if racing else 1)
+        seconds = self.shrink_seconds / next(self.failures[look]) ** 2 / (5 if racing else 1)
         seen.failure = failure = investigate(instance, player, seconds, known=[*self.causes])
         if failure.shown and failure.shown[0]:
             self.causes.append(failure.cause)
