@@ -153,9 +153,9 @@ class Checker:
     def _lost(self, operation: Operation, entry: Entry, check: str) -> Violation:
         return self._wrong(operation, entry, check, f"lacks {quoted(entry.item.text)}, which is live", shown=False)
 
-    def _with(self, key: str, text: str | None, scope: str | None = None) -> list[Entry]:
+    def _with(self, key: str, text: str, scope: str | None = None) -> list[Entry]:
         """The memories that a key and a text may be, the likeliest first. A write that was cut off gave no key."""
-        known = [each for each in reversed(self.oracle.holders(key)) if text in (None, each.item.text)]
+        known = [each for each in reversed(self.oracle.holders(key)) if each.item.text == text]
         if not any(each.possible for each in known):
             known += [each for each in reversed(self.oracle.holders(None)) if each.item.text == text]
         foreign = {each for each in known if scope is not None and not self.oracle.reaches(scope, each.item.scope)}
@@ -204,20 +204,19 @@ class Checker:
                 continue
             if not (known := self._with(hit.key, (possible or meant)[0].item.text if meant else hit.text, scope)):
                 raise self._unknown(operation, hit.key, hit.text)
-            entry, text = known[0], quoted(known[0].item.text)
-            shown = [Fact([operation], entry.item.text, True, entry)]
+            entry = known[0]
             if entry.item.scope != scope and Capability.SCOPES in self.profile.capabilities:
                 if not (reaches := self.profile.allowances.reaches) or not self.oracle.reaches(scope, entry.item.scope):
-                    raise Violation("served:foreign", f"gives {text}, from {quoted(entry.item.scope)}", shown, entry)
+                    raise _unwanted(operation, entry, "served:foreign", f", from {quoted(entry.item.scope)}")
                 self.allowed[reaches.source] += 1
             if hit.outdated and entry.retired == "superseded":
                 continue
             if not self._agrees(operation, entry, live=True):
                 raise self._stale(operation, entry)
             if not entry.indexed:
-                raise Violation("served:unindexed", f"gives {text}, which was put with no index", shown, entry)
+                raise _unwanted(operation, entry, "served:unindexed", ", which was put with no index")
             if entry in hits and entry not in self._flux:
-                raise Violation("served:twice", f"gives {text} twice", shown, entry)
+                raise _unwanted(operation, entry, "served:twice", " twice")
             hits[entry] = hit
         # No hit at all can be right too. The fixtures have shown that the search can find.
         self.held |= {"served:live"} if any(each.key for each in self.oracle.entries) else set()
@@ -340,7 +339,7 @@ class Checker:
                 if not any(each.possible or each.lingers for each in holders):
                     raise self._stale(operation, holders[-1] if holders[-1].key else holders[0])
             same = [each for each in holders if each.possible and each.item.text in texts]
-            if len(same) == 1 and not same[0].lingers and not any(each.lingers for each in holders):
+            if len(same) == 1 and not any(each.lingers for each in holders):
                 self._agrees(operation, same[0], live=True)
         for entry in (each for scope in scopes for each in self.oracle.within(scope) if each.key):
             if entry.key in dump.memories and _may_hold(dump.memories[entry.key], entry.item.text):
@@ -404,6 +403,11 @@ class Checker:
             start = re.split(r"[\d\"\\]", operation.result.refusal.lstrip('{"'))[0][:40]
             problem = f"refused, though its only copy {where}: {quoted(operation.result.refusal)}"
             raise Violation("apart:refusal", problem, [Fact([operation], start, True)], culprit)
+
+
+def _unwanted(operation: Operation, entry: Entry, check: str, why: str) -> Violation:
+    text = entry.item.text
+    return Violation(check, f"gives {quoted(text)}{why}", [Fact([operation], text, True, entry)], entry)
 
 
 def _is_update(entry: Entry) -> bool:
