@@ -5,6 +5,7 @@ from .errors import Indeterminate, RunError, SetupRequired, UsageError
 from .instances.budget import OverBudget
 from .instances.clients.bridge import Bridge, Refused
 from .instances.clients.mcp import McpClient
+from .instances.configurable import ConfigurableSystem
 from .instances.features import BriefingSections, ChosenKeys, Expiry, Metadata, Paging, SessionHook, ToolList, Unindexed
 from .instances.install.cache import cached
 from .instances.install.download import WrongChecksum, download, download_text
@@ -19,6 +20,7 @@ from .instances.system import Allowances, Build, Documented, Profile, Request, S
 from .instances.trace import Operation, Wire
 from .run.baseline import Baseline, baseline
 from .run.conformance import check_suite, check_system
+from .run.gaps import Gap
 from .run.oracle import Entry, Oracle
 from .run.shrinker import shrink
 from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
@@ -35,6 +37,7 @@ __all__ = [
     "Case",
     "Check",
     "ChosenKeys",
+    "ConfigurableSystem",
     "Digest",
     "Documented",
     "Dump",
@@ -43,6 +46,7 @@ __all__ = [
     "Expiry",
     "Finding",
     "Fixtures",
+    "Gap",
     "Gate",
     "Hit",
     "Indeterminate",

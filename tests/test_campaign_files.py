@@ -9,9 +9,9 @@ import yaml
 from campaign_fixtures import FILES, START, here, listing, write  # noqa: F401
 from harness import ROOT
 
+from omh_lib.common import yaml_files
 from omh_lib.common.secrets import digest
 from omh_lib.run import registry
-from omh_tools.campaign import yaml_files
 from omh_tools.campaign.config import configure
 
 # ruff: noqa: F811, E501
@@ -65,7 +65,7 @@ MISTAKES = [
     (BENCHMARK, "type: recall\nevaluator:\n  judge: x", "line 3: evaluator.judge: Unknown key"),
     ("benchmarks/notes.yaml", "type: notes\nlimit: 3", "line 2: limit: The cases of notes are fixed"),
     ("benchmarks/notes.yaml", "type: notes\nonly: x", "line 2: only: 'x' matches no case of notes. It is a glob over case ids, such as 'note:0'; `omh run --suites notes --dry-run --only '*'` lists them."),
-    (MEMORY, TOY + "  size: 3", "line 3: backend_config.size: Unknown key. The keys here are: type, version, binary, faults, settings, upgrade_from, top_k."),
+    (MEMORY, TOY + "  size: 3", "line 3: backend_config.size: Unknown key. The keys here are: type, version, binary, source, faults"),
     (MEMORY, "type: toy", "line 1: type: It belongs under backend_config"),
     (AGENT, "instructions: x\nmodel_id: gpt", "line 2: model_id: 'gpt' is not anthropic:MODEL"),
     (AGENT, "model_id: openai:a", "line 1: The key instructions is missing"),

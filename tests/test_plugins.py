@@ -162,9 +162,9 @@ def test_a_missing_interpreter_gives_the_remedy(tmp_path, monkeypatch):
         interpreters.node()
     monkeypatch.setenv("OMH_PYTHON", str(script(tmp_path / "plain", "exit 1")))
     with pytest.raises(SetupRequired, match="whose SQLite can load extensions"):
-        interpreters.python_with_sqlite_extensions()
+        interpreters.python(extensions=True)
     monkeypatch.setenv("OMH_PYTHON", str(able := script(tmp_path / "able", "exit 0")))
-    assert interpreters.python_with_sqlite_extensions() == able
+    assert interpreters.python(extensions=True) == able
 
 
 def test_a_spawned_program_is_used_as_a_popen_is(sandbox):

@@ -73,8 +73,15 @@ class Invocation(Model):
     """The options of `omh run` that `config`, `suites` and `enrichment` don't hold."""
 
     system: str
+    """A name, or the absolute path of a mapping file."""
+    mapping: str | None = None
+    """That file's text, which a resumed run and a cluster's workers use."""
     version: str | None = None
     binary: str | None = None
+    source: str | None = None
+    """The absolute path of a working tree or a package file."""
+    known_gaps: str | None = None
+    """The absolute path of the user's own file of known gaps."""
     faults: list[str] = []
     only: str | None = None
     strict: bool = False

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from packaging.version import Version
 
@@ -12,15 +12,16 @@ from ..common import versions
 from ..common.places import system_pin
 from ..errors import UsageError
 from .clients.bridge import Bridge
+from .configurable import ConfigurableSystem, with_folders
 from .install import environments, interpreters, npm
 from .install.environments import Environment, PackagePin
 from .install.model import fetch_model
 from .memory import Capability
 from .sandbox import Sandbox
-from .system import Allowances, Build, Profile, Request, System
+from .system import Allowances, Build, Profile, Request
 
 
-class PackagedSystem(System):
+class PackagedSystem(ConfigurableSystem):
     """Installs and runs the version in `pin`, or the one asked for."""
 
     name: ClassVar[str]  # in messages, and as its table in OMH_LOCK
@@ -35,10 +36,6 @@ class PackagedSystem(System):
     notes: tuple[str, ...] = ()
     switched_off: tuple[str, ...] = ()
     key_packages: ClassVar[tuple[str, ...]] = ()
-    # All that the system is given beyond its defaults. The manifest lists these very values, in which
-    # <data>, <instance> and <model> stand for folders.
-    settings: ClassVar[Mapping[str, object]] = {}  # for a library's adapter
-    variables: ClassVar[Mapping[str, str]] = {}
     arguments: ClassVar[Mapping[str, Mapping[str, object]]] = {}  # the optional ones that the driver adds, by call
 
     def __init__(self, request: Request) -> None:
@@ -66,17 +63,11 @@ class PackagedSystem(System):
         return self._environment.build(
             (self.pin.package, *self.key_packages),
             runtime=self._runtime(),
-            settings=dict(self.settings),
-            environment=dict(self.variables),
+            settings=self.chosen_settings,
+            environment=self.chosen_variables,
             arguments=dict(self.arguments),
             switched_off=list(self.switched_off),
         )
-
-    def prepare(self, sandbox: Sandbox) -> None:
-        """Puts the system's `variables` in the sandbox's environment, and takes the proxies out."""
-        # An unused HTTP client can fail to build on some proxy settings.
-        sandbox.env = {name: value for name, value in sandbox.env.items() if not name.lower().endswith("_proxy")}
-        sandbox.env |= _with_folders(self.variables, sandbox)
 
     @property
     @abstractmethod
@@ -115,6 +106,7 @@ class PythonSystem(PackagedSystem):
     timing = "library calls in a child process, as JSON lines over a pipe"
     uses_sqlite: ClassVar[bool] = False  # then the manifest describes the SQLite build
     loads_sqlite_extensions: ClassVar[bool] = False  # then it runs on a Python that can
+    oldest_python: ClassVar[str | None] = None  # if it needs a later one than omh does
     uses_model: ClassVar[bool] = False  # then `install` fetches the embedding model
     embedding_threads: ClassVar[int] = 1  # what a driver should give the model, so that times compare
 
@@ -134,23 +126,15 @@ class PythonSystem(PackagedSystem):
     def open_library(self, sandbox: Sandbox, adapter: Path) -> Bridge:
         """Prepares the sandbox, and starts the file's class `Adapter` with the system's `settings`."""
         self.prepare(sandbox)
-        return Bridge(sandbox, self._environment.python, adapter, **_with_folders(self.settings, sandbox))
+        return Bridge(sandbox, self._environment.python, adapter, **with_folders(self.chosen_settings, sandbox))
 
     @cached_property
     def _environment(self) -> Environment:
-        python = interpreters.python_with_sqlite_extensions() if self.loads_sqlite_extensions else None
+        particular = self.loads_sqlite_extensions or self.oldest_python
+        extensions = self.loads_sqlite_extensions
+        python = interpreters.python(self.oldest_python or "3.11", extensions=extensions) if particular else None
         return environments.ensure(self.pin, python)
 
     def _runtime(self) -> dict[str, object]:
         facts = interpreters.python_facts(self._environment.python, sqlite=self.uses_sqlite)
         return facts | ({"embedding_threads": self.embedding_threads} if self.uses_model else {})
-
-
-def _with_folders(value: Any, sandbox: Sandbox) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _with_folders(each, sandbox) for name, each in value.items()}
-    if value == "<model>":
-        return str(fetch_model())
-    if isinstance(value, str):
-        return value.replace("<data>", str(sandbox.data)).replace("<instance>", str(sandbox.folder))
-    return value

@@ -24,6 +24,7 @@ class Request:
     config: Mapping[str, str] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
     enrichment: bool = False
+    source: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Profile:
     # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
     searches: tuple[str, ...] = ("recall",)
     shared_searches: tuple[str, ...] = ()
+    # False if the system can't count its memories. Then `count` gives a lower bound, and no check rests on it.
+    counts: bool = True
     # How long a write may take to become searchable.
     settle_seconds: float = 0
     # The most characters that one memory may have, if the system states a limit.
@@ -97,13 +100,13 @@ class Build:
 class System(ABC):
     # What it fetches. The table of its `name` in OMH_LOCK can change that.
     pin: BaseModel | None = None
-    # A TOML file of the checks that are known to fail on some of its versions.
-    known_gaps: ClassVar[Path | str | None] = None
+    # A TOML file of the checks that are known to fail on some of its versions, or the tables of such a file.
+    known_gaps: ClassVar[Path | str | Sequence[Mapping[str, str]] | None] = None
     # The name that manifests and known gaps use, if it isn't the entry point's.
     stands_for: ClassVar[str | None] = None
     # What reports call it, if not its name.
     display_name: ClassVar[str | None] = None
-    # Whether the system has a use for --binary, --config, --fault and --enrichment.
+    # Whether the system has a use for --binary, --source, --config, --fault and --enrichment.
     accepts: ClassVar[frozenset[str]] = frozenset()
     # The names that --config is known to set. Their values are harmless, and are written to the run folder.
     known_settings: ClassVar[frozenset[str]] = frozenset()
@@ -113,6 +116,7 @@ class System(ABC):
     def __init__(self, request: Request) -> None:
         """Checks the request and changes nothing. Raises UsageError for one that can't be met."""
         flags = {"binary": "--binary", "config": "--config", "faults": "--fault", "enrichment": "--enrichment"}
+        flags |= {"source": "--source"}
         for name, flag in flags.items():
             if getattr(request, name) and flag not in self.accepts:
                 system = getattr(self, "name", type(self).__name__)

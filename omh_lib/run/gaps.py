@@ -60,5 +60,5 @@ def read_gaps(path: Path) -> list[Gap]:
 def known_gaps(system: str, version: str) -> list[Gap]:
     """The gaps that a system declares for this version."""
     path = registry.load_system(system).known_gaps if system in registry.system_names() else None
-    gaps, parsed = read_gaps(Path(path)) if path else [], versions.order(version)
+    gaps, parsed = read_gaps(Path(path)) if isinstance(path, str | Path) else [], versions.order(version)
     return [gap for gap in gaps if parsed and SpecifierSet(gap.versions).contains(parsed.base_version)]

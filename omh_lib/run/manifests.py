@@ -53,7 +53,7 @@ def _subject(spec: RunSpec, profile: Profile | None, build: Build | None) -> Sub
         yardstick=bool(profile and profile.yardstick),
         keeps_nothing=bool(profile and profile.keeps_nothing),
     )
-    system = registry.load_system(spec.system)
+    system = registry.load_system(spec.system, spec.mapping)
     subject.title = system.display_name or subject.name
     if stand_in := system.stand_in(str(subject.details.get("reported_version", subject.version))):
         subject.title, subject.stand_in = stand_in
@@ -78,7 +78,7 @@ def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Ma
         invocation=spec.invocation,
         partial=spec.only is not None,
         system=subject,
-        timing=Timing(method=registry.load_system(spec.system).timing, jobs=1),
+        timing=Timing(method=registry.load_system(spec.system, spec.mapping).timing, jobs=1),
         harness=_harness(plans),
         host={"arch": platform.machine(), "os": platform.system(), "python": platform.python_version()},
     )

@@ -61,8 +61,15 @@ def _version_or_path(text: str) -> str:
     return _absolute_path(text) if "/" in text or os.path.isfile(typed_path(text)) else _version(text)
 
 
+def is_mapping(system: str) -> bool:
+    """Whether this is the path of a mapping file, and not a system's name."""
+    return "/" in system or system.lower().endswith((".yaml", ".yml"))
+
+
 def system_and_version(text: str) -> tuple[str, str | None]:
     name, equals, version = text.partition("==")
+    if is_mapping(name.strip()) and not re.fullmatch(r"@[\w.-]+/[\w.-]+", name.strip()):  # npm's kind of name
+        return _absolute_path(name.strip()), _version(version) if equals else None
     if slip := re.fullmatch(r"\s*([\w.-]+)\s*[=@: ]\s*(v?[0-9]\S*)\s*", text):
         raise UsageError(f"{text!r} is not NAME==VERSION. Write {slip[1]}=={slip[2]}.")
     return name.strip().lower(), _version(version) if equals else None
@@ -75,7 +82,10 @@ def _suites(text: str) -> list[str]:
 
 
 SYSTEM = Option(
-    "system", "another memory system; `omh systems` lists them", "NAME[==VERSION]", parse=system_and_version
+    "system",
+    "another memory system, which `omh systems` lists, or a mapping file",
+    "NAME[==VERSION]|FILE",
+    parse=system_and_version,
 )
 # Together with --system, these say which build is tested.
 BUILD_OPTIONS = (
@@ -96,6 +106,14 @@ BUILD_OPTIONS = (
         field="binary",
         system="omnimem",
         campaign_key="backend_config.binary",
+    ),
+    Option(
+        "source",
+        "with --system: a working tree, wheel, sdist or npm folder in place of the published package",
+        "PATH",
+        parse=_absolute_path,
+        field="source",
+        campaign_key="backend_config.source",
     ),
     Option(
         "reference",
@@ -166,6 +184,13 @@ TEST_OPTIONS = (
         field="options.evaluator",
     ),
     Option("option", "any option of a suite, as text or JSON; repeats", "KEY=VALUE", "pairs", field="options"),
+    Option(
+        "known-gaps",
+        "your own accepted failures, as `omh gaps` writes them",
+        "FILE",
+        parse=_absolute_path,
+        field="known_gaps",
+    ),
     Option("strict", "make missing data an ERROR instead of N/A", field="strict"),
     Option("only", "run only the cases whose id matches", "GLOB", field="only", campaign_key="only"),
 )

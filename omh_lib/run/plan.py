@@ -87,11 +87,12 @@ def plan(spec: RunSpec, *, dry: bool = False, fetch: bool = True) -> Plan:
 
 
 def make_system(spec: RunSpec) -> System:
-    system = registry.load_system(spec.system)
+    system = registry.load_system(spec.system, spec.mapping)
     settings.recorded(spec.system, spec.config)  # conceals the values before anything can print them
     settings.check(spec.system, spec.config)
     binary = Path(spec.binary) if spec.binary else None
-    return system(Request(spec.version, binary, spec.config, tuple(spec.faults), enrichment=spec.enrichment))
+    source = Path(spec.source) if spec.source else None
+    return system(Request(spec.version, binary, spec.config, tuple(spec.faults), spec.enrichment, source))
 
 
 def make_suites(spec: RunSpec) -> dict[str, Suite]:
@@ -113,7 +114,7 @@ def make_suites(spec: RunSpec) -> dict[str, Suite]:
 
 
 def subject_name(spec: RunSpec) -> str:
-    return registry.load_system(spec.system).stands_for or spec.system
+    return registry.load_system(spec.system, spec.mapping).stands_for or spec.system
 
 
 def _try_to_fetch(name: str, suite: Suite) -> None:
@@ -158,10 +159,10 @@ def _older_system(spec: RunSpec, suites: dict[str, Suite], profile: Profile) -> 
         if not upgrading:
             raise UsageError(f"None of {', '.join(suites)} tests an upgrade. Add a suite that does, or leave it out.")
         is_path = Path(spec.upgrade_from).is_absolute()
-        if is_path and "--binary" not in registry.load_system(spec.system).accepts:
+        if is_path and "--binary" not in registry.load_system(spec.system, spec.mapping).accepts:
             raise UsageError(f"For {spec.system}, it takes a version, not a path. Name one.")
         version, binary = (None, spec.upgrade_from) if is_path else (spec.upgrade_from, None)
-        older = make_system(spec.but(version=version, binary=binary, faults=[], enrichment=False))
+        older = make_system(spec.but(version=version, binary=binary, source=None, faults=[], enrichment=False))
         _require_earlier(older.profile(), profile)
     except UsageError as error:
         raise UsageError(error.problem, field="upgrade_from", item=error.item) from None

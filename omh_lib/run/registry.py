@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import TypeVar
 
 from ..errors import UsageError, unknown
@@ -65,5 +66,9 @@ def suite_class(name: str) -> type[Suite]:
     return _load("suite", name, Suite)  # type: ignore[type-abstract]
 
 
-def load_system(name: str) -> type[System]:
+def load_system(name: str, mapping: str | None = None) -> type[System]:
+    """With the text of a mapping file, `name` is that file's path."""
+    if mapping is not None:
+        described: type[System] = _points("omh.mappings")["yaml"].load()(Path(name), mapping)
+        return described
     return _load("system", name, System)  # type: ignore[type-abstract]

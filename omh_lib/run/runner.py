@@ -92,7 +92,8 @@ class Runner:
                 return error
 
         # Here, where Ctrl-C can stop a download, and before anything is timed.
-        for job in {(each.spec.system, each.spec.version, each.spec.binary): each for each in jobs}.values():
+        builds = {(each.spec.system, each.spec.version, each.spec.binary, each.spec.source): each for each in jobs}
+        for job in builds.values():
             with suppress(Exception):  # the run tries again, and records the cause
                 make_system(job.spec).install()
         pool = ThreadPoolExecutor(at_once)

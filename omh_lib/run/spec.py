@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field
 
 from ..artifacts.locations import check_name
 from ..artifacts.models import Invocation, Manifest
+from ..common import files
 from ..common.secrets import redact
 from ..errors import UsageError
 from . import settings
@@ -46,9 +48,14 @@ def spec_of(manifest: Manifest, config: Mapping[str, str] | None = None) -> RunS
 def from_flags(flags: Flags) -> RunSpec:
     fields: dict[str, Any] = {"system": DEFAULT_SYSTEM, "name": ""} | _given(flags)
     spec = RunSpec(**fields | {"suites": fields.get("suites") or SPEC_OPTIONS["suites"].parse(DEFAULT_SUITES)})
+    spec = spec.but(mapping=mapping_text(spec.system))
     spec = spec.but(name=spec.name or _default_name(spec), options=_suite_options(spec, flags))
     check_name(spec.name)
     return spec
+
+
+def mapping_text(system: str) -> str | None:
+    return files.read_text(Path(system)) if Path(system).is_absolute() else None
 
 
 def resumed(manifest: Manifest, flags: Flags) -> RunSpec:
@@ -130,7 +137,13 @@ def _typed(spec: RunSpec, name: str, text: str) -> object:
 
 def _default_name(spec: RunSpec) -> str:
     """A partial run gets a name of its own, so that repeating one case doesn't move `latest`."""
-    parts = [spec.system, spec.version, "binary" if spec.binary else None, *spec.faults, "only" if spec.only else None]
+    system = spec.system
+    if spec.mapping is not None:
+        from . import registry  # slow to import
+
+        system = registry.load_system(spec.system, spec.mapping).stands_for or system
+    build = "binary" if spec.binary else "source" if spec.source else None
+    parts = [system, spec.version, build, *spec.faults, "only" if spec.only else None]
     return re.sub(r"[^\w.+-]", "-", "-".join(filter(None, parts)))[:100]
 
 

@@ -8,6 +8,7 @@ from omh_lib.artifacts.models import EXIT_CODES
 from omh_lib.cli.console import say
 from omh_lib.cli.run import make_workers, resumable
 from omh_lib.common.text import listed, plural
+from omh_lib.common.versions import typed
 from omh_lib.errors import RunError, UsageError
 from omh_lib.reports.run_reports import write_reports
 from omh_lib.run.plan import make_system
@@ -29,7 +30,8 @@ _Changes = Mapping[tuple[int, int], Sequence[CheckId]]  # by the places of the r
 
 def bisect(arguments: Namespace) -> int:
     flags = vars(arguments)
-    test, first, last, named = _test(flags), flags["from"], flags["to"], arguments.versions or []
+    test, named = _test(flags), arguments.versions or []
+    first, last = (typed(flags[end]) for end in ("from", "to"))
     releases.check_range(first, last, named)
     for end in (first, last):
         check_plan(test, end)

@@ -20,7 +20,7 @@ def folder_of(test: RunSpec, results: Path) -> Path:
     facts = test.model_dump(mode="json", exclude={"name", "version"})
     facts["config"] = settings.recorded(test.system, test.config)
     # A manifest's checksum of the code leaves out a plugin's driver.
-    facts["driver"] = contents.code_sha256(registry.load_system(test.system))
+    facts["driver"] = contents.code_sha256(registry.load_system(test.system, test.mapping))
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
     return results / "bisect" / f"{test.system}-{digest[:12]}"
 

@@ -13,6 +13,8 @@ from pydantic import BaseModel
 
 from omh_lib.artifacts.models import Invocation, moment, now
 from omh_lib.common.secrets import redact
+from omh_lib.common.yaml_files import Node
+from omh_lib.common.yaml_shapes import parse, unknown_key
 from omh_lib.errors import UsageError
 from omh_lib.run import registry, settings
 from omh_lib.run.options import SETTING_NAME
@@ -20,8 +22,6 @@ from omh_lib.run.options import SETTING_NAME
 from .folder import CAMPAIGN_FORMAT, Experiment, Snapshot
 from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile, campaign_keys
 from .tree import Tree
-from .yaml_files import Node
-from .yaml_shapes import parse, unknown_key
 
 log = logging.getLogger("omh")
 

@@ -15,10 +15,8 @@ from omh_lib.artifacts import totals
 from omh_lib.artifacts.locations import NAME_RULE, NEXT_SNAPSHOT, PLACE_FORMAT, SNAPSHOTS, is_name, runs_of
 from omh_lib.artifacts.models import Invocation, Manifest, Model, Status, SuiteName, Timestamp
 from omh_lib.artifacts.reader import Damaged, Run, Unfinished, open_run, read_manifest
-from omh_lib.common import secrets
+from omh_lib.common import secrets, yaml_files, yaml_shapes
 from omh_lib.errors import UsageError
-
-from . import yaml_files, yaml_shapes
 
 CAMPAIGN_FORMAT = 1
 REPORTS = MARKDOWN, PAGE, SUBMETRICS = "report.md", "report.html", "submetrics.csv"

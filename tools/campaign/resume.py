@@ -4,12 +4,11 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from omh_lib.common import secrets
+from omh_lib.common import secrets, yaml_files
 from omh_lib.common.text import listed
 from omh_lib.errors import UsageError
 from omh_lib.run import settings
 
-from . import yaml_files
 from .config import configure, settings_of
 from .folder import Experiment, Snapshot
 from .tree import Tree

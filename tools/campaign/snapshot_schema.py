@@ -4,8 +4,8 @@ from pathlib import Path
 
 from omh_lib.artifacts.reader import Damaged
 from omh_lib.artifacts.schemas import Schema, described
+from omh_lib.common import yaml_files
 
-from . import yaml_files
 from .folder import SNAPSHOT_LIMITS
 
 

@@ -4,10 +4,9 @@ import os
 import re
 from pathlib import Path, PureWindowsPath
 
+from omh_lib.common import yaml_files
+from omh_lib.common.yaml_files import Node
 from omh_lib.errors import UsageError, suggestion
-
-from . import yaml_files
-from .yaml_files import Node
 
 _SUFFIXES = (".yaml", ".yml")
 

@@ -7,10 +7,9 @@ from typing import Self
 
 from omh_lib.artifacts.locations import NEXT_SNAPSHOT, runs_of
 from omh_lib.artifacts.writer import RunWriter, lock, point_latest
-from omh_lib.common import files
+from omh_lib.common import files, yaml_files
 from omh_lib.errors import UsageError
 
-from . import yaml_files
 from .cleanup import DRAFTS, remove, remove_run, tidy
 from .folder import REPORTS, SNAPSHOT_LIMITS, Snapshot, read_snapshot, run_folder, standing_snapshot
 

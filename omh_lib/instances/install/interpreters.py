@@ -16,16 +16,15 @@ from ..processes import run_program
 from ..sandbox import download_environment
 
 _NAMES = ("python3.13", "python3.12", "python3.11", "python3")
-_CAN_LOAD = (
-    "import sqlite3, sys; assert sys.version_info >= (3, 11); sqlite3.connect(':memory:').enable_load_extension(True)"
-)
+_IS_NEW = "import sys; assert sys.version_info >= tuple(map(int, sys.argv[1].split('.')))"
+_CAN_LOAD = "; import sqlite3; sqlite3.connect(':memory:').enable_load_extension(True)"
 _FACTS = "import json, sys; print(json.dumps({'python': sys.version.split()[0]}))"
 _SQLITE_FACTS = """
 import json, sqlite3, sys
 [wipes] = sqlite3.connect(":memory:").execute("PRAGMA secure_delete").fetchone()
 print(json.dumps({"python": sys.version.split()[0], "sqlite": sqlite3.sqlite_version, "secure_delete": wipes}))
 """
-_REMEDY = "Install Debian's python3, Homebrew's or conda-forge's, 3.11 or newer, and name it in OMH_PYTHON."
+_REMEDY = "Install Debian's python3, Homebrew's or conda-forge's, {} or newer, and name it in OMH_PYTHON."
 _OLDEST_NODE = 18
 
 
@@ -41,22 +40,23 @@ def _pythons() -> Iterator[str]:
 
 
 @cache
-def _loads_extensions(python: str) -> bool:
-    return _output(python, "-I", "-c", _CAN_LOAD) is not None
+def _fits(python: str, oldest: str, extensions: bool) -> bool:
+    return _output(python, "-I", "-c", _IS_NEW + (_CAN_LOAD if extensions else ""), oldest) is not None
 
 
-def python_with_sqlite_extensions() -> Path:
-    """Finds a Python whose SQLite can load extensions. Some builds, pyenv's among them, can't."""
+def python(oldest: str = "3.11", *, extensions: bool) -> Path:
+    """Finds a Python that is new enough. Some builds, pyenv's among them, can't load SQLite `extensions`."""
+    wanted = f"Python {oldest} or newer" + (" whose SQLite can load extensions" if extensions else "")
     if chosen := os.environ.get("OMH_PYTHON"):
         found = shutil.which(typed_path(chosen))
-        if found and _loads_extensions(str(Path(found).absolute())):
+        if found and _fits(str(Path(found).absolute()), oldest, extensions):
             return Path(found).absolute()
-        problem = "is not a Python 3.11 or newer whose SQLite can load extensions" if found else "is not a program"
-        raise SetupRequired(f"OMH_PYTHON is {chosen!r}, which {problem}. {_REMEDY}")
-    for python in dict.fromkeys(str(Path(each).absolute()) for each in _pythons()):
-        if _loads_extensions(python):
-            return Path(python)
-    raise SetupRequired(f"This system needs SQLite extensions, and no Python here can load them. {_REMEDY}")
+        problem = f"is not a {wanted}" if found else "is not a program"
+        raise SetupRequired(f"OMH_PYTHON is {chosen!r}, which {problem}. {_REMEDY.format(oldest)}")
+    for each in dict.fromkeys(str(Path(each).absolute()) for each in _pythons()):
+        if _fits(each, oldest, extensions):
+            return Path(each)
+    raise SetupRequired(f"This system needs a {wanted}, and there is none here. {_REMEDY.format(oldest)}")
 
 
 def python_facts(python: Path, *, sqlite: bool) -> dict[str, object]:

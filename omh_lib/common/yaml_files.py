@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
-from omh_lib.common import files
-from omh_lib.errors import UsageError
+from ..errors import UsageError
+from . import files
 
 Scalar = str | int | float | bool | None
 

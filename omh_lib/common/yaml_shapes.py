@@ -6,8 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from omh_lib.errors import UsageError, suggestion
-
+from ..errors import UsageError, suggestion
 from .yaml_files import Node
 
 Shape = TypeVar("Shape", bound=BaseModel)
