@@ -18,9 +18,22 @@ def system_name(manifest: Manifest) -> str:
     return manifest.subject.title or manifest.subject.name
 
 
+def from_source(manifest: Manifest) -> bool:
+    return bool(manifest.invocation and manifest.invocation.source)
+
+
+def _source_facts(manifest: Manifest) -> dict[str, object]:
+    facts = manifest.subject.details.get("source")
+    return facts if from_source(manifest) and isinstance(facts, dict) else {}
+
+
 def version(manifest: Manifest) -> str:
-    """The version, without the build label by which a stand-in is known."""
+    """The version, without the build label by which a stand-in is known. A source is told from the release."""
     full = manifest.subject.version or "of unknown version"
+    if from_source(manifest):
+        facts = _source_facts(manifest)
+        kind, key = ("commit", "commit") if facts.get("commit") and not facts.get("dirty") else ("source", "sha256")
+        return f"{full} ({kind} {str(facts[key])[:7]})" if key in facts else f"{full} (source)"
     return full.partition("+")[0] if manifest.subject.stand_in else full
 
 
@@ -99,6 +112,10 @@ def when(timestamp: str) -> str:
 def provenance(run: Run) -> dict[str, str]:
     manifest, harness = run.manifest, run.manifest.harness
     source = [manifest.subject.source or "not installed", manifest.subject.details.get("asset")]
+    if commit := (facts := _source_facts(manifest)).get("commit"):
+        source.append(f"commit {str(commit)[:12]}{' with local changes' if facts.get('dirty') else ''}")
+    if "sha256" in facts:
+        source.append(f"content {str(facts['sha256'])[:12]}")
     made_by = f"omh {harness.version}" if manifest.by_omh else "the original harness"
     return {
         "Run": run_reference(run),

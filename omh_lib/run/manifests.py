@@ -111,6 +111,7 @@ def difference(before: Manifest, after: Manifest) -> str | None:
     """The first difference that keeps two manifests' records from sharing a folder, if there is one."""
     facts: dict[str, tuple[object, object]] = {
         "the system's version": (before.subject.version, after.subject.version),
+        "the source's checksum": (_source_checksum(before), _source_checksum(after)),
         "the binary's checksum": (before.subject.sha256, after.subject.sha256),
         "the older version": (before.subject.details.get("upgraded_from"), after.subject.details.get("upgraded_from")),
         "the suites' versions": (before.suite_versions, after.suite_versions),
@@ -124,6 +125,11 @@ def difference(before: Manifest, after: Manifest) -> str | None:
     for path, old in before.subject.details.get("named_programs", {}).items():
         facts[f"the checksum of {path}, which the launcher names,"] = old, named.get(path, "missing")
     return next((f"{name} was {old} and is now {new}" for name, (old, new) in facts.items() if old != new), None)
+
+
+def _source_checksum(manifest: Manifest) -> object:
+    source = manifest.subject.details.get("source")
+    return source.get("sha256") if isinstance(source, dict) else None
 
 
 def require_same_cases(plans: Sequence[SuitePlan], done: Done) -> None:

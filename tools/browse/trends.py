@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from omh_lib.artifacts.models import moment
 from omh_lib.artifacts.reader import Run
 from omh_lib.common import versions
 from omh_lib.reports import wording
@@ -39,8 +40,15 @@ def _by_version(results: list[Result]) -> list[Result]:
     for result in results:
         if result.run.manifest.subject.version:
             found.setdefault(wording.version(result.run.manifest), []).append(result)
-    ordered = sorted(found, key=lambda name: (versions.order(name) is None, versions.order(name), name))
-    return [choose(found[name], "largest") for name in ordered]
+    return sorted((choose(each, "largest") for each in found.values()), key=_order)
+
+
+def _order(result: Result) -> tuple[object, ...]:
+    """Sources may share a version, and then follow each other as they were tested."""
+    manifest = result.run.manifest
+    version = versions.order(manifest.subject.version or "")
+    tested = [moment(manifest.started_at)] if wording.from_source(manifest) else []
+    return version is None, version, tested, wording.version(manifest)
 
 
 def _trend(results: list[Result]) -> Trend:

@@ -148,7 +148,7 @@ def _part(node: Node, names: set[str]) -> Node:
 
 
 def _label(asked: Invocation) -> str:
-    return "-".join(filter(None, [asked.system, asked.version, *asked.faults]))
+    return "-".join(filter(None, [asked.system, asked.version, asked.source and "source", *asked.faults]))
 
 
 def _system(kind: str, node: Node) -> str:

@@ -15,6 +15,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.utils import canonicalize_name, canonicalize_version
+from packaging.version import Version
 from pydantic import BaseModel, TypeAdapter
 from uv import find_uv_bin
 
@@ -45,6 +46,10 @@ class PackagePin(BaseModel):
     version: PinnedVersion
     extras: list[str] = []
     requirements: list[str] = []  # what it needs beside it, or needs held at a version
+
+    @property
+    def with_extras(self) -> str:
+        return f"{self.package}[{','.join(self.extras)}]" if self.extras else self.package
 
 
 @dataclass(frozen=True)
@@ -86,16 +91,32 @@ def _is_content(file: Path) -> bool:
 
 def ensure(pin: PackagePin, python: Path | None = None) -> Environment:
     """The environment for this pin, on omh's own Python or another."""
-    interpreter = [str(python.resolve())] if python else [sys.base_prefix, sys.implementation.cache_tag]
-    installer = Installer(
-        interpreter,
+    return installed(pin, installer(pin, python))
+
+
+def interpreter(python: Path | None) -> list[str]:
+    return [str(python.resolve())] if python else [sys.base_prefix, sys.implementation.cache_tag]
+
+
+def installer(pin: PackagePin, python: Path | None) -> Installer:
+    return Installer(
+        interpreter(python),
         "bin/python",
         "lib/*/site-packages",
-        partial(_install, pin, python),
+        partial(install, pin, python),
         _versions,
         partial(_mismatch, pin),
     )
-    return installed(pin, installer)
+
+
+def newest(package: str) -> str:
+    """The newest release or, if there is none, pre-release."""
+    env, options = uv_settings()
+    command = ["pip", "compile", "-", "--no-deps", "--universal", "--python", sys.executable]
+    done = run_uv(env, *command, *options, stdin=package)
+    if found := re.findall(r"^[\w.-]+==(\S+)", done.stdout, re.MULTILINE):
+        return str(max(found, key=Version))
+    raise _failure(f"Can't find a release of {package}", done)
 
 
 def releases(package: str, first: str, last: str) -> list[str]:
@@ -110,7 +131,7 @@ def releases(package: str, first: str, last: str) -> list[str]:
     found: list[str] = []
     while True:
         wanted = f"{package}>={versions.order(first)},<={versions.order(last)}{''.join(f',!={v}' for v in found)}"
-        done = _run_uv(env, *command, *options, stdin=wanted)
+        done = run_uv(env, *command, *options, stdin=wanted)
         if done.returncode and "No solution found" not in done.stderr:
             raise _failure(f"Can't list the releases of {package}", done)
         if not (new := set(re.findall(r"^[\w.-]+==(\S+)", done.stdout, re.MULTILINE)) - {*found}):
@@ -118,12 +139,32 @@ def releases(package: str, first: str, last: str) -> list[str]:
         found += new
 
 
-def installed(pin: PackagePin, installer: Installer) -> Environment:
-    """Finds or makes the environment. One that is incomplete or holds another version is made again."""
+def installed(pin: PackagePin, installer: Installer, label: str | None = None) -> Environment:
+    """Finds or makes the environment. One that is incomplete or holds another version is made again.
+
+    A `label` takes the place of the version, for an environment that holds no release.
+    """
+    folder, what = (
+        _place(pin, installer, label),
+        f"{pin.package}'s {label}" if label else f"{pin.package} {pin.version}",
+    )
+
+    def make() -> Environment:
+        log.info("Installing %s into %s. This happens once.", what, folder)
+        return _make(folder, pin, installer)
+
+    return cached(folder, lambda: _whole(folder, installer), make)
+
+
+def already_installed(pin: PackagePin, installer: Installer) -> Environment | None:
+    return _whole(_place(pin, installer), installer)
+
+
+def _place(pin: PackagePin, installer: Installer, label: str | None = None) -> Path:
     recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine()])
     name = pin.package.removeprefix("@").replace("/", "-")
-    folder = data_folder() / "systems" / f"{name}-{pin.version}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    return cached(folder, lambda: _whole(folder, installer), lambda: _make(folder, pin, installer))
+    digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+    return data_folder() / "systems" / f"{name}-{label or pin.version}-{digest}"
 
 
 def run_installer(
@@ -151,7 +192,6 @@ def _whole(folder: Path, installer: Installer) -> Environment | None:
 
 
 def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
-    log.info("Installing %s %s into %s. This happens once.", pin.package, pin.version, folder)
     (folder / _RECEIPT).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     try:
@@ -167,14 +207,14 @@ def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
     return made
 
 
-def _install(pin: PackagePin, python: Path | None, folder: Path) -> None:
+def install(pin: PackagePin, python: Path | None, folder: Path, wanted: str | None = None) -> None:
+    """`wanted` takes the place of the pinned release."""
     env, options = uv_settings()
-    extras = f"[{','.join(pin.extras)}]" if pin.extras else ""
     # With ==, a local build such as 2.2.1+mine would be taken for 2.2.1, and be preferred to it.
-    wanted = [f"{pin.package}{extras}==={pin.version}", *pin.requirements]
-    _uv(pin, env, "venv", "--no-project", "--relocatable", "--python", python or sys.executable, folder)
+    packages = [wanted or f"{pin.with_extras}==={pin.version}", *pin.requirements]
+    uv(pin, env, "venv", "--no-project", "--relocatable", "--python", python or sys.executable, folder)
     # Without bytecode, every instance's first import would take several times as long.
-    _uv(pin, env, "pip", "install", "--compile-bytecode", "--python", folder, *options, "--", *wanted)
+    uv(pin, env, "pip", "install", "--compile-bytecode", "--python", folder, *options, "--", *packages)
 
 
 def _versions(library: Path) -> dict[str, str]:
@@ -189,12 +229,12 @@ def _mismatch(pin: PackagePin, packages: Mapping[str, str]) -> str | None:
     return f"uv installed {found} in its place. Ask for that version, or drop the uv setting that overrides this one."
 
 
-def _uv(pin: PackagePin, env: Mapping[str, str], *arguments: str | Path) -> None:
-    if (done := _run_uv(env, *arguments)).returncode:
+def uv(pin: PackagePin, env: Mapping[str, str], *arguments: str | Path) -> None:
+    if (done := run_uv(env, *arguments)).returncode:
         raise _failure(f"Can't install {pin.package} {pin.version}", done)
 
 
-def _run_uv(env: Mapping[str, str], *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+def run_uv(env: Mapping[str, str], *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
     command = [find_uv_bin(), "--quiet", "--color", "never", *arguments]
     return run_installer(command, {**env, "UV_NO_WRAP": "1"}, stdin=stdin)
 
@@ -204,9 +244,13 @@ def _failure(cannot: str, done: subprocess.CompletedProcess[str]) -> RunError:
     return RunError(f"{cannot}: {_remedy(said)} uv said:\n{clip(said)}")
 
 
+def unreachable(said: str) -> str | None:
+    return NO_NETWORK.format(source="package index", tool="pip or uv") if _UNREACHABLE.search(said) else None
+
+
 def _remedy(said: str) -> str:
-    if _UNREACHABLE.search(said):
-        return NO_NETWORK.format(source="package index", tool="pip or uv")
+    if remedy := unreachable(said):
+        return remedy
     if "No solution found" in said or "Failed to parse" in said:
         return (
             "the package index has no such version, or none that fits this Python and the pinned requirements. "

@@ -19,10 +19,7 @@ from .package_index import without_addresses
 # Where npm finds its own settings, cache and logins.
 _FOR_NPM = re.compile(r"(?i:npm_config_.*)|XDG_.*|HOME")
 # The last three undo settings of the user's that would put the packages elsewhere, or leave no list of them.
-_INSTALL = (
-    "install --json --ignore-scripts --no-audit --no-fund --no-update-notifier "
-    "--global=false --workspaces=false --package-lock"
-)
+_INSTALL = "install --ignore-scripts --no-audit --no-fund --global=false --workspaces=false --package-lock"
 _UNREACHABLE = re.compile(r"request to \S+ failed|network|timeout|ENOTCACHED", re.IGNORECASE)
 _LISTED = TypeAdapter[list[str] | str](list[str] | str)  # npm prints a list of one as a string
 _NO_SUCH_VERSION = "the registry has no such version. Check the version asked for."
@@ -39,10 +36,11 @@ class _Failure(BaseModel):
 
 def ensure(pin: PackagePin) -> Environment:
     """The environment for this pin. Once whole, it needs no npm, network or write."""
-    return installed(
-        pin,
-        Installer(["npm"], _manifest(pin), "node_modules", partial(_install, pin), _versions, partial(_mismatch, pin)),
-    )
+    return installed(pin, installer(pin))
+
+
+def installer(pin: PackagePin) -> Installer:
+    return Installer(["npm"], _manifest(pin), "node_modules", partial(install, pin), _versions, partial(_mismatch, pin))
 
 
 def program(environment: Environment, pin: PackagePin) -> Path:
@@ -63,6 +61,24 @@ def releases(package: str) -> list[str]:
     return [listed] if isinstance(listed, str) else listed
 
 
+def newest(package: str) -> str:
+    """The release that the registry calls the latest."""
+    cannot = f"Can't find a release of {package}:"
+    try:
+        listed = _LISTED.validate_json(run(cannot, None, "view", "--", package, "version"))
+    except ValueError:
+        raise RunError(f"{cannot} none is tagged latest. Name a version.") from None
+    return listed if isinstance(listed, str) else listed[-1]
+
+
+def run(cannot: str, folder: Path | None, *arguments: str | Path) -> str:
+    """npm's output. `cannot` begins the message if it fails."""
+    done = run_installer([interpreters.npm(), "--json", "--no-update-notifier", *arguments], _env(), folder)
+    if done.returncode:
+        raise RunError(f"{cannot} {_explained(done.stdout, done.stderr)}")
+    return done.stdout
+
+
 def _manifest(pin: PackagePin) -> str:
     return f"node_modules/{pin.package}/package.json"
 
@@ -72,14 +88,12 @@ def _env() -> dict[str, str]:
     return env | {name: value for name, value in os.environ.items() if _FOR_NPM.fullmatch(name)}
 
 
-def _install(pin: PackagePin, folder: Path) -> None:
+def install(pin: PackagePin, folder: Path, wanted: str | None = None) -> None:
+    """`wanted` takes the place of the pinned release."""
     folder.mkdir()
     (folder / "package.json").write_text("{}")  # or npm would install into the nearest project above
-    wanted = [f"{pin.package}@{pin.version}", *pin.requirements]
-    done = run_installer([interpreters.npm(), *_INSTALL.split(), "--", *wanted], _env(), folder)
     cannot = f"Can't install {pin.package} {pin.version}:"
-    if done.returncode:
-        raise RunError(f"{cannot} {_explained(done.stdout, done.stderr)}")
+    run(cannot, folder, *_INSTALL.split(), "--", wanted or f"{pin.package}@{pin.version}", *pin.requirements)
     if not (folder / _manifest(pin)).is_file():
         raise RunError(f"{cannot} npm installed nothing. Check its settings, such as dry-run, with `npm config list`.")
 

@@ -12,6 +12,7 @@ from ...artifacts.reader import Run, Unfinished, open_run
 from ...common import versions
 from ...errors import UsageError
 from ...run import settings
+from .. import wording
 
 log = logging.getLogger("omh")
 
@@ -45,7 +46,10 @@ def _conditions(run: Run) -> tuple[object, ...]:
 
 
 def auto_baseline(candidate: Run, results: Path) -> Run | None:
-    """The highest earlier version that was tested soundly under the same conditions."""
+    """The highest earlier release that was tested soundly under the same conditions.
+
+    A source usually keeps the number of the release that it grew from, so that release counts as earlier.
+    """
     if (ceiling := _version(candidate)) is None:
         return None
 
@@ -57,7 +61,8 @@ def auto_baseline(candidate: Run, results: Path) -> Run | None:
         run
         for run in _finished(all_runs(results))
         if (version := _version(run)) is not None
-        and version < ceiling
+        and (version <= ceiling if wording.from_source(candidate.manifest) else version < ceiling)
+        and not wording.from_source(run.manifest)
         and _conditions(run) == _conditions(candidate)
         and not (run.verdict.status == "ERROR" or run.manifest.partial or run.manifest.faults)
     ]
