@@ -31,5 +31,6 @@ def with_folders(value: Any, sandbox: Sandbox) -> Any:
     if value == "<model>":
         return str(fetch_model())
     if isinstance(value, str):
-        return value.replace("<data>", str(sandbox.data)).replace("<instance>", str(sandbox.folder))
+        for placeholder, place in sandbox.places.items():
+            value = value.replace(placeholder, place)
     return value

@@ -72,6 +72,8 @@ class Sandbox:
             "TMPDIR": str(temporary),
             "HF_HUB_CACHE": str(model_cache()),
         }
+        # What each placeholder in a system's settings stands for. A service may add its address.
+        self.places = {"<data>": str(self.data), "<instance>": str(self.folder)}
         self._leases: dict[str, ports.Lease] = {}
         self._services: dict[str, Process] = {}  # the newest server of each, with "" for the main one
         self._servers: list[Process] = []
@@ -213,7 +215,7 @@ class Sandbox:
 
     def kill(self) -> None:
         """Sends the servers SIGKILL, also while other threads are calling them."""
-        for server in self._servers:
+        for server in self._servers[::-1]:  # or one would live to report that its database has gone
             supervisor.end(server)
 
     def stop(self, *, kill: bool = False) -> None:
