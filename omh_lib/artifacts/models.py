@@ -4,10 +4,11 @@ Fields without a default are the original harness's. Everything omh added has on
 folders and ours are read by the same code. Fields may be added, but never renamed or removed.
 """
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 FORMAT_VERSION = 1
 
@@ -82,6 +83,8 @@ class Invocation(Model):
     """The absolute path of a working tree or a package file."""
     known_gaps: str | None = None
     """The absolute path of the user's own file of known gaps."""
+    gap_entries: list[dict[str, Any]] = []
+    """That file's entries when the run began. The file isn't read again."""
     faults: list[str] = []
     only: str | None = None
     strict: bool = False
@@ -170,6 +173,25 @@ class CpuTime(Model):
     """What a fixed piece of work took at that time. It shows how fast the host was."""
 
 
+class Defect(Model):
+    """What a generated case found, in terms that hold for any case that finds it."""
+
+    kind: str
+    needs: list[str]
+    """What it takes to show it."""
+    exact: bool
+    """False if `needs` may list more than it takes."""
+    intermittent: bool = False
+
+
+def defect_in(fields: Mapping[str, Any]) -> Defect | None:
+    """A suite's field `defect`, if it has that shape."""
+    try:
+        return Defect.model_validate(fields["defect"]) if "defect" in fields else None
+    except ValidationError:
+        return None
+
+
 class Record(Model):
     """One line of <suite>.jsonl. A suite's own fields sit beside these."""
 
@@ -204,6 +226,10 @@ class Record(Model):
     @property
     def missed(self) -> bool:
         return self.failed or self.label == "EXPECTED_GAP"
+
+    @property
+    def defect(self) -> Defect | None:
+        return defect_in(self.fields)
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -344,6 +370,8 @@ class Summary(Model):
     """The version of the rules that gave the status."""
     urgent_notes: list[str] = []
     """Those of the notes that the console shows too."""
+    stale_gaps: list[str] = []
+    """Those of the notes that point out a known gap which no longer fails, or matches nothing."""
     tables: list[Table] | None = None
     """Absent in a folder from before suites declared their tables, breakdowns and pins."""
     breakdowns: list[Breakdown] = []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from ..common.text import plural
 from .models import EXIT_CODES, Breakdown, CheckState, GateResult, Gates, Record, Status, Summary
 
 SEVERITY: tuple[Status, ...] = ("N/A", "PASSED", "INVALID", "FAILED", "ERROR")
@@ -21,6 +22,16 @@ class GateTally:
         if self.states["failed"]:
             return False
         return None if self.states["unproven"] or not self.cases else True
+
+    @property
+    def detail(self) -> str:
+        cases = plural(self.cases, "case")
+        if self.held is False:
+            checks = f"{'checks' if len(self.failed_checks) > 1 else 'check'} {', '.join(self.failed_checks)}"
+            return f"broken in {self.states['failed']} of {cases}, by the {checks}"
+        if self.held:
+            return cases + (f", {self.states['gap']} with a known gap" if self.states["gap"] else "")
+        return f"not proven in {self.states['unproven']} of {cases}"
 
 
 class Tally:

@@ -1,12 +1,14 @@
-"""Known gaps: single checks that are known to fail on some versions of a system."""
+"""Known gaps: failures that a system, or the team that tests it, has accepted."""
 
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from packaging.specifiers import SpecifierSet
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
+from ..artifacts.models import Defect, Invocation
 from ..common import versions
 from ..common.files import first_problem, read_toml
 from ..errors import UsageError, unknown
@@ -22,17 +24,59 @@ def _checked_range(text: str) -> str:
 
 
 class Gap(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    """A failure that is known, and so breaks no gate."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     suite: Annotated[_Text, StringConstraints(to_lower=True)]
-    check: _Text
-    cases: _Text = "*"
-    versions: Annotated[_Text, AfterValidator(_checked_range)]
+    check: _Text | None = None
+    """As in a record's `checks`."""
+    cases: _Text | Annotated[tuple[_Text, ...], Field(min_length=1)] = "*"
+    """A glob over case ids, or a list of them."""
+    defect: _Text | None = None
+    """In place of `check`, for generated cases: the `kind` of a record's `defect`."""
+    needs: tuple[_Text, ...] = ()
+    """What it takes to show that defect."""
+    seen_in: _Text | None = None
+    """A case that showed that defect. Once it passes, the entry is pointed out."""
+    intermittent: bool = False
+    """It fails only sometimes, so a pass doesn't mean that it is fixed."""
+    versions: Annotated[_Text, AfterValidator(_checked_range)] | None = None
+    """Such as ">=7.0.3, <7.0.12". Every version, if absent."""
     reason: _Text
-    source: _Text
+    source: _Text | None = None
 
-    def excuses(self, case_id: str, check: str) -> bool:
-        return check == self.check and fnmatchcase(case_id, self.cases)
+    @model_validator(mode="after")
+    def _names_a_failure(self) -> Self:
+        if not (self.check or self.defect):
+            raise ValueError("it names no check")
+        if (self.needs or self.seen_in) and not self.defect:
+            raise ValueError("needs and seen_in go with defect")
+        return self
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.cases,) if isinstance(self.cases, str) else self.cases
+
+    @property
+    def name(self) -> str:
+        return f"{self.defect} with {', '.join(self.needs) or 'plain writes'}" if self.defect else str(self.check)
+
+    def applies_to(self, version: str | None) -> bool:
+        if self.versions is None:
+            return True
+        parsed = versions.order(version or "")
+        return parsed is not None and SpecifierSet(self.versions).contains(parsed.base_version)
+
+    def excuses(self, case_id: str, check: str, defect: Defect | None = None) -> bool:
+        if self.check not in (None, check) or (self.defect and not self._is(defect)):
+            return False
+        return any(fnmatchcase(case_id, pattern) for pattern in self.patterns)
+
+    def _is(self, defect: Defect | None) -> bool:
+        if defect is None or defect.kind != self.defect:
+            return False
+        return set(self.needs) == set(defect.needs) if defect.exact else set(self.needs) <= set(defect.needs)
 
 
 class _GapFile(BaseModel):
@@ -41,24 +85,46 @@ class _GapFile(BaseModel):
     gap: list[Gap] = []
 
 
-def read_gaps(path: Path) -> list[Gap]:
+def checked_gaps(tables: Mapping[str, Any], origin: object) -> list[Gap]:
     try:
-        gaps = _GapFile.model_validate(read_toml(path)).gap
+        gaps = _GapFile.model_validate(tables).gap
     except ValidationError as error:
         raise UsageError(
-            f"{path}: {first_problem(error)}. Each [[gap]] needs suite, check, versions "
-            '(such as ">=7.0.3, <7.0.12"), reason and source.'
+            f"{origin}: {first_problem(error)}. Each [[gap]], counted from 0, needs suite, check and reason, "
+            'and may have cases, versions (such as ">=7.0.3, <7.0.12") and source.'
         ) from None
     words = {word: suites[0] for word, suites in registry.groups().items() if len(suites) == 1}
     known = {*registry.suite_names(), *words}
     for gap in gaps:
         if gap.suite not in known:
-            raise UsageError(f"{path}: {unknown('suite', gap.suite, known)}")
+            raise UsageError(f"{origin}: {unknown('suite', gap.suite, known)}")
     return [gap.model_copy(update={"suite": words.get(gap.suite, gap.suite)}) for gap in gaps]
 
 
-def known_gaps(system: str, version: str) -> list[Gap]:
-    """The gaps that a system declares for this version."""
-    path = registry.load_system(system).known_gaps if system in registry.system_names() else None
-    gaps, parsed = read_gaps(Path(path)) if isinstance(path, str | Path) else [], versions.order(version)
-    return [gap for gap in gaps if parsed and SpecifierSet(gap.versions).contains(parsed.base_version)]
+def read_gaps(path: Path) -> list[Gap]:
+    return checked_gaps(read_toml(path), path)
+
+
+def known_gaps(system: str, version: str, mapping: str | None = None) -> list[Gap]:
+    """The gaps that a system declares for this version. A stand-in with none of its own has its original's."""
+    kind = registry.load_system(system, mapping)
+    declared = kind.known_gaps
+    if declared is None and mapping is None and kind.stands_for in registry.system_names():
+        declared = registry.load_system(str(kind.stands_for)).known_gaps
+    if isinstance(declared, str | Path):
+        gaps = read_gaps(Path(declared))
+    else:
+        gaps = checked_gaps({"gap": list(declared or ())}, f"The known gaps of {system}")
+    return _for_version(gaps, version)
+
+
+def own_gaps(asked: Invocation | None, version: str | None) -> list[Gap]:
+    """The entries of --known-gaps that apply to this version, as the run holds them."""
+    try:
+        return _for_version(map(Gap.model_validate, asked.gap_entries if asked else ()), version)
+    except ValidationError as error:
+        raise UsageError(f"The manifest's gap_entries: {first_problem(error)}. Restore it, or run again.") from None
+
+
+def _for_version(gaps: Iterable[Gap], version: str | None) -> list[Gap]:
+    return [gap for gap in gaps if gap.applies_to(version)]

@@ -18,7 +18,7 @@ from ..instances.deadline import call_timeout
 from ..instances.memory import Capability
 from ..instances.system import Profile, Request, System
 from . import registry, settings
-from .gaps import Gap, known_gaps
+from .gaps import Gap, known_gaps, own_gaps
 from .spec import RunSpec
 from .suite import Case, MissingData, Suite
 
@@ -126,7 +126,8 @@ def _try_to_fetch(name: str, suite: Suite) -> None:
 
 
 def plan_suites(spec: RunSpec, suites: dict[str, Suite], profile: Profile) -> list[SuitePlan]:
-    gaps = known_gaps(subject_name(spec), profile.version) if profile.has_known_gaps else []
+    gaps = known_gaps(spec.system, profile.version, spec.mapping) if profile.has_known_gaps else []
+    gaps += own_gaps(spec, profile.version)
     plans: list[SuitePlan] = []
     ids: list[str] = []
     for name, suite in suites.items():

@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..artifacts import totals
-from ..artifacts.models import STATUS_RULES, CheckState, CpuTime, Evidence, GateResult, Record, Summary
+from ..artifacts.models import STATUS_RULES, CheckState, CpuTime, Evidence, GateResult, Record, Summary, defect_in
 from ..common.excerpts import clip
 from ..common.statistics import distribution
 from ..common.text import code, plural
 from ..instances.memory import Capability
 from ..instances.system import Profile
+from . import gap_notes
 from .attempts import Attempt, explain
 from .gaps import Gap
 from .plan import SuitePlan
@@ -23,8 +24,9 @@ _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
 def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
     case, verdict = attempt.case, attempt.verdict or Verdict()
     states: dict[str, CheckState] = {}
+    defect = defect_in(verdict.fields)
     for check in verdict.checks:
-        state = _state(check, any(gap.excuses(case.id, check.name) for gap in gaps))
+        state = _state(check, not check.held and any(gap.excuses(case.id, check.name, defect) for gap in gaps))
         states[check.name] = max(state, states.get(check.name, "held"), key=_SEVERITY.index)
     reason = attempt.error or verdict.not_applicable or (None if states else "The judge made no check.")
     optional: dict[str, Any] = {"reason": reason, "cost_usd": attempt.trace.cost_usd}
@@ -85,7 +87,8 @@ def summarise(
         keep(name, text)
     status = totals.suite_status(tally, gates, fixtures, error)
     whole = len(records) == len(plan.cases) and not plan.partial
-    urgent = [*_gap_notes(plan, records, whole=whole), *(_skip_notes(plan, profile, records) if profile else ())]
+    stale = gap_notes.stale(plan.gaps, records, whole=whole, sampled=suite.samples)
+    urgent = [*gap_notes.shown(plan.gaps, records), *stale, *(_skip_notes(plan, profile, records) if profile else ())]
     return Summary(
         suite=plan.name,
         title=suite.title,
@@ -102,6 +105,7 @@ def summarise(
         gates=gates,
         notes=[*notes, *_unproven_notes(records), *digest.notes, *urgent],
         urgent_notes=urgent,
+        stale_gaps=stale,
         tables=tables,
         breakdowns=list(suite.breakdowns),
         findings=list(digest.findings),
@@ -155,39 +159,11 @@ def _gate_result(plan: SuitePlan, gate: Gate, tally: totals.Tally, profile: Prof
     missing = profile.lacks(needs) if profile else None
     promises = [profile.promises[each] for each in sorted(needs) if each in profile.promises] if profile else []
     found = tally.gate(gate.checks)
-    if found.held is False:
-        checks = f"{'checks' if len(found.failed_checks) > 1 else 'check'} {', '.join(found.failed_checks)}"
-        detail = f"broken in {found.states['failed']} of {plural(found.cases, 'case')}, by the {checks}"
-    elif found.held:
-        gaps = f", {found.states['gap']} with a known gap" if found.states["gap"] else ""
-        detail = f"{plural(found.cases, 'case')}{gaps}"
-    elif found.cases:
-        detail = f"not proven in {found.states['unproven']} of {plural(found.cases, 'case')}"
-    else:
-        detail = f"N/A: {missing or 'No case put it to the test.'}"
     return GateResult(
         suite=plan.name,
         name=gate.name,
         held=found.held,
-        detail=detail,
+        detail=found.detail if found.cases else f"N/A: {missing or 'No case put it to the test.'}",
         checks=list(gate.checks),
         source="; ".join(dict.fromkeys([gate.source, *promises])),
     )
-
-
-def _gap_notes(plan: SuitePlan, records: Sequence[Record], *, whole: bool) -> list[str]:
-    notes = []
-    for gap in plan.gaps:
-        states = [
-            state
-            for record in records
-            for check, state in (record.checks or {}).items()
-            if gap.excuses(record.case_id, check)
-        ]
-        if count := states.count("gap"):
-            notes.append(f"Known gap in {plural(count, 'case')}, `{gap.check}`: {gap.reason} Source: {gap.source}.")
-        elif whole and not states:
-            notes.append(f"The known gap `{gap.check}` matches no check that was made. Is it spelt right?")
-        elif whole and "unproven" not in states:
-            notes.append(f"The known gap `{gap.check}` no longer fails. Narrow its versions ({gap.versions}).")
-    return notes

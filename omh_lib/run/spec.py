@@ -48,7 +48,7 @@ def spec_of(manifest: Manifest, config: Mapping[str, str] | None = None) -> RunS
 def from_flags(flags: Flags) -> RunSpec:
     fields: dict[str, Any] = {"system": DEFAULT_SYSTEM, "name": ""} | _given(flags)
     spec = RunSpec(**fields | {"suites": fields.get("suites") or SPEC_OPTIONS["suites"].parse(DEFAULT_SUITES)})
-    spec = spec.but(mapping=mapping_text(spec.system))
+    spec = spec.but(mapping=mapping_text(spec.system), gap_entries=_gap_entries(spec.known_gaps))
     spec = spec.but(name=spec.name or _default_name(spec), options=_suite_options(spec, flags))
     check_name(spec.name)
     return spec
@@ -56,6 +56,15 @@ def from_flags(flags: Flags) -> RunSpec:
 
 def mapping_text(system: str) -> str | None:
     return files.read_text(Path(system)) if Path(system).is_absolute() else None
+
+
+def _gap_entries(path: str | None) -> list[dict[str, Any]]:
+    if path is None:
+        return []
+    from .gaps import read_gaps  # slow to import
+
+    entries = [gap.model_dump(mode="json", exclude_defaults=True) for gap in read_gaps(Path(path))]
+    return [each | {key: redact(each[key]) for key in ("reason", "source") if key in each} for each in entries]
 
 
 def resumed(manifest: Manifest, flags: Flags) -> RunSpec:
@@ -76,6 +85,11 @@ def resumed(manifest: Manifest, flags: Flags) -> RunSpec:
             raise UsageError(
                 f"Can't resume: the run began with {name} {was}, not {now}. Give --resume alone, or start a new run."
             )
+    if "known_gaps" in given and _gap_entries(spec.known_gaps) != spec.gap_entries:
+        raise UsageError(
+            f"Can't resume: {spec.known_gaps} has changed since the run began. "
+            "Give --resume alone to keep the entries that it had, or start a new run."
+        )
     return spec
 
 

@@ -103,6 +103,13 @@ class Failure:
         sight = ("lost" if lost else "left") if one_sight else self.check
         return Cause(sight, traits(self.steps), bool(self.minimal))
 
+    @property
+    def defect(self) -> dict[str, Any]:
+        """By which a known gap recognises it in any sequence. What else a race keeps after shrinking is chance."""
+        cause, racing = self.cause, s.races(self.steps)
+        needs = [each for each in cause.traits if not racing or each in ("burst", "kill", "restart")]
+        return {"kind": cause.sight, "needs": needs, "exact": cause.minimal, "intermittent": racing}
+
     def is_repeated_by(self, player: Player) -> bool:
         if player.violation and s.races(self.steps):
             return Failure(player).cause.sight == self.cause.sight
@@ -161,7 +168,7 @@ class Failure:
             "cause": asdict(self.cause),
         }
         about["confirmed"] = bool(self.shown and self.shown[0])
-        return {"finding": about, "sequence": self.file(found).data(), "script": self.script}
+        return {"finding": about, "defect": self.defect, "sequence": self.file(found).data(), "script": self.script}
 
 
 def rounds_of(steps: Sequence[s.Step]) -> int:
