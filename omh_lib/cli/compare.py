@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ..artifacts.comparison import Comparison
 from ..artifacts.locations import find_run
+from ..artifacts.models import EXIT_CODES
 from ..artifacts.reader import Run, open_run
 from ..common.files import is_writable
 from ..errors import UsageError
 from ..reports import wording
 from ..reports.compare import facts, selection
 from ..reports.compare.page import write_comparison
+from ..run.rejudged import with_gaps_of
 from .console import say, say_written, shown
 
 _MOST_IDS = 20
@@ -34,11 +36,30 @@ def compare(arguments: Namespace) -> int:
         candidate = newest
     else:
         say(f"Nothing to compare: {results} has no finished run.")
-        return 0
+        return UsageError.exit_code if arguments.exit_code else 0
     if baseline and baseline.folder == candidate.folder:
         raise UsageError(f"{shown(candidate.folder)} is both the baseline and the candidate. Name two different runs.")
-    show_comparison(baseline, candidate, results, pdf=not arguments.no_pdf)
-    return 0
+    found = show_comparison(baseline, candidate, results, pdf=not arguments.no_pdf)
+    if not arguments.exit_code:
+        return 0
+    code, why = _exit_code(found)
+    if code:
+        say(f"Exit code {code}: {why}.", "red")
+    return code
+
+
+def _exit_code(found: Comparison | None) -> tuple[int, str]:
+    if found is None:
+        return UsageError.exit_code, "there is no baseline"
+    if found.verdict == "worse":
+        return 1, "something got worse"
+    for status in ("ERROR", "INVALID"):
+        for role, side in (("candidate", found.candidate), ("baseline", found.baseline)):
+            if side.status == status or any(getattr(suite, role) == status for suite in found.suites):
+                return EXIT_CODES[status], f"a result of the {role} is {status}, which may hide what got worse"
+    if found.verdict == "nothing shared" or not found.mostly_compared:
+        return EXIT_CODES["INVALID"], "too few cases have a result in both runs. Run the same suites in both"
+    return 0, ""
 
 
 def named_baseline(reference: str, results: Path) -> Run | None:
@@ -46,15 +67,18 @@ def named_baseline(reference: str, results: Path) -> Run | None:
     return None if reference.strip().lower() == "auto" else open_run(find_run(reference, results))
 
 
-def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf: bool) -> None:
+def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf: bool) -> Comparison | None:
     baseline = baseline or selection.auto_baseline(candidate, results)
     if baseline is None:
         say(
             f"Nothing to compare: {results} has no sound run of a version before {wording.subject(candidate.manifest)} "
             "with the same settings and enrichment. Name a baseline to compare with another run."
         )
-        return
+        return None
+    stored, baseline = baseline, with_gaps_of(candidate, baseline)
     found = facts.compare(baseline, candidate)
+    if baseline is not stored:
+        found.baseline.notices.append("Its known gaps differed, so it is judged here by those of the other run.")
     folder = candidate.folder
     if not is_writable(folder):
         logging.getLogger("omh").warning("%s is read-only, so the files go into the current folder.", folder)
@@ -69,6 +93,7 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
     for measure in found.slower_by_clock:
         say(f"Not counted: {measure.suite} {measure.remark}.")
     say_written(written)
+    return found
 
 
 def _notices(found: Comparison) -> Iterator[str]:

@@ -33,7 +33,8 @@ def stale(gaps: Sequence[Gap], records: Sequence[Record], *, whole: bool, sample
 
 
 def _of_defect(gap: Gap, records: Sequence[Record], whole: bool) -> Iterator[str]:
-    if any(gap.excuses(each.case_id, check, each.defect) for each in records for check in each.expected_gaps):
+    failed = ((each, check) for each in records for check in (*each.failures, *each.expected_gaps))
+    if any(gap.excuses(each.case_id, check, each.defect) for each, check in failed):
         return
     witnesses = [each for each in records if gap.seen_in in (None, each.case_id)]
     if witnesses and (whole or gap.seen_in) and all(each.judged and not each.missed for each in witnesses):

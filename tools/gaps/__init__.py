@@ -1,0 +1,1 @@
+"""`omh gaps`: writes a run's failures as known gaps."""
