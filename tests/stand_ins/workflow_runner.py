@@ -28,15 +28,17 @@ def workflow(name):
 
 
 def evaluate(expression, context):
-    """`||`, `&&` and `==` over strings, `always()` and names. An unknown name is empty, as on a runner."""
+    """`||`, `&&`, `==` and `!=` over strings, `always()` and names. An unknown name is empty, as on a runner."""
 
     def value(text):
+        if "!=" in text:
+            return not value(text.replace("!=", "=="))
         if "==" in text:
             left, right = text.split("==")
             return value(left) == value(right)
         if literal := re.fullmatch(r"'(.*)'", text := text.strip()):
             return literal[1]
-        assert re.fullmatch(r"always\(\)|(inputs|vars|secrets|steps)\.[\w.]+", text), text
+        assert re.fullmatch(r"always\(\)|(inputs|vars|secrets|steps)\.[\w.-]+", text), text
         return text == "always()" or context.get(text, "")
 
     for option in expression.split("||"):
@@ -105,27 +107,27 @@ class Runner:
             if (job.green or "always()" in condition) and (not condition or evaluate(condition, context)):
                 own = definition.get("env", {}) | step.get("env", {})
                 step_env = env | {key: fill(value, context) for key, value in own.items()}
-                job.green &= _run_step(step, workspace, step_env, context, job)
+                job.green &= run_step(step, workspace, step_env, context, job)
         job.containers = {file.stem: file.read_text() for file in daemon.glob("*.env")}
         job.argv = "".join(file.read_text() for file in daemon.glob("*.argv"))
         assert list(daemon.glob("*/*")) == [], "an image, a container or a volume outlived the job"
         return job
 
 
-def _run_step(step, workspace, env, context, job):
+def run_step(step, workspace, env, context, job):
     action = step.get("uses", "").partition("@")[0]
     if action == "actions/checkout":
         shutil.copytree(ROOT / "ci", workspace / "ci")
         return True
     if action == "actions/upload-artifact":
-        folder = workspace / step["with"]["path"]
+        folder = workspace / fill(step["with"]["path"], context)
         if files := sorted(str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()):
             job.artifacts[fill(step["with"]["name"], context)] = files
         return True
     output = Path(env["GITHUB_OUTPUT"])
     output.write_text("")
     done = subprocess.run(
-        ["sh", "-e", "-c", step["run"]],
+        [step.get("shell", "sh"), "-e", "-c", step["run"]],
         cwd=workspace,
         env=env,
         stdin=subprocess.DEVNULL,

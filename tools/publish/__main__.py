@@ -1,4 +1,4 @@
-"""`python -m omh_tools.publish STEP`: the private entry point of the image in ci/Dockerfile."""
+"""`python -m omh_tools.publish STEP`: the private entry point of the image in ci/Dockerfile, and of action.yml."""
 
 import importlib
 import sys
@@ -9,6 +9,7 @@ from omh_lib.errors import OmhError, unknown
 
 # Each step is the function of that name in its module, which is imported only when the step runs.
 STEPS = {"plan": "run_steps", "test": "run_steps", "publish": "result_steps", "compare": "result_steps"}
+STEPS |= {"gate": "action_steps", "announce": "action_steps"}
 
 
 def main(step: str) -> int:

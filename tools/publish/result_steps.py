@@ -42,7 +42,7 @@ def publish() -> int:
             code = error.exit_code
         _say(publisher.publish(folder, remote))
     finally:
-        _attach(folder, "**/*")
+        attach(folder, "**/*")
     return code
 
 
@@ -55,7 +55,7 @@ def compare() -> int:
         for earlier in folder.glob("compare-*"):  # they stay on the branch; only the new one is to be attached
             earlier.unlink()
         code = _compare(baseline, folder, results)
-        _attach(folder, "compare-*")
+        attach(folder, "compare-*")
         if any(folder.glob("compare-*")):
             _say(publisher.publish(folder, remote))
     return code
@@ -87,10 +87,10 @@ def _compare(baseline: str, candidate: Path, results: Path) -> int:
     return subprocess.run(command, env=without_tokens()).returncode
 
 
-def _attach(folder: Path, pattern: str) -> None:
+def attach(folder: Path, pattern: str, artifact: Path = _ARTIFACT) -> None:
     """Copies files to the CI artifact under name/date/time, so that it unpacks to a results folder."""
     for path in folder.glob(pattern):
         if path.is_file() and not path.is_symlink():
-            copy = _ARTIFACT / path.relative_to(folder.parents[2])
+            copy = artifact / path.relative_to(folder.parents[2])
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)

@@ -1,0 +1,90 @@
+"""A run as a job's summary and its annotations, within GitHub's limits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from omh_lib.artifacts.models import Record, Summary
+from omh_lib.artifacts.reader import Run
+from omh_lib.common.secrets import redact
+from omh_lib.common.text import inert, plural
+from omh_lib.reports import markdown, wording
+from omh_lib.reports.repeat_command import repeat_command
+
+_MOST_ANNOTATIONS = 10  # of each level in a step; GitHub drops the rest without a word
+_LONGEST_MESSAGE = 3000
+_LARGEST_SUMMARY = 1_000_000  # bytes; GitHub shows none of a summary over 1 MiB
+_MOST_LISTED = 50
+
+
+class Remark(NamedTuple):
+    level: Literal["error", "warning"]
+    title: str
+    message: str
+
+
+def remarks(run: Run) -> list[Remark]:
+    """What turns the job red, then the known gaps that can go."""
+    found = [Remark("error", "ERROR", cause) for cause in wording.errors(run)]
+    for suite, summary in run.summaries.items():
+        if summary.status == "INVALID":
+            found.append(Remark("error", f"{suite}: INVALID", "\n".join(summary.notes)))
+        found += _failures(run, summary)
+    if run.verdict.status == "ERROR" and not found:
+        found.append(Remark("error", "ERROR", "No case could run. Choose suites that apply to the system."))
+    stale = ((suite, note) for suite, summary in run.summaries.items() for note in summary.stale_gaps)
+    return found + [Remark("warning", f"{suite}: a known gap needs a look", note) for suite, note in stale]
+
+
+def _failures(run: Run, summary: Summary) -> Iterator[Remark]:
+    """One remark for each finding, or else each check, that breaks a gate."""
+    patterns = [pattern for gate in summary.gates if gate.held is False for pattern in gate.checks]
+    titles = {case_id: finding.title for finding in summary.findings for case_id in finding.cases}
+    groups: defaultdict[str, list[tuple[Record, str]]] = defaultdict(list)
+    for record in run.records(summary.suite) if patterns else ():
+        for check in record.failures:
+            if any(fnmatchcase(check, pattern) for pattern in patterns):
+                groups[titles.get(record.case_id, f"the check {check} fails")].append((record, check))
+    for title, group in groups.items():
+        record, check = group[0]
+        lines = [f"In {plural(len(group), 'case')}, such as {record.case_id}."]
+        lines += [f"Expected {each.expected}, saw {each.seen}" for each in record.evidence if each.check == check][:1]
+        lines.append(repeat_command(run.manifest, summary.suite, record.case_id, summary))
+        yield Remark("error", f"{summary.suite}: {title}", "\n".join(lines))
+
+
+def annotations(found: Sequence[Remark]) -> Iterator[str]:
+    for level in ("error", "warning"):
+        alike = [each for each in found if each.level == level]
+        if len(alike) > _MOST_ANNOTATIONS:
+            rest = alike[_MOST_ANNOTATIONS - 1 :]
+            titles = "\n".join(each.title for each in rest)
+            alike[_MOST_ANNOTATIONS - 1 :] = [rest[0]._replace(title=f"{len(rest)} more", message=titles)]
+        for each in alike:
+            title = _escaped(each.title[:200]).replace(":", "%3A").replace(",", "%2C")
+            yield f"::{level} title={title}::{_escaped(each.message[:_LONGEST_MESSAGE])}"
+
+
+def _escaped(text: str) -> str:
+    return inert(redact(text)).replace("%", "%25").replace("\n", "%0A")
+
+
+def listing(heading: str, found: Sequence[Remark]) -> str:
+    parts = [f"# {markdown.text(heading)}"]
+    for each in found[:_MOST_LISTED]:
+        parts += [f"**{markdown.text(each.title[:200])}**", markdown.block(redact(each.message)[:_LONGEST_MESSAGE])]
+    if more := found[_MOST_LISTED:]:
+        parts.append(f"The attached run has {len(more)} more.")
+    return "\n\n".join(parts) + "\n\n"
+
+
+def page(run: Run, found: Sequence[Remark]) -> str:
+    """The remarks, then as much of report.md as fits."""
+    opening = listing(f"{wording.subject(run.manifest)}: {wording.result(run)}", found)
+    for examples in (3, 0):
+        report = markdown.render(run, detailed=False, max_examples=examples)
+        whole = f"{opening}<details><summary>The report</summary>\n\n{report}\n</details>\n"
+        if len(whole.encode(errors="backslashreplace")) <= _LARGEST_SUMMARY:
+            return whole
+    return f"{opening}The report is too long for this page. It is in the attached run.\n"
