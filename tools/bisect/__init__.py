@@ -1,1 +1,1 @@
-"""`omh bisect`: finds the first release in which a result changed."""
+"""`omh bisect`: finds the first release or commit in which a result changed."""

@@ -8,8 +8,27 @@ from packaging.version import Version
 from omh_lib.common import versions
 from omh_lib.errors import RunError, UsageError
 from omh_lib.instances.system import System
+from omh_lib.run.plan import make_system
+from omh_lib.run.spec import RunSpec
+
+from .history import History
 
 log = logging.getLogger("omh")
+
+
+class Releases(History):
+    noun = "release"
+
+    def __init__(self, test: RunSpec, first: str, last: str, named: Sequence[str]) -> None:
+        super().__init__(test, versions.typed(first), versions.typed(last))
+        check_range(self.first, self.last, named)
+        self._named = named
+
+    def between(self) -> list[str]:
+        return between(make_system(self.at(self.last)), self.first, self.last, self._named)
+
+    def at(self, point: str) -> RunSpec:
+        return self.test.but(version=point)
 
 
 def check_range(first: str, last: str, named: Sequence[str]) -> None:
@@ -47,5 +66,5 @@ def between(system: System, first: str, last: str, named: Sequence[str]) -> list
 
 def _order(typed: str) -> Version:
     order = versions.order(typed)
-    assert order, "the table of options has parsed it"
+    assert order, "it was parsed as a version"
     return order

@@ -9,7 +9,7 @@ from omh_lib.artifacts.models import Manifest
 from omh_lib.artifacts.reader import Damaged, Run, open_run, read_manifest
 from omh_lib.errors import RunError
 from omh_lib.run import contents, manifests, registry, settings
-from omh_lib.run.plan import plan
+from omh_lib.run.plan import plan, subject_name
 from omh_lib.run.runner import Job, Runner
 from omh_lib.run.spec import RunSpec
 
@@ -22,7 +22,7 @@ def folder_of(test: RunSpec, results: Path) -> Path:
     # A manifest's checksum of the code leaves out a plugin's driver.
     facts["driver"] = contents.code_sha256(registry.load_system(test.system, test.mapping))
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
-    return results / "bisect" / f"{test.system}-{digest[:12]}"
+    return results / "bisect" / f"{subject_name(test)}-{digest[:12]}"
 
 
 def run_once(runner: Runner, spec: RunSpec, folder: Path) -> tuple[Run, bool]:

@@ -1,4 +1,4 @@
-"""Tries each release at most once in a command, and shows how that went."""
+"""Tries each release or commit at most once in a command, and shows how that went."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,26 +9,26 @@ from omh_lib.common.excerpts import clip
 from omh_lib.common.text import plural
 from omh_lib.errors import RunError, UsageError
 from omh_lib.reports import wording
-from omh_lib.run.plan import plan
+from omh_lib.run.plan import plan, subject_name
 from omh_lib.run.runner import Runner
-from omh_lib.run.spec import RunSpec
 
+from .history import History
 from .outcome import Outcome
 from .runs import run_once
 from .spending import Spending
 
 
-def check_plan(test: RunSpec, version: str) -> None:
+def check_plan(history: History, version: str) -> None:
     """Raises UsageError if the driver refuses this release, or the test has no meaning for it."""
     try:
-        plan(test.but(version=version), fetch=False)
+        plan(history.at(version), fetch=False)
     except RunError:  # its run records the cause
         return
 
 
 @dataclass(frozen=True)
 class Trials:
-    test: RunSpec
+    history: History
     runs: int  # that a pass takes
     folder: Path
     runner: Runner
@@ -44,13 +44,14 @@ class Trials:
 
     def _try(self, version: str) -> Outcome:
         try:
-            check_plan(self.test, version)
-        except UsageError as error:
+            spec = self.history.at(version)
+            check_plan(self.history, version)
+        except (UsageError, RunError) as error:
             return Outcome(refusal=str(error))
         outcome = Outcome()
         for number in range(1, self.runs + 1):
-            name = f"{self.test.system}-{version}{f'-run{number}' if number > 1 else ''}"
-            run, reused = run_once(self.runner, self.test.but(version=version, name=name), self.folder)
+            name = f"{subject_name(spec)}-{version}{f'-run{number}' if number > 1 else ''}"
+            run, reused = run_once(self.runner, spec.but(name=name), self.folder)
             say(f"{version}: {_result(run)}{', from an earlier run' if reused else ''}  {shown(run.folder)}")
             self.spending.require_room()
             outcome = Outcome([*outcome.runs, run])

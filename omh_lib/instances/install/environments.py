@@ -234,8 +234,10 @@ def uv(pin: PackagePin, env: Mapping[str, str], *arguments: str | Path) -> None:
         raise _failure(f"Can't install {pin.package} {pin.version}", done)
 
 
-def run_uv(env: Mapping[str, str], *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
-    command = [find_uv_bin(), "--quiet", "--color", "never", *arguments]
+def run_uv(
+    env: Mapping[str, str], *arguments: str | Path, stdin: str = "", quiet: bool = True
+) -> subprocess.CompletedProcess[str]:
+    command = [find_uv_bin(), *(["--quiet"] if quiet else []), "--color", "never", *arguments]
     return run_installer(command, {**env, "UV_NO_WRAP": "1"}, stdin=stdin)
 
 

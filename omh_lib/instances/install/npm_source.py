@@ -47,9 +47,12 @@ class NpmSource(Source):
         scripts = self._manifest.get("scripts")
         return next((name for name in _BUILD_SCRIPTS if isinstance(scripts, dict) and name in scripts), None)
 
+    def missing_programs(self) -> list[str]:
+        return [name for name in self._programs if self.tree and not (self.path / name).is_file()]
+
     def check(self, package: str) -> Identity:
         identity = super().check(package)
-        if self.tree and (missing := [name for name in self._programs if not (self.path / name).is_file()]):
+        if missing := self.missing_programs():
             build = f"`npm install && npm run {self.build_script}`" if self.build_script else "its build"
             raise self.refusal(f"its program {missing[0]} is missing, and omh runs no npm scripts. Run {build} there.")
         return identity

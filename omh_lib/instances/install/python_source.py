@@ -1,6 +1,7 @@
 """A Python package from a working tree, an sdist or a wheel."""
 
 import logging
+import re
 import sys
 import tarfile
 import zipfile
@@ -27,6 +28,8 @@ from .sources import Identity, Source
 log = logging.getLogger("omh")
 _DAMAGED = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 _LONGEST_OUTPUT = 2000
+# The part of a traceback that lies in the build tools, and would bury the cause.
+_TOOLS_FRAMES = re.compile(r'^Traceback .*\n|^  File "(<[^"]*>|[^"]*/lib/python[^"]*)".*\n(    .*\n)*', re.MULTILINE)
 
 
 class PythonSource(Source):
@@ -65,11 +68,10 @@ class PythonSource(Source):
             return copy
         log.info("Building %s", self.path)
         env, options = uv_settings()
-        # Without its logs, uv quotes the backend's output only when the build fails.
-        command = ["build", "--wheel", "--no-build-logs", "--python", str(self._python() or sys.executable)]
-        done = environments.run_uv(env, *command, *options, "--out-dir", output, copy)
+        command = ["build", "--wheel", "--python", str(self._python() or sys.executable)]
+        done = environments.run_uv(env, *command, *options, "--out-dir", output, copy, quiet=False)
         if done.returncode:
-            said = without_addresses(done.stderr.strip()).replace(str(copy), str(self.path))
+            said = without_addresses(_TOOLS_FRAMES.sub("", done.stderr).strip()).replace(str(copy), str(self.path))
             remedy = "Put right what uv reports. Files that git ignores are left out: if it needs one, name a wheel."
             cause = environments.unreachable(said) or f"its build failed. {remedy}"
             raise RunError(f"Can't build {self.path}: {cause} uv said:\n{said[-_LONGEST_OUTPUT:]}")

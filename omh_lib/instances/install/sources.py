@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple
 
 from ...common import files
 from ...common.places import data_folder
-from ...errors import UsageError
+from ...errors import RunError, SetupRequired, UsageError
 from ..processes import supervisor
 from .cache import cached
 from .environments import Environment, Installer, PackagePin, installed
@@ -110,8 +110,15 @@ class Source(ABC):
         """Links the files of an environment that has the dependencies, and then `put`s the package over them."""
 
         def install(folder: Path) -> None:
+            try:
+                dependencies = base().folder
+            except SetupRequired:
+                raise
+            except RunError as error:
+                note = "They come from the registry, even those in the same repository."
+                raise RunError(f"Can't install the dependencies of {self.path}. {note} {error}") from None
             skip = shutil.ignore_patterns("omh-receipt.json", ".lock")
-            shutil.copytree(base().folder, folder, symlinks=True, ignore=skip, copy_function=_link)
+            shutil.copytree(dependencies, folder, symlinks=True, ignore=skip, copy_function=_link)
             put(folder)
 
         own = replace(installer, runtime=[*installer.runtime, self.sha256], install=install)
