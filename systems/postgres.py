@@ -7,13 +7,13 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
-from omh_lib.api import Sandbox, SetupRequired
+from omh_lib.api import Build, Sandbox, SetupRequired
 from omh_lib.common.excerpts import clip
 from omh_lib.common.secrets import conceal
 
@@ -58,6 +58,12 @@ def facts(*, pgvector: bool = True) -> dict[str, str]:
         others = "".join(f"\nAnother was passed over: {each}" for each in template.passed_over)
         raise SetupRequired(f"This needs the extension pgvector, which {found} lacks. {_INSTALL}{others}")
     return dict(template.versions)
+
+
+def described(install: Callable[[], Build]) -> Build:
+    """Installs a system that needs pgvector, unless that is missing, and adds the versions to its build."""
+    versions, build = facts(), install()
+    return replace(build, details={**build.details, "runtime": {**build.details.get("runtime", {}), **versions}})
 
 
 def start(sandbox: Sandbox) -> str:

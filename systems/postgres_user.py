@@ -18,7 +18,7 @@ def _leave_root(folder: str) -> str:
     taken = {each.gr_gid for each in grp.getgrall()} | {each.pw_gid for each in pwd.getpwall()}
     group = next(number for number in range(_LAST_GROUP, 0, -1) if number not in taken)
     for parent, _, names in os.walk(folder):
-        for path in (parent, *(os.path.join(parent, name) for name in names)):
+        for path in (parent, *(f"{parent}/{name}" for name in names)):
             os.lchown(path, user, group)
     opened = os.open(folder, os.O_RDONLY)
     os.set_inheritable(opened, True)

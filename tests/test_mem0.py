@@ -42,7 +42,7 @@ def test_the_profile_needs_no_install_and_says_what_is_off(tmp_path, monkeypatch
     ("asked", "field", "said"),
     [
         (Request(version="0.1.118"), "version", r"1\.0\.1 or later"),
-        (Request(config={"A": "1"}), "config", "no meaning"),
+        (Request(config={"a": "1"}), "config", "no such setting"),
     ],
 )
 def test_what_the_driver_cannot_do_is_bad_usage(asked, field, said):

@@ -17,6 +17,9 @@ experiments:
   - name: langgraph
     memory_system_config_file: langgraph.yaml
     benchmark_config_file: recall.yaml
+  - name: langgraph-postgres
+    memory_system_config_file: langgraph-postgres.yaml
+    benchmark_config_file: recall.yaml
   - name: lethe
     memory_system_config_file: lethe.yaml
     benchmark_config_file: recall.yaml

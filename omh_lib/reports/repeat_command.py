@@ -44,4 +44,5 @@ def asked_again(name: str) -> str:
     """The flag for a setting whose value isn't stored. The shell takes it from a variable, and stops without one."""
     if not SETTING_NAME.fullmatch(name):  # a manifest may have been edited
         return shlex.join(["--config", f"{name}=VALUE"])
-    return f'--config "{name}=${{{name}:?}}"'
+    variable = name.replace(".", "_")
+    return f'--config "{name}=${{{variable}:?}}"'

@@ -17,7 +17,7 @@ PLAIN_AGENT = {
     "instructions": "Answer briefly, from the memories that you are given. If they don't hold the answer, say so.",
     "memory_strategy": "recall_only_deterministic",
 }
-SETTING_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+SETTING_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*")
 
 
 class Option(NamedTuple):

@@ -1,15 +1,17 @@
 """The settings of --config: which names a system knows, and which values may be written down."""
 
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 from ..artifacts.models import Manifest
 from ..common import secrets
+from ..common.near_miss import near_miss
 from ..common.text import listed
 from ..errors import UsageError
 
-# One slip of a finger in a name of nine letters. RECALL_MAX_SCORE beside RECALL_MIN_SCORE stays below it.
-_NEAR_MISS = 0.88
+if TYPE_CHECKING:
+    from ..instances.configurable import ConfigurableSystem
+    from ..instances.system import System
 
 
 def recorded(system: str, config: Mapping[str, object]) -> dict[str, str]:
@@ -53,43 +55,45 @@ def check(system: str, config: Mapping[str, str]) -> None:
     if names := withheld(config):
         flags = " ".join(f"--config {name}=VALUE" for name in names)
         raise UsageError(f"The run holds only a digest of {listed(names)}. Give each value again: {flags}.")
+    if not config or _configurable(system):  # which checks the names itself
+        return
     for name in unknown(system, config):
-        if meant := _meant(name, _known(system)):
+        if meant := near_miss(name, _known(system)):
             problem = f"there is no such setting, so the default would be tested. Did you mean {meant}?"
             raise UsageError(problem, field="config", item=name)
 
 
-def unknown(system: str, config: Mapping[str, str]) -> list[str]:
+def unknown(system: str, config: Mapping[str, str], mapping: str | None = None) -> list[str]:
     """The names that the system is not known to read. None for a system that doesn't list its settings."""
+    if config and (configurable := _configurable(system, mapping)):
+        return [name for name in config if name not in configurable.setting_names()]
     known = _known(system) if config else ()
     return [name for name in config if known and name not in known]
 
 
-def notices(system: str, config: Mapping[str, str]) -> list[str]:
+def notices(system: str, config: Mapping[str, str], mapping: str | None = None) -> list[str]:
     return [
         f"{name} is not a setting that omh knows. If the system doesn't know it either, its default was tested."
-        for name in unknown(system, config)
+        for name in unknown(system, config, mapping)
     ]
 
 
 def _known(system: str) -> Collection[str]:
+    found = _load(system)
+    return found.known_settings if found else ()
+
+
+def _configurable(system: str, mapping: str | None = None) -> "type[ConfigurableSystem] | None":
+    from ..instances.configurable import ConfigurableSystem
+
+    found = _load(system, mapping)
+    return found if found and issubclass(found, ConfigurableSystem) else None
+
+
+def _load(system: str, mapping: str | None = None) -> "type[System] | None":
     from . import registry  # slow to import, and most runs have no settings
 
     try:
-        return registry.load_system(system).known_settings
+        return registry.load_system(system, mapping)
     except UsageError:  # a run of a plugin that isn't installed here
-        return ()
-
-
-def _meant(name: str, known: Collection[str]) -> str | None:
-    """The known name that differs by a slip, by capitals, by the order of its words or by one word more or less."""
-    by_capitals = {each.upper(): each for each in known}
-    if close := get_close_matches(name.upper(), by_capitals, n=1, cutoff=_NEAR_MISS):
-        return by_capitals[close[0]]
-    words = name.upper().split("_")
-    for upper, each in sorted(by_capitals.items()):
-        theirs = upper.split("_")
-        prefixed = len(words) > 1 and (words[1:] == theirs or words == theirs[1:])
-        if prefixed or sorted(words) == sorted(theirs) or "".join(words) == "".join(theirs):
-            return each
-    return None
+        return None

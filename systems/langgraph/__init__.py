@@ -1,1 +1,1 @@
-"""LangGraph's SQLite store, run in a child process."""
+"""LangGraph's SQLite and Postgres stores, run in a child process."""

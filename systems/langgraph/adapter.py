@@ -2,28 +2,37 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from langgraph.store.base import InvalidNamespaceError
-from langgraph.store.sqlite import SqliteStore
 
 _ALL = 2**31  # `search` stops at 10 items unless it is given a limit
 
 
 class Adapter:
     def __init__(
-        self, folder: str, index: dict[str, Any], ttl: dict[str, bool], minilm: Callable[[str], list[float]]
+        self, minilm: Callable[[str], list[float]], folder: str = "", database: str = "", **options: Any
     ) -> None:
-        self._folder, self._ttl = Path(folder), ttl
-        self._index = index | {"embed": lambda texts: [minilm(text) for text in texts]}
+        """The store is SQLite's in `folder`, or Postgres's at the URL `database`."""
+        self._folder, self._database, self._options = Path(folder), database, options
+        self._index = options.pop("index") | {"embed": lambda texts: [minilm(text) for text in texts]}
         self._opened = ExitStack()
         self._open()
 
     def _open(self) -> None:
-        opening = SqliteStore.from_conn_string(str(self._folder / "store.db"), index=dict(self._index), ttl=self._ttl)
+        if self._database:
+            from langgraph.store.postgres import PostgresStore as Store
+        else:
+            from langgraph.store.sqlite import SqliteStore as Store  # type: ignore[no-redef]
+        place = self._database or str(self._folder / "store.db")
+        opening = Store.from_conn_string(place, index=deepcopy(self._index), **self._options)
         self._store = self._opened.enter_context(opening)
         self._store.setup()
+        if self._options["ttl"].get("sweep_interval_minutes"):
+            self._store.start_ttl_sweeper()
+            self._opened.callback(self._store.stop_ttl_sweeper)
 
     def put(self, label: str, key: str, value: dict[str, Any], **options: Any) -> None:
         self._store.put((label,), key, value, **options)
@@ -43,8 +52,14 @@ class Adapter:
 
     def start_afresh(self) -> None:
         self.close()
-        for file in self._folder.iterdir():
-            file.unlink()
+        if self._database:
+            import psycopg
+
+            with psycopg.connect(self._database, autocommit=True) as connection:
+                connection.execute("DROP TABLE store, store_vectors, store_migrations, vector_migrations")
+        else:
+            for file in self._folder.iterdir():
+                file.unlink()
         self._open()
 
     def refuses(self, error: Exception) -> bool:

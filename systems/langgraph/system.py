@@ -1,16 +1,17 @@
-"""LangGraph's SQLite store with its vector index. A scope is a namespace of one label."""
+"""LangGraph's stores with their vector index. A scope is a namespace of one label."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import NoneType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from packaging.version import Version
-from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt, TypeAdapter
+from pydantic import BaseModel, ConfigDict, FiniteFloat, PositiveFloat, PositiveInt, StrictInt, TypeAdapter
 
 from omh_lib.api import (
     Bridge,
+    Build,
     Capability,
     Dump,
     Expiry,
@@ -26,8 +27,13 @@ from omh_lib.api import (
     Unindexed,
 )
 
+from .. import postgres
+
 # Names the field that holds the text. The index's own `fields` key would, but the SQLite store ignores it.
 _ARGUMENTS: dict[str, dict[str, Any]] = {"put": {"index": ["text"]}}
+# Its documented way to hide an item once its time is up. Only items with a time to live are affected.
+_TTL = {"omit_expired": True, "refresh_on_read": False}
+_SETTINGS = {"index": {"dims": 384}, "ttl": _TTL, "minilm": "<model>"}
 
 
 class _Value(BaseModel):
@@ -151,13 +157,19 @@ class LangGraph(PythonSystem):
     uses_sqlite = loads_sqlite_extensions = uses_model = True
     notes = ("LangGraph's store has no embedder of its own, so omh gives it all-MiniLM-L6-v2.",)
     switched_off = ("LangSmith tracing",)
-    key_packages = ("langgraph-checkpoint", "sqlite-vec", "onnxruntime", "tokenizers")
-    settings: ClassVar = {
-        "folder": "<data>",
-        "index": {"dims": 384},
-        # Its documented way to hide an item once its time is up. Only items with a time to live are affected.
-        "ttl": {"omit_expired": True, "refresh_on_read": False},
-        "minilm": "<model>",
+    key_packages: ClassVar[tuple[str, ...]] = ("langgraph-checkpoint", "sqlite-vec", "onnxruntime", "tokenizers")
+    settings: ClassVar[Mapping[str, object]] = {"folder": "<data>", **_SETTINGS}
+    tunable: ClassVar[Mapping[str, Any]] = {
+        "index.distance_type": Literal["cosine", "l2", "inner_product"],
+        "ttl.omit_expired": bool,
+        "ttl.refresh_on_read": bool,
+        "ttl.default_ttl": PositiveFloat | None,
+        "ttl.sweep_interval_minutes": PositiveFloat | None,
+    }
+    protected: ClassVar = {
+        "index.dims": "it has to fit omh's embedder",
+        "index.embed": "omh gives every system the same local embedder",
+        "index.*fields": "the driver names the field in each put",
     }
     arguments = _ARGUMENTS
     variables: ClassVar = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
@@ -165,9 +177,43 @@ class LangGraph(PythonSystem):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         # `omit_expired` came with langgraph-checkpoint 4.2.0, which earlier releases don't require.
-        if self.release < Version("3.1.2"):
+        # With other settings, an item may rightly be served after its time.
+        if self.release < Version("3.1.2") or not _TTL.items() <= self.chosen_settings["ttl"].items():
             self.capabilities -= {Capability.EXPIRY}
             self.undriven |= {Capability.EXPIRY}  # they delete an expired item only in a sweep
 
     def start(self, sandbox: Sandbox) -> LangGraphDriver:
         return LangGraphDriver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")))
+
+
+class LangGraphPostgres(LangGraph):
+    """LangGraph's Postgres store, on pgvector; ==VERSION picks a release of langgraph-checkpoint-postgres."""
+
+    name = "langgraph-postgres"
+    pin = PackagePin(
+        package="langgraph-checkpoint-postgres",
+        version="3.3.0",
+        requirements=["psycopg[binary,pool]==3.3.11", "onnxruntime", "tokenizers<1"],
+    )
+    oldest = "3.0.3"
+    uses_sqlite = loads_sqlite_extensions = False
+    key_packages = ("langgraph-checkpoint", "psycopg", "onnxruntime", "tokenizers")
+    settings: ClassVar = {"database": "<postgres>", **_SETTINGS}
+    tunable: ClassVar = {
+        **LangGraph.tunable,
+        "index.ann_index_config.kind": Literal["hnsw", "ivfflat", "flat"],
+        "index.ann_index_config.vector_type": Literal["vector", "halfvec"],
+        "index.ann_index_config.m": PositiveInt,
+        "index.ann_index_config.ef_construction": PositiveInt,
+        "index.ann_index_config.nlist": PositiveInt,
+        "pipeline": bool,
+        "pool_config.min_size": PositiveInt,
+        "pool_config.max_size": PositiveInt,
+    }
+
+    def install(self) -> Build:
+        return postgres.described(super().install)
+
+    def start(self, sandbox: Sandbox) -> LangGraphDriver:
+        postgres.start(sandbox)
+        return super().start(sandbox)

@@ -13,7 +13,12 @@ from lethe import Lethe
 class Adapter:
     def __init__(self, folder: str, vector_dim: int, minilm: Callable[[str], list[float]]) -> None:
         self._folder = Path(folder)
-        self._open = partial(Lethe, self._folder / "lethe.db", vector_dim=vector_dim, embedder=minilm)
+
+        def embed(text: str) -> list[float]:
+            vector = minilm(text)
+            return vector + [0.0] * (vector_dim - len(vector))  # zeros change no distance
+
+        self._open = partial(Lethe, self._folder / "lethe.db", vector_dim=vector_dim, embedder=embed)
         self._lethe = self._open()
 
     def __getattr__(self, method: str) -> Any:

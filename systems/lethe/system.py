@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 from types import NoneType
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictInt
 
 from omh_lib.api import AuditRow, Bridge, Capability, Hit, Memory, Outcome, PackagePin, PythonSystem, Sandbox
 
@@ -100,6 +100,14 @@ class Lethe(PythonSystem):
     notes = ("Lethe takes its embedder from the caller, so omh gives it all-MiniLM-L6-v2.",)
     key_packages = ("sqlite-vec", "onnxruntime", "tokenizers")
     settings: ClassVar = {"folder": "<data>", "vector_dim": 384, "minilm": "<model>"}
+    tunable: ClassVar = {
+        "vector_dim": Annotated[int, Field(ge=384, le=8192)]
+    }  # the model's size, and sqlite-vec's limit
+    protected: ClassVar = {
+        "embedder*": "omh gives every system the same local embedder",
+        "llm": "omh runs Lethe without an LLM, which could be a paid one",
+        "signing_key": "the driver asks for no receipts",
+    }
 
     def start(self, sandbox: Sandbox) -> LetheDriver:
         return LetheDriver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")))

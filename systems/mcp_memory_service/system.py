@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from packaging.version import Version
+from pydantic import Field, NonNegativeInt
 
 from omh_lib.api import (
     Allowances,
@@ -21,6 +22,7 @@ from omh_lib.api import (
 from .driver import ARGUMENTS, McpMemoryDriver
 
 _MODEL_FOLDER = ".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx"
+_Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class McpMemoryService(PythonSystem):
@@ -74,7 +76,7 @@ class McpMemoryService(PythonSystem):
     )
     # Its fourth mode, `exact`, takes no question.
     searches = ("recall", "hybrid", "ranked")
-    notes = (
+    notes: tuple[str, ...] = (
         "mcp-memory-service refuses a near-duplicate, as by default. Only prepared memories are loaded past that.",
     )
     switched_off = ("mDNS", "hash embeddings as a fallback")
@@ -89,9 +91,34 @@ class McpMemoryService(PythonSystem):
         "ORT_INTRA_OP_NUM_THREADS": str(PythonSystem.embedding_threads),
         "HF_HUB_OFFLINE": "1",
     }
+    tunable: ClassVar = {
+        "MCP_SEMANTIC_DEDUP_ENABLED": bool,
+        "MCP_SEMANTIC_DEDUP_THRESHOLD": _Share,
+        "MCP_SEMANTIC_DEDUP_TIME_WINDOW_HOURS": NonNegativeInt,
+        "MCP_HYBRID_SEARCH_ENABLED": bool,
+        "MCP_HYBRID_FUSION_METHOD": Literal["weighted_average", "rrf"],
+        "MCP_HYBRID_KEYWORD_WEIGHT": _Share,
+        "MCP_HYBRID_SEMANTIC_WEIGHT": _Share,
+        "MCP_QUALITY_BOOST_ENABLED": bool,
+        "MCP_QUALITY_BOOST_WEIGHT": _Share,
+        "MCP_CONTRADICTION_ON_STORE": bool,
+        "MCP_MEMORY_SQLITE_PRAGMAS": str,
+        "LOG_LEVEL": Literal["DEBUG", "INFO", "WARNING", "ERROR"],  # the driver needs to see errors
+    }
+    protected: ClassVar = {
+        **dict.fromkeys(
+            ("MCP_MEMORY_*ONNX*", "MCP_*EMBEDDING*", "ORT_*"), "omh gives every system the same local embedder"
+        ),
+        **dict.fromkeys(
+            ("MCP_*HTTP*", "MCP_SSE_*", "MCP_STANDALONE_MODE", "MCP_SYNC_*", "MCP_MILVUS_*", "CLOUDFLARE_*"),
+            "omh runs the server on standard input and output, with no other server",
+        ),
+    }
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
+        if self.chosen_variables.get("MCP_SEMANTIC_DEDUP_ENABLED") == "false":
+            self.notes = ()
         if self.release < Version("12.4.0"):
             self.allowances = replace(self.allowances, tombstones=None)
 

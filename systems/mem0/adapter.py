@@ -12,6 +12,7 @@ class Adapter:
     def __init__(self, config: dict[str, Any], embedding_threads: int) -> None:
         # mem0 has no setting for this. fastembed's default, a thread for each core, spins while others need the cores.
         fastembed.TextEmbedding.__init__ = partialmethod(fastembed.TextEmbedding.__init__, threads=embedding_threads)
+        self._provider = config["vector_store"]["provider"]
         self._memory = mem0.Memory.from_config(config)
 
     def __getattr__(self, method: str) -> Any:
@@ -19,10 +20,13 @@ class Adapter:
 
     def count(self) -> Any:
         """mem0 lists one scope at a time, so only its vector store knows the total."""
-        return self._memory.vector_store.col_info().points_count
+        store = self._memory.vector_store
+        if self._provider == "faiss":  # version 1 goes on counting the vector of a deleted memory
+            return len(store.list(None, 2**31)[0])
+        return store.col_info()["count"] if self._provider == "pgvector" else store.col_info().points_count
 
     def refuses(self, error: Exception) -> bool:
-        """mem0 says no with a plain ValueError. One from Qdrant or NumPy below it is a crash."""
+        """mem0 says no with a plain ValueError. One from the store or NumPy below it is a crash."""
         *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
         kind = type(error)
         deliberate = kind is ValueError or (kind.__module__, kind.__name__) == ("mem0.exceptions", "ValidationError")
@@ -31,4 +35,7 @@ class Adapter:
     def close(self) -> None:
         # `Memory.close` is missing in 1.0, and leaves Qdrant open in 2.
         self._memory.db.close()
-        self._memory.vector_store.client.close()
+        if self._provider == "qdrant":
+            self._memory.vector_store.client.close()
+        elif self._provider == "pgvector":
+            self._memory.vector_store.connection_pool.close()

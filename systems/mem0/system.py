@@ -1,20 +1,56 @@
-"""mem0 as a system: the `mem0ai` package on a local Qdrant, with no LLM and no network."""
+"""mem0 as a system: the `mem0ai` package on a local Qdrant, FAISS or pgvector, with no LLM and no network."""
 
 import json
 import shutil
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from packaging.version import Version
+from pydantic import Field, PositiveInt
 
-from omh_lib.api import Allowances, Capability, Documented, PackagePin, PythonSystem, Request, Sandbox, fetch_model
+from omh_lib.api import (
+    Allowances,
+    Build,
+    Capability,
+    Documented,
+    PackagePin,
+    PythonSystem,
+    Request,
+    Sandbox,
+    UsageError,
+    fetch_model,
+)
 
+from .. import postgres
 from .driver import ARGUMENTS, Mem0Driver
 
 _NO_LLM = "mem0 runs without its LLM extraction (infer=False): it stores each text as given, and reconciles nothing."
 _NO_BM25 = (
     "mem0 runs without its BM25 model and spaCy, so it ranks by vector alone. That is not its full hybrid search."
 )
+_NO_SPACY = "mem0 runs without spaCy, so its keyword search has no lemmas, and it links no entities."
+
+
+class _Store(NamedTuple):
+    place: dict[str, str]
+    tunable: dict[str, object]
+    requirements: tuple[str, ...] = ()
+
+
+_STORES = {
+    "qdrant": _Store({"path": "<data>/qdrant"}, {"on_disk": bool}),
+    "faiss": _Store(
+        {"path": "<data>/faiss"},
+        {"distance_strategy": Literal["euclidean", "inner_product", "cosine"], "normalize_L2": bool},
+        ("faiss-cpu==1.16.1",),
+    ),
+    "pgvector": _Store(
+        {"connection_string": "<postgres>"},
+        {"hnsw": bool, "minconn": PositiveInt, "maxconn": PositiveInt},
+        ("psycopg[binary,pool]==3.3.11",),
+    ),
+}
+_OF_STORE = "vector_store.config."
 _CONFIG = {
     # mem0 always builds an LLM client. This one has an address that nothing can connect to.
     "llm": {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://no-llm"}},
@@ -73,8 +109,24 @@ class Mem0(PythonSystem):
     uses_sqlite = uses_model = True
     notes: tuple[str, ...] = (_NO_LLM,)
     switched_off: tuple[str, ...] = ("LLM extraction", "telemetry")
-    key_packages = ("qdrant-client", "fastembed", "onnxruntime", "tokenizers")
+    key_packages = ("qdrant-client", "faiss-cpu", "psycopg", "fastembed", "onnxruntime", "tokenizers")
     settings: ClassVar = {"config": _CONFIG, "embedding_threads": PythonSystem.embedding_threads}
+    settings_root = "config"
+    tunable: ClassVar = {
+        "vector_store.provider": str,
+        f"{_OF_STORE}collection_name": Annotated[str, Field(pattern=r"^\w{1,40}$")],  # it names a file
+        **{_OF_STORE + name: kind for store in _STORES.values() for name, kind in store.tunable.items()},
+    }
+    protected: ClassVar = {
+        "llm*": "omh runs mem0 without an LLM, which could be a paid one",
+        "custom_*": "omh runs mem0 without the LLM that would read it",
+        "reranker*": "a reranker needs a paid model or a download",
+        "graph_store*": "a graph store needs an LLM",
+        "embedder*": "omh gives every system the same local embedder",
+        "*.embedding_model_dims": "it has to fit omh's embedder",
+        f"{_OF_STORE}user": "omh starts the database itself",
+        f"{_OF_STORE}password": "omh starts the database itself",
+    }
     arguments = ARGUMENTS
     variables: ClassVar = {
         "MEM0_TELEMETRY": "False",
@@ -85,7 +137,11 @@ class Mem0(PythonSystem):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        if self.release.major >= 2:
+        self._provider = self._choose_store()
+        if self.release.major >= 2 and self._provider == "pgvector":  # whose keyword search is Postgres's own
+            self.notes += (_NO_SPACY,)
+            self.switched_off += ("spaCy entities",)
+        elif self.release.major >= 2:
             self.notes += (_NO_BM25,)
             self.switched_off += ("BM25", "spaCy entities")
         else:
@@ -93,7 +149,28 @@ class Mem0(PythonSystem):
         if self.release >= Version("2.0.10"):
             self.undriven |= {Capability.EXPIRY}  # in whole days
 
+    def _choose_store(self) -> str:
+        """Gives the chosen vector store its place and its packages, and returns its name."""
+        chosen = self.chosen_settings["config"]["vector_store"]
+        provider: str = chosen["provider"]
+        if not (store := _STORES.get(provider)):
+            problem = "omh runs only a store that it can start and isolate itself. Choose from"
+            raise UsageError(f"{problem}: {', '.join(_STORES)}.", "config", "vector_store.provider")
+        for other, each in _STORES.items():
+            if each is not store and (names := sorted(chosen["config"].keys() & each.tunable)):
+                problem = f"it belongs to {other}. Leave it out, or set vector_store.provider={other}."
+                raise UsageError(problem, "config", _OF_STORE + names[0])
+        del chosen["config"]["path"]
+        chosen["config"] = store.place | chosen["config"]
+        self.pin = self.pin.model_copy(update={"requirements": [*self.pin.requirements, *store.requirements]})
+        return provider
+
+    def install(self) -> Build:
+        return postgres.described(super().install) if self._provider == "pgvector" else super().install()
+
     def start(self, sandbox: Sandbox) -> Mem0Driver:
+        if self._provider == "pgvector":
+            postgres.start(sandbox)
         _lend_model(sandbox.folder / "fastembed")
         return Mem0Driver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")), self.release.major)
 

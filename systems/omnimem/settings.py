@@ -52,6 +52,8 @@ _MOST_TOKENS_SENT, _MOST_TOKENS_ANSWERED = 4000, 2048
 def check(config: Mapping[str, str]) -> None:
     for name, value in config.items():
         upper = name.upper()  # some libraries read their settings in any letter case
+        if "." in name:
+            raise UsageError("OmniMem's settings are variables, and have no dots. Check the name.", "config", name)
         if upper in CREDENTIALS:
             raise UsageError("only enrichment gives a server a key. Leave it out.", "config", name)
         if upper in _FIXED or _ISOLATING.fullmatch(upper):
