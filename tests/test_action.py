@@ -1,6 +1,7 @@
 """The steps of action.yml, on a stand-in for the runner."""
 
 import subprocess
+import tomllib
 
 import pytest
 import yaml
@@ -72,6 +73,12 @@ def test_no_input_is_pasted_into_a_script_and_the_examples_use_real_ones():
         assert steps[1]["with"].keys() <= ACTION["inputs"].keys()
 
 
+def test_the_copy_that_is_installed_has_every_package(runner):
+    runner.run()
+    for folder in tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"].values():
+        assert (runner.temp / "omh-action" / "omh" / folder / "__init__.py").is_file()
+
+
 def test_annotations_and_the_summary_keep_to_the_limits(toy_run):
     text = "50%\r\n::error::x ##[error]y <img> ```" + "\U0001f600" * 5000
     many = [Remark(level, f"a,b::{text}", text) for level in ("error", "warning") for _ in range(300)]
@@ -87,7 +94,7 @@ def test_annotations_and_the_summary_keep_to_the_limits(toy_run):
 @pytest.mark.slow
 def test_omh_is_installed_from_its_pins_and_then_from_the_cache(tmp_path):
     runner = ActionRunner(tmp_path, installs=True)
-    first, second = (runner.run(system="in-memory", source="none", suites="smoke") for _ in range(2))
+    first, second = (runner.run(system="reference", source="none", suites="smoke") for _ in range(2))
     assert first.green and "Installing omh's pinned packages" in first.log, first.log
     assert second.green and "Installing" not in second.log, second.log
     assert list(runner.workspace.iterdir()) == []

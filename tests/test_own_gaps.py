@@ -132,3 +132,14 @@ def test_compare_exits_with_0_only_if_nothing_is_shown_to_be_worse(toy, cli):
     codes = {"good bad": 1, "bad good": 0, "good error": 1, "error error2": 4, "blind good": 3, "good few": 3}
     assert {pair: compared(cli, *pair.split()).code for pair in codes} == codes
     assert cli("compare", "good", "bad", "--no-pdf").code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.ci
+def test_explore_s_defect_is_excused_with_another_seed_and_another_defect_is_not(cli):
+    run = ("run", "--system", "plain-store", "--suites", "explore", "--limit", 12, "--jobs", 1, "--name", "e")
+    run += ("--fault", "update-drops-metadata")
+    assert cli(*run).code == 1 and cli("gaps", "e").code == 0
+    again = cli(*run, *LISTED, "--seed", 1)
+    assert again.code == 0 and "EXPECTED_GAP" in again.run.labels("explore").values()
+    assert cli(*run, *LISTED, "--fault", "delete-takes-copies").code == 1
