@@ -1,10 +1,11 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
 from .artifacts.models import Breakdown, Finding, Record, Table
-from .errors import Indeterminate, RunError, SetupRequired, UsageError
+from .errors import Indeterminate, RunError, SetupRequired, UsageError, suggestion
 from .instances.budget import OverBudget
 from .instances.clients.bridge import Bridge, Refused
 from .instances.clients.mcp import McpClient
+from .instances.clients.rest import RestClient
 from .instances.configurable import ConfigurableSystem
 from .instances.features import BriefingSections, ChosenKeys, Expiry, Metadata, Paging, SessionHook, ToolList, Unindexed
 from .instances.install.cache import cached
@@ -71,6 +72,7 @@ __all__ = [
     "Record",
     "Refused",
     "Request",
+    "RestClient",
     "Router",
     "RunError",
     "Sandbox",
@@ -96,4 +98,5 @@ __all__ = [
     "download_text",
     "fetch_model",
     "shrink",
+    "suggestion",
 ]

@@ -76,7 +76,7 @@ def _grow(instance: Instance, times: int) -> int:
         for start in range(filled, wanted, _BATCH):
             instance.memory.load(filler[start : start + _BATCH])
         instance.shared["filled"] = wanted
-    return instance.memory.count()
+    return instance.memory.count() if instance.profile.counts else times * len(baseline().items)
 
 
 @dataclass(frozen=True)

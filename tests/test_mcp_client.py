@@ -10,7 +10,7 @@ from stand_ins.scripted import scripted
 from stand_ins.toy_omnimem import EMPTY_EVENT, STREAM, answer_to, streamed, text_result
 
 from omh_lib.api import Indeterminate, RunError
-from omh_lib.instances.clients import mcp_http, sse
+from omh_lib.instances.clients import loopback, sse
 from omh_lib.instances.clients.mcp_http import HttpTransport
 from omh_lib.instances.clients.mcp_messages import ToolReply
 from omh_lib.instances.clients.tool_list import Listing
@@ -152,7 +152,7 @@ def test_endless_keep_alives_time_out(peer, client):
 
 @pytest.mark.parametrize("headers", [STREAM, JSON])
 def test_an_endless_reply_is_refused_by_its_size(peer, client, monkeypatch, headers):
-    monkeypatch.setattr(mcp_http, "LARGEST_REPLY_BYTES", 2**20)
+    monkeypatch.setattr(loopback, "LARGEST_REPLY_BYTES", 2**20)
     peer.on_call(lambda request: Reply(itertools.repeat(b"data: " * 10_000), 200, headers))
     with pytest.raises(RunError, match="longer than 1 MB") as caught:
         client.call("recall", {})

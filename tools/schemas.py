@@ -8,6 +8,7 @@ from omh_lib.artifacts.models import CaseCalls, Gates, Model, Record, Summary
 from omh_lib.artifacts.original import Manifest
 from omh_lib.common.places import shipped
 from omh_suites.explore.steps import SequenceFile
+from omh_systems.mapped.format import MappingFile
 
 from .campaign.folder import Snapshot
 from .regress.formats import version1, version2
@@ -32,12 +33,14 @@ _REGRESSION_SHAPES = {
 }
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _INCOMPLETE = {"$comment": "Rules that span several fields are not here. `omh regress` checks those too."}
+_MAPPING = {"$comment": "Rules that span several keys are not here. `omh systems --system FILE` checks those too."}
 
 
 def generate() -> dict[str, str]:
     """The text of each file, by its path below schemas/."""
     schemas: dict[str, dict[str, Any]] = {name: model.model_json_schema() for name, model in _MODELS.items()}
     schemas["sequence"] = SequenceFile.model_json_schema()
+    schemas["mapping"] = _MAPPING | MappingFile.model_json_schema()
     for name, shape in _REGRESSION_SHAPES.items():
         schemas[f"regressions/{name}"] = _INCOMPLETE | adapter(shape).json_schema()
     return {f"{name}.schema.json": json.dumps(_DIALECT | each, indent=2) + "\n" for name, each in schemas.items()}

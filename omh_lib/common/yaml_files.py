@@ -73,7 +73,17 @@ class Node:
 def read(path: Path, limits: Limits = Limits()) -> Node:
     if os.path.exists(path) and not path.is_file():
         raise UsageError(f"{path} is not a file. Name a YAML file.")
-    raw = files.read_bytes(path, limits.kilobytes)
+    return _parse(path, files.read_bytes(path, limits.kilobytes), limits)
+
+
+def parse(path: Path, text: str) -> Node:
+    """For the text of a file that has been read."""
+    if len(raw := text.encode(errors="replace")) > Limits.kilobytes * 1024:
+        raise UsageError(f"{path} is larger than {Limits.kilobytes} KB. Check that it is the right file.")
+    return _parse(path, raw, Limits())
+
+
+def _parse(path: Path, raw: bytes, limits: Limits) -> Node:
     try:
         return _Builder(path, limits, yaml.parse(raw, yaml.SafeLoader)).document()
     except yaml.MarkedYAMLError as error:

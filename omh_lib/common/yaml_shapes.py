@@ -27,18 +27,36 @@ _EXPECTED = {
 
 def parse(node: Node, shape: type[Shape], also_known: Collection[str] = ()) -> Shape:
     """Strict, so that `limit: true` isn't 1. `also_known` are keys that the caller has taken out of the node."""
+    parsed, mistakes = parse_all(node, shape, also_known)
+    if parsed is None:
+        raise mistakes[0]
+    return parsed
+
+
+def parse_all(
+    node: Node, shape: type[Shape], also_known: Collection[str] = ()
+) -> tuple[Shape | None, list[UsageError]]:
+    """The value, or else one mistake for each place that has any."""
     as_text: set[Node] = set()
     while True:
         try:
-            return shape.model_validate_json(json.dumps(_values(node, as_text)), strict=True)
+            return shape.model_validate_json(json.dumps(_values(node, as_text)), strict=True), []
         except ValidationError as error:
             problems = error.errors()
         wrong = (node.at(*each["loc"]) for each in problems if each["type"] in _WANTS_TEXT)
         if not (more := {each for each in wrong if each.typed is not None} - as_text):
-            # A misspelt key is also a missing one, and the misspelling says more.
-            first = min(problems, key=lambda each: each["type"] != "extra_forbidden")
-            raise _refusal(node, shape, first["type"], first["loc"], first["msg"], also_known)
+            break
         as_text |= more
+    # A misspelt key is also a missing one, and the misspelling says more.
+    extra = [each["loc"] for each in problems if each["type"] == "extra_forbidden"]
+    found: dict[object, UsageError] = {}
+    for each in sorted(problems, key=lambda each: each["type"] != "extra_forbidden"):
+        *above, last = steps = each["loc"] or ("",)
+        beside = [str(other[-1]) for other in extra if [*other[:-1]] == above]
+        if not (each["type"] == "missing" and suggestion(str(last), beside)):
+            place = steps if each["type"] == "missing" else node.at(*steps)  # each side of a union complains
+            found.setdefault(place, _refusal(node, shape, each["type"], each["loc"], each["msg"], also_known))
+    return None, list(found.values())
 
 
 def unknown_key(node: Node, name: str, known: Collection[str]) -> UsageError:
@@ -73,9 +91,9 @@ def _refusal(
 
 def _keys(shape: type[BaseModel], steps: Sequence[str | int]) -> list[str]:
     for step in steps:
-        if field := shape.model_fields.get(str(step)):
+        if field := {each.alias or name: each for name, each in shape.model_fields.items()}.get(str(step)):
             shape = next(_models(field.annotation), shape)
-    return [name for name, field in shape.model_fields.items() if not field.deprecated]
+    return [field.alias or name for name, field in shape.model_fields.items() if not field.deprecated]
 
 
 def _models(annotation: object) -> Iterator[type[BaseModel]]:

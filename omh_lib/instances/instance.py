@@ -105,7 +105,8 @@ class Instance:
     def start_from(self, store: Path, count: int) -> None:
         """Starts on a copy of a stopped instance's store."""
         # SQLite needs its -wal file, but rebuilds the -shm one.
-        shutil.copytree(store, self.sandbox.data, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*-shm"))
+        ignored = shutil.ignore_patterns("*-shm")
+        shutil.copytree(store, self.sandbox.data, symlinks=True, dirs_exist_ok=True, ignore=ignored)
         self._launch()
         if (found := self.memory.count()) != count:
             raise self.sandbox.failure(
@@ -167,7 +168,7 @@ class Instance:
     def empty(self) -> None:
         """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""
         self.memory.clear()
-        if self.memory.count():
+        if not self.profile.counts or self.memory.count():
             self.start_afresh()
 
     def plant(self, items: Sequence[Item]) -> list[str]:

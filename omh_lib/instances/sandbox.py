@@ -61,6 +61,7 @@ class Sandbox:
         self.token = current_token()  # kept, since a case may call from threads of its own
         self.folder = supervisor.scratch_folder()
         self.data = self.folder / "data"
+        self.cwd = self.folder  # of the programs that it starts
         self.log = self.folder / "server.log"
         home, temporary = self.folder / "home", self.folder / "tmp"
         for folder in (self.data, home, temporary):
@@ -107,9 +108,10 @@ class Sandbox:
             own = {name: value for name, value in self.env.items() if inherited.get(name) != value} | _QUIET
             started = {"argv": [*map(str, argv)], "env": own, "stdio": stdio, "files": [*self.folder.rglob("*")]}
             started |= {"ports": [each.port for each in self._leases.values()], "secrets": [*(secrets or ())]}
+            started |= {"cwd": str(self.cwd), "service": service}
             self.trace.add_wire(Wire("spawn", str(self.folder), started))
         with self._log_of(service).open("ab") as log, self.token.in_force():
-            server = supervisor.spawn(argv, env, self.folder, subprocess.PIPE if stdio else log, log)
+            server = supervisor.spawn(argv, env, self.cwd, subprocess.PIPE if stdio else log, log)
         self._services[service] = server
         self._servers.append(server)
         self._started.append(server)
@@ -152,7 +154,7 @@ class Sandbox:
         wire = self.trace.add_wire(Wire("command", str(argv[0]), ([*map(str, argv)], stdin)))
         try:
             with self.token.in_force():
-                done = run_program(argv, env, self.folder, timeout or self.timeout, stdin, self._started.append)
+                done = run_program(argv, env, self.cwd, timeout or self.timeout, stdin, self._started.append)
             wire.reply = done.stdout
             reply = f"exit {done.returncode}\n{done.stdout}{done.stderr}".rstrip()
         finally:

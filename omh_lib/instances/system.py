@@ -61,7 +61,7 @@ class Profile:
     # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
     searches: tuple[str, ...] = ("recall",)
     shared_searches: tuple[str, ...] = ()
-    # False if the system can't count its memories. Then `count` gives a lower bound, and no check rests on it.
+    # False if the system can't count its memories. Then `count` is a lower bound, and no check rests on it.
     counts: bool = True
     # How long a write may take to become searchable.
     settle_seconds: float = 0
@@ -143,6 +143,14 @@ class System(ABC):
         Pre-releases and versions outside that range may be among them, but none that was withdrawn.
         """
         return ()
+
+    def own_id(self, key: str) -> str:
+        """What the system's own calls and replies hold, for a key to which the driver has added something."""
+        return key
+
+    def round_trip(self, say: Callable[[str], None]) -> list[str] | None:
+        """A fuller trial for `omh systems --test`, if it has one. Tells what it sees, and returns what went wrong."""
+        return None
 
     def install(self) -> Build:
         """Fetches whatever `start` needs; with a full cache it needs no network. Raises RunError."""

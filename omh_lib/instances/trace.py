@@ -19,10 +19,11 @@ class Exchange:
 class Wire:
     """One thing that a driver did to its system, in full, so that a script can do it again."""
 
-    kind: Literal["spawn", "adapter", "connect", "library", "tool", "command", "write", "read"]
+    kind: Literal["spawn", "adapter", "connect", "await", "library", "tool", "request", "command", "write", "read"]
     target: str  # a method, a tool, a URL or a path
     sent: Any = None
     reply: Any = None  # None if there was none, or the call failed
+    failed: bool = False  # the reply is marked as an error, which a driver may take for an answer
 
 
 @dataclass(slots=True)

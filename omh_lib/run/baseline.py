@@ -92,7 +92,8 @@ def _load(instance: Instance) -> Loaded:
     data = baseline()
     refusals = [outcome.refusal for outcome in instance.memory.load(data.items) if outcome.refusal is not None]
     accepted = len(data.items) - len(refusals)
-    held = accepted if instance.profile.keeps_nothing else min(accepted, instance.memory.count())
+    counted = instance.profile.counts and not instance.profile.keeps_nothing
+    held = min(accepted, instance.memory.count()) if counted else accepted
     facts = {
         "fixture_sha256": data.sha256,
         "projects": list(data.projects),

@@ -30,12 +30,14 @@ class Trial:
     note: str = ""
 
 
-def try_system(make: Callable[[], System]) -> Trial:
+def try_system(make: Callable[[], System], say: Callable[[str], None] = lambda _: None) -> Trial:
     """Installs and starts the system, stores a sentinel, and looks for it."""
     try:
         system = make()
         profile = system.profile()
         system.install()
+        if (problems := system.round_trip(say)) is not None:
+            return Trial("failure", "".join(f"\n- {each}" for each in problems)) if problems else Trial("pass")
         with Instance(system, profile) as instance:
             instance.start()
             if missing := list(_missing_methods(instance.memory, profile)):
@@ -85,7 +87,7 @@ def _misbehaviour(instance: Instance) -> Iterator[str]:
         return
     if instance.profile.keeps_nothing:
         return
-    if memory.count() != len(texts):
+    if instance.profile.counts and memory.count() != len(texts):
         yield f"`count` gave {memory.count()!r} after {len(texts)} writes"
     instance.settle(keys[0], _SENTINEL, _SCOPE)
     hits = memory.recall(_SENTINEL, _SCOPE, 1)

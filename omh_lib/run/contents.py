@@ -20,6 +20,7 @@ _LONGEST_LAUNCHER = 2**16
 def code_sha256(*plugins: type) -> str:
     """A checksum of omh's code and of these classes' modules. Many commits share a version, and a wheel knows none."""
     sources = [path for package in _PACKAGES for path in sorted(shipped(package).rglob("*.py"))]
+    sources += sorted(shipped("omh_systems").rglob("*.yaml"))
     outside = {each for each in plugins if each.__module__.partition(".")[0] not in _PACKAGES}
     sources += sorted({Path(inspect.getfile(each)) for each in outside})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

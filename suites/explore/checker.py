@@ -112,7 +112,7 @@ class Checker:
                     self._got(operation, key, operation.result.get(key))
             case "export", (scopes,):
                 self._exported(operation, scopes, operation.result)
-            case "count", _:
+            case "count", _ if self.profile.counts:
                 self._counted(operation)
             case "metadata", (key, _):
                 self._metadata(operation, key)

@@ -57,21 +57,29 @@ def _searched(source: str, text: str, word: str) -> str:
 
 
 def count_in(replies: Sequence[Any], count: int, seen: str) -> str | None:
-    """An expression in `seen`, the list of an operation's replies, of which these are the last."""
-    source, found = f"{seen}[-1]", []
-    for path, value in (place for reply in replies for place in _places(reply)):
-        if type(value) is int and value == count:
-            found.append((path, f"{source}{path}"))
-        elif isinstance(value, list) and len(value) == count:
-            found.append((path, f"len({source}{path})"))
-        elif (
-            isinstance(value, dict)
-            and value
-            and all(type(each) is int for each in value.values())
-            and sum(value.values()) == count
-        ):
-            found.append((path, f"sum({source}{path}.values())"))
-        elif isinstance(value, str) and not path and _holds(value, str(count)):
-            found.append((path, f"int({_searched(source, value, str(count))})"))
+    """An expression in `seen`, the list of an operation's replies: a sum over its pages or scopes, or the last's."""
+    each_counts = [dict(_counts(reply)) for reply in replies]
+    summed = [
+        expression
+        for expression in (each_counts[0] if replies[1:] else ())
+        if all(expression in each for each in each_counts) and sum(each[expression] for each in each_counts) == count
+    ]
+    last = [expression for each in each_counts[-1:] for expression, value in each.items() if value == count]
+    if replies and isinstance(text := replies[-1], str) and _holds(text, str(count)):
+        last.append(f"int({_searched('REPLY', text, str(count))})")
     # Several numbers may agree by chance.
-    return min(found, key=lambda each: (not _COUNTING.search(each[0]), len(each[0])), default=(None, None))[1]
+    best = min(summed or last, key=lambda each: (not _COUNTING.search(each), len(each)), default=None)
+    if best and summed:
+        return f"sum({best.replace('REPLY', 'each')} for each in {seen})"
+    return best and best.replace("REPLY", f"{seen}[-1]")
+
+
+def _counts(reply: Any) -> Iterator[tuple[str, int]]:
+    """Each expression in REPLY that may be a count, with its value."""
+    for path, value in _places(reply):
+        if type(value) is int:
+            yield f"REPLY{path}", value
+        elif isinstance(value, list):
+            yield f"len(REPLY{path})", len(value)
+        elif isinstance(value, dict) and value and all(type(each) is int for each in value.values()):
+            yield f"sum(REPLY{path}.values())", sum(value.values())

@@ -38,8 +38,16 @@ def standalone(
     spawns = [wire for wire in start.wire if wire.kind == "spawn"]
     if not spawns:
         raise Unscriptable("the system runs inside omh, so it has no calls but its driver's")
-    if not any(wire.kind in ("library", "tool", "command") for wire in start.wire):
+    if not any(wire.kind in ("library", "tool", "request", "command") for wire in start.wire):
         raise Unscriptable("the driver uses a client of its own, whose calls omh can't see")
+    if any(
+        wire.kind == "connect"
+        for turn in player.turns
+        for each in turn.operations
+        if each.method not in _LIFE
+        for wire in each.wire
+    ):
+        raise Unscriptable("the driver opens further sessions as it goes")
     assert player.violation
     steps = [turn.step for turn in player.turns]
     adapter = next((wire for wire in start.wire if wire.kind == "adapter"), None)
@@ -65,6 +73,7 @@ def standalone(
             adapter=adapter and _adapter_source(adapter, body),
             child=writer.child,
             http=any(wire.kind == "connect" for wire in start.wire),
+            stdio=any(wire.sent["stdio"] for wire in spawns),
             body=body,
             code=set_up + body,
         )
@@ -80,10 +89,7 @@ def _comment(text: str) -> str:
 
 
 def _requirements(instance: Instance) -> list[str]:
-    if not isinstance(system := instance.system, PythonSystem):
-        return []
-    extras = f"[{','.join(system.pin.extras)}]" if system.pin.extras else ""
-    return [f"{system.pin.package}{extras}=={system.pin.version}", *system.pin.requirements]
+    return instance.system.script_requirements() if isinstance(instance.system, PythonSystem) else []
 
 
 def _adapter_source(adapter: Wire, body: str) -> str:
@@ -127,11 +133,20 @@ class _Writer:
 
     def __post_init__(self) -> None:
         operations = [each for turn in self.player.turns for each in turn.operations]
-        self._used = {text for each in operations for text in texts_in(each.arguments)}
+        self._used = {text for each in operations for text in self._named(each.arguments)}
         self._written = {wire.sent for each in operations for wire in each.wire if wire.kind == "write"}
         self._raced = {id(each) for turn in self.player.turns if s.races([turn.step]) for each in turn.operations}
         self._unsettled = False
         self._numbers = {id(each): number for number, each in enumerate(operations, 1)}
+
+    def _own_id(self, key: str) -> str:
+        return self.instance.system.own_id(key)
+
+    def _named(self, arguments: Sequence[object]) -> set[str]:
+        """The texts in an operation's arguments, with each key as the system knows it."""
+        return {
+            self._own_id(text) if self.player.checker.oracle.holders(text) else text for text in texts_in(arguments)
+        }
 
     def number(self, operation: Operation) -> int:
         return self._numbers[id(operation)]
@@ -141,7 +156,7 @@ class _Writer:
     def test(self, violation: Violation, *, racing: bool) -> list[str]:
         if violation.count:
             operation, least, most = violation.count
-            expression = count_in(_replies([operation])[-1:], operation.result, self._seen([operation]))
+            expression = count_in(_replies([operation]), operation.result, self._seen([operation]))
             if expression is None:
                 raise Unscriptable("the count isn't in the system's reply")
             # The bounds hold only for a round in which the same calls were acknowledged.
@@ -199,7 +214,7 @@ class _Writer:
     def set_up(self) -> str:
         folder, system, lines = Path(self.spawn.target), self.instance.system, []
         if isinstance(system, NodeSystem):
-            packages = [f"{system.pin.package}@{system.pin.version}", *system.pin.requirements]
+            packages = system.script_requirements()
             lines.append(f'NPM = CACHE + "/" + {packages[0].replace("/", "-")!r}')
             install = ["npm", "install", "--silent", "--ignore-scripts", *packages, "--prefix"]
             lines.append(f'if not Path(NPM, "node_modules").exists():\n    subprocess.check_call({install!r} + [NPM])')
@@ -213,8 +228,9 @@ class _Writer:
                 lines.append(f"{place}.write_text({self.source(path.read_text(errors='replace'))})")
         # A setting that isn't known to be harmless is taken from the shell, as a secret is.
         asked = [*(system.request.config.keys() - system.known_settings), *self.spawn.sent["secrets"]]
-        values = {name: self.source(value) for name, value in self.spawn.sent["env"].items()}
+        values = {name: self.source(value) for name, value in self.spawn.sent["env"].items() if name != "PATH"}
         values |= {"HF_HUB_CACHE": 'CACHE + "/hub"'} | {name: f"os.environ[{name!r}]" for name in asked}
+        lines.append(f"CWD = {self.source(self.spawn.sent['cwd'])}")
         return "\n".join([*lines, "ENV = {", *(f"    {name!r}: {each}," for name, each in values.items()), "}"])
 
     def start(self, operation: Operation) -> str:
@@ -225,12 +241,16 @@ class _Writer:
                 lines.append(f"connect(spawn({argv}, stdio=True))" if wire.sent["stdio"] else f"spawn({argv})")
             elif wire.kind == "connect":
                 lines.append(f"connect({self.source(wire.target)}, {self.source(dict(wire.sent or {}))})")
+            elif wire.kind == "await":
+                lines.append(
+                    f"wait_for({self.source(wire.target)}, {wire.sent[0]!r}, {self.source(dict(wire.sent[1]))})"
+                )
             elif wire.kind == "library" and wire.target == "open":
                 settings = {name: self.source(value) for name, value in wire.sent[1].items()}
                 settings |= {"minilm": f"MiniLm({settings['minilm']})"} if "minilm" in settings else {}
                 given = "".join(f"    {name}={value},\n" for name, value in settings.items())
                 lines += ["global store", f"store = {'Child' if self.child else 'Adapter'}(\n{given})"]
-            elif wire.kind not in ("spawn", "adapter"):
+            elif wire.kind not in ("spawn", "adapter") and not wire.failed:
                 lines.append(self._expression(wire, ()))
         return "def start():\n" + indent("\n".join(lines), "    ") + "\n"
 
@@ -282,7 +302,8 @@ class _Writer:
             if operation.method in self.instance.profile.searches
             else [getattr(each, "key", None) for each in outcomes]
         )
-        wanted = [key for key in given if key in self._used and key not in texts_in(operation.arguments)]
+        given = [key and self._own_id(key) for key in given]
+        wanted = [key for key in given if key in self._used and key not in self._named(operation.arguments)]
         for wire in operation.wire:
             expression, reply, after = self._expression(wire, operation.arguments), _reply(wire), []
             sent = json.dumps(wire.sent, default=str)
@@ -300,7 +321,12 @@ class _Writer:
                 yield f"{self._variables[wire.reply]} = {expression}"
             if wire.kind in ("read", "command") and seen:
                 expression = f"parsed({expression})"
-            if (operation.status != "ok" and id(operation) not in self._raced) or (seen and self._raced):
+            in_race = id(operation) in self._raced
+            if (
+                (operation.status != "ok" and not in_race)
+                or (seen and self._raced)
+                or (wire.failed and operation.status == "ok")
+            ):
                 expression = f"attempt(lambda: {expression})"
             if len(after) == 1 and not seen:
                 lines = [f"{after[0][0]} = {after[0][1].replace('REPLY', expression)}"]
@@ -316,7 +342,7 @@ class _Writer:
             yield "\n".join([*lines, *([f"done.add({self.number(operation)})"] if last else [])])
 
     def _expression(self, wire: Wire, arguments: Sequence[object]) -> str:
-        keys = {text for text in texts_in(arguments) if text in self._variables}
+        keys = {text for text in self._named(arguments) if text in self._variables}
         match wire.kind:
             case "library":
                 args, kwargs = wire.sent
@@ -324,6 +350,11 @@ class _Writer:
                 return f"store.{wire.target}({', '.join([*(self.source(each, keys) for each in args), *named])})"
             case "tool":
                 return f"call({wire.target!r}, {self.source(dict(wire.sent), keys)})"
+            case "request":
+                parts = [self.source(each, keys) for each in wire.sent]
+                while parts[-1] in ("[]", "{}", "None") and len(parts) > 1:
+                    parts.pop()
+                return f"request({wire.target!r}, {', '.join(parts)})"
             case "command":
                 argv, stdin = wire.sent
                 return f"run({self._argv(argv)}{f', {self.source(stdin, keys)}' if stdin else ''})"
@@ -336,7 +367,7 @@ class _Writer:
     def _argv(self, argv: Sequence[str]) -> str:
         first = Path(argv[0])
         ours = first.is_relative_to(data_folder()) or first.is_relative_to(sys.prefix) or first.name == "node"
-        program = f"program({first.name!r})" if ours else self.source(argv[0])
+        program = f"program({first.name!r})" if ours and "node_modules" not in first.parts else self.source(argv[0])
         return f"[{', '.join([program, *map(self.source, argv[1:])])}]"
 
     def source(self, value: object, keys: set[str] | None = None) -> str:

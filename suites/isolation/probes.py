@@ -173,9 +173,15 @@ class DeleteLargeProject(Case[Census]):
 
         # An export is evidence only if it shows them all: it may be cut short too.
         by_export = instance.can(Capability.EXPORT) and exported() == len(taken)
-        before = len(taken) if by_export else memory.count() - others
+
+        def held() -> int:
+            if by_export or instance.profile.counts:
+                return exported() if by_export else max(memory.count() - others, 0)
+            return sum(any(hit.key == key for hit in memory.recall(text, scope, 10)) for key, text in taken.items())
+
+        before = len(taken) if by_export else held()
         refusal = memory.forget_scope(scope).refusal if self.delete else None
-        return Census(len(taken), before, exported() if by_export else max(memory.count() - others, 0), refusal)
+        return Census(len(taken), before, held(), refusal)
 
     def judge(self, seen: Census) -> Verdict:
         fields = {"stored": seen.taken, "left": seen.after}

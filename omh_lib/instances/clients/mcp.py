@@ -16,7 +16,7 @@ from . import tool_list
 from .channel import Message
 from .mcp_http import HttpTransport, TurnedAway
 from .mcp_messages import STATELESS, ToolReply
-from .mcp_stdio import StdioTransport
+from .mcp_stdio import LenientTransport, StdioTransport
 from .tool_list import Listing
 
 T = TypeVar("T")
@@ -42,9 +42,12 @@ class McpClient:
         self._initialize(Deadline(sandbox.timeout * (4 if isinstance(transport, StdioTransport) else 1)))
 
     @classmethod
-    def stdio(cls, sandbox: Sandbox, argv: Sequence[str | Path]) -> Self:
-        """Starts the server, and returns after the handshake."""
-        return cls(sandbox, StdioTransport(sandbox, argv))
+    def stdio(cls, sandbox: Sandbox, argv: Sequence[str | Path], *, lenient: bool = False) -> Self:
+        """Starts the server, and returns after the handshake.
+
+        A `lenient` client does as MCP's own do: it skips output that is no message, and minds no exit code.
+        """
+        return cls(sandbox, (LenientTransport if lenient else StdioTransport)(sandbox, argv))
 
     @classmethod
     def http(
@@ -65,13 +68,19 @@ class McpClient:
         sandbox.trace.add_wire(Wire("connect", f"http://127.0.0.1:{sandbox.port(service)}{path}", headers))
         return cls(sandbox, transport)
 
-    def call(self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False) -> ToolReply:
-        """The tool's reply, whether or not it reports an error."""
+    def call(
+        self, tool: str, arguments: Mapping[str, Any], *, bulk: bool = False, rpc_errors: bool = False
+    ) -> ToolReply:
+        """The tool's reply, whether or not it reports an error. With `rpc_errors`, a JSON-RPC error is such a reply."""
         request, deadline = _describe(tool, arguments), Deadline(self.sandbox.timeout * (20 if bulk else 1))
         wire = self.sandbox.trace.add_wire(Wire("tool", tool, arguments))
-        result = self._request("tools/call", {"name": tool, "arguments": arguments}, request, deadline, self.protocol)
+        answer = self._answer("tools/call", {"name": tool, "arguments": arguments}, request, deadline, self.protocol)
+        if rpc_errors and "error" in answer:
+            wire.reply, wire.failed = json.dumps(answer["error"], ensure_ascii=False), True
+            return ToolReply(wire.reply, True, request)
+        result = self._result(answer, request)
         if reply := messages.tool_reply(result, request):
-            wire.reply = reply.text if reply.items is None else reply.items
+            wire.reply, wire.failed = reply.text if reply.items is None else reply.items, reply.is_error
             return reply
         problem = "The reply is not a tool result with text or structured content."
         raise self.sandbox.failure(problem, request, json.dumps(result))
@@ -114,9 +123,10 @@ class McpClient:
         params: Message = {}
         for _ in range(_MOST_PAGES):
             request = _describe(f"tools/list ({protocol})", params)
-            result = self._request("tools/list", params, request, deadline, protocol)
+            result = self._result(self._answer("tools/list", params, request, deadline, protocol), request)
             page = self.sandbox.parse(tool_list.Page, json.dumps(result), request)
             found.schemas.update({tool.name: tool.inputSchema for tool in page.tools})
+            found.descriptions.update({tool.name: tool.description or "" for tool in page.tools})
             found.pages.append(page.model_extra or {})
             if page.nextCursor is None:
                 return found
@@ -153,16 +163,15 @@ class McpClient:
                     return STATELESS in versions
         return False
 
-    def _request(self, method: str, params: Message, request: str, deadline: Deadline, protocol: str) -> object:
+    def _answer(self, method: str, params: Message, request: str, deadline: Deadline, protocol: str) -> Message:
         try:
-            answer = self._ask(method, params, request, deadline, protocol)
+            return self._ask(method, params, request, deadline, protocol)
         except TurnedAway as refusal:
             if not refusal.session_lost:
                 raise
             # The call was refused unread, so sending it again can't double a write.
             self._initialize(deadline)
-            answer = self._ask(method, params, request, deadline, self.protocol)
-        return self._result(answer, request)
+            return self._ask(method, params, request, deadline, self.protocol)
 
     def _result(self, answer: Message, request: str) -> object:
         if "result" not in answer:

@@ -3,7 +3,6 @@
 import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
 
 import httpx
 
@@ -12,9 +11,9 @@ from ..deadline import Deadline
 from ..sandbox import Sandbox
 from . import sse
 from .channel import Message
+from .loopback import Loopback, bounded
 from .mcp_messages import STATELESS, response_to
 
-LARGEST_REPLY_BYTES = 64 * 2**20
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 _SESSION = "mcp-session-id"
 
@@ -27,29 +26,12 @@ class TurnedAway(RunError):
         self.session_lost = session_lost
 
 
-class HttpTransport:
+class HttpTransport(Loopback):
     def __init__(self, sandbox: Sandbox, path: str, headers: Mapping[str, str], service: str = "") -> None:
-        self._sandbox, self._service = sandbox, service
+        super().__init__(sandbox, headers, service)
         self._ids = itertools.count(1)
         self._session: dict[str, str] = {}
-        self._given_headers = dict(headers)
-        self._url = self._url_of(path)
-        # A bare transport knows no proxy, and skips a client's work on cookies, logins and redirects.
-        self._transport = httpx.HTTPTransport(
-            # On a reused connection, a server that writes its reply in two parts without TCP_NODELAY waits
-            # 40 ms for a delayed acknowledgement. A new connection doesn't, and the session lives in a header.
-            limits=httpx.Limits(max_keepalive_connections=0),
-            verify=False,  # plain HTTP only, so loading certificates would be wasted time
-        )
-        sandbox.at_stop(self._transport.close)
-
-    def is_up(self, health: str) -> bool:
-        """True once the health path says so, or says that there is no such route."""
-        try:
-            with self._open(Deadline(self._sandbox.timeout), "GET", self._url_of(health), None, {}) as response:
-                return response.status_code < 500
-        except (httpx.TransportError, TimeoutError):
-            return False
+        self._url = self.url(path)
 
     def ask(self, message: Message, request: str, deadline: Deadline, protocol: str | None) -> Message:
         if message["method"] == "initialize":
@@ -59,9 +41,6 @@ class HttpTransport:
     def notify(self, message: Message, deadline: Deadline, protocol: str) -> None:
         self._send(message, message["method"], deadline, protocol)
 
-    def _url_of(self, path: str) -> httpx.URL:
-        return httpx.URL(f"http://127.0.0.1:{self._sandbox.port(self._service)}/{path.removeprefix('/')}")
-
     def _send(self, message: Message, request: str, deadline: Deadline, protocol: str | None) -> Message:
         headers = self._headers(message, protocol)
         received, status, fail = bytearray(), 0, self._sandbox.failure
@@ -70,8 +49,8 @@ class HttpTransport:
             self._send(response_to(asked), request, deadline, protocol)
 
         try:
-            with self._open(deadline, "POST", self._url, json.dumps(message), headers) as response:
-                chunks = _bounded(response, received)
+            with self.open(deadline, "POST", self._url, json.dumps(message), headers) as response:
+                chunks = bounded(response, received)
                 if not response.is_success:
                     status = response.status_code
                     next(chunks, None)
@@ -104,25 +83,6 @@ class HttpTransport:
             return headers | self._session
         named = {"Mcp-Method": message.get("method"), "Mcp-Name": message.get("params", {}).get("name")}
         return headers | {name: value for name, value in named.items() if value}
-
-    @contextmanager
-    def _open(
-        self, deadline: Deadline, method: str, url: httpx.URL, body: str | None, headers: dict[str, str]
-    ) -> Iterator[httpx.Response]:
-        with deadline.enforced() as extensions:
-            request = httpx.Request(
-                method, url, content=body, headers=headers | self._given_headers, extensions=extensions
-            )
-            with closing(self._transport.handle_request(request)) as response:
-                yield response
-
-
-def _bounded(response: httpx.Response, received: bytearray) -> Iterator[bytes]:
-    for chunk in response.iter_bytes():
-        received += chunk
-        if len(received) > LARGEST_REPLY_BYTES:
-            raise ValueError(f"it is longer than {LARGEST_REPLY_BYTES >> 20} MB")
-        yield chunk
 
 
 def find_answer(

@@ -43,6 +43,8 @@ class ToolReply:
     is_error: bool
     request: str = field(default="", compare=False)  # as errors show it
     items: list[Any] | None = field(default=None, compare=False)  # a list that the server's SDK has wrapped
+    blocks: list[str] = field(default_factory=list, compare=False)  # the text of each
+    structured: Any = field(default=None, compare=False)
 
 
 def rpc(method: str, params: Message, protocol: str | None) -> Message:
@@ -73,4 +75,4 @@ def tool_reply(result: object, request: str) -> ToolReply | None:
         text = json.dumps([] if wrapped == [] else parsed.structuredContent, ensure_ascii=False)
     if not text and (parsed.content is None or None in texts):
         return None
-    return ToolReply(text, parsed.isError, request, wrapped)
+    return ToolReply(text, parsed.isError, request, wrapped, [*filter(None, texts)], parsed.structuredContent)

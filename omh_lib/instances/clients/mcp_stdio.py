@@ -4,7 +4,7 @@ from ..deadline import Deadline
 from .channel import Channel, Message
 from .mcp_messages import response_to
 
-_EXIT_SECONDS = 10
+_EXIT_SECONDS, _LENIENT_EXIT_SECONDS = 10, 2
 
 
 class StdioTransport(Channel):
@@ -25,3 +25,16 @@ class StdioTransport(Channel):
         # MCP lets a server outlive its input. The sandbox then sends it SIGTERM.
         if self._child.exit_code(min(_EXIT_SECONDS, self.sandbox.timeout)):
             raise self.sandbox.failure("The server failed when asked to stop.")
+
+
+class LenientTransport(StdioTransport):
+    def _understood(self, line: bytes) -> bool:
+        if not super()._understood(line):
+            if b'"jsonrpc"' in line:  # a damaged answer, which its call would wait for in vain
+                return False
+            with self.sandbox.log.open("ab") as log:
+                log.write(line)
+        return True
+
+    def _await_stop(self) -> None:
+        self._child.exit_code(_LENIENT_EXIT_SECONDS)

@@ -1,7 +1,7 @@
 """Checks a server's list of tools for what a driver calls, and for what any client needs."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -11,6 +11,7 @@ from .mcp_messages import STATELESS
 
 class _Tool(BaseModel):
     name: str
+    description: str | None = None
     inputSchema: dict[str, Any]
 
 
@@ -23,6 +24,7 @@ class Page(BaseModel, extra="allow"):
 class Listing:
     schemas: dict[str, dict[str, Any]]  # each tool's input schema, by its name
     pages: list[dict[str, Any]]  # each page's other fields, such as ttlMs and cacheScope
+    descriptions: dict[str, str] = field(default_factory=dict)
 
 
 class _Schema(BaseModel):

@@ -21,6 +21,7 @@ class _ModelPin(BaseModel):
     repository: str
     revision: str
     files: dict[str, str]
+    more_files: dict[str, str] = {}
 
 
 def model_cache() -> Path:
@@ -31,9 +32,13 @@ def model_cache() -> Path:
     return data_folder() / "hf"
 
 
-def fetch_model() -> Path:
-    """Downloads the model once, and returns the folder that holds `onnx/model.onnx` and `tokenizer.json`."""
+def fetch_model(*, whole: bool = False) -> Path:
+    """Downloads the model once, and returns the folder that holds `onnx/model.onnx` and `tokenizer.json`.
+
+    The `whole` model also has its configuration and vocabulary, which some libraries insist on.
+    """
     model = pin("model", _ModelPin)
+    model.files |= model.more_files if whole else {}
     home = model_cache() / f"models--{model.repository.replace('/', '--')}"
     folder = home / "snapshots" / model.revision
     lock = home.parent / ".locks" / home.name / "omh"
