@@ -78,8 +78,9 @@ def _places(sandbox: Sandbox, mapping: MappingFile, here: Path) -> dict[str, Any
     for folder in places.values():
         Path(folder).mkdir(exist_ok=True)
     places |= {"here": str(here), "token": _TOKEN}
-    lazy = {"port": sandbox.port, "model": lambda: _model(sandbox), "postgres": lambda: postgres.start(sandbox)}
-    return places | {name: make() for name, make in lazy.items() if needs(mapping, name)}
+    places |= {"port": sandbox.port()} if needs(mapping, "port") else {}
+    places |= {"model": _model(sandbox)} if needs(mapping, "model") else {}
+    return places | ({"postgres": postgres.start(sandbox)} if needs(mapping, "postgres") else {})
 
 
 def _model(sandbox: Sandbox) -> str:
