@@ -104,7 +104,7 @@ def _template() -> _Template:
 def _installations() -> Iterator[Path]:
     """The folders of Postgres's server programs: those on the PATH, and then Debian's, newest first."""
     debian = sorted(_DEBIAN.glob("*/bin"), key=lambda each: each.parent.name.zfill(9), reverse=True)
-    for folder in (*os.get_exec_path(), *debian):
+    for folder in (*os.get_exec_path(), *map(str, debian)):
         if found := shutil.which("postgres", path=folder):
             programs = Path(found).resolve().parent
             if (programs / "initdb").is_file():
@@ -135,7 +135,7 @@ def _make(programs: Path) -> _Template:
     conceal(password, "the password of Postgres")
 
     def run(program: str, *arguments: str, stdin: str = "") -> str:
-        command = [*_LAUNCHER, sandbox.data, programs / program, *arguments]
+        command: list[str | Path] = [*_LAUNCHER, sandbox.data, programs / program, *arguments]
         done = sandbox.run(command, stdin=stdin, timeout=4 * sandbox.timeout)
         if done.returncode:
             sandbox.close()

@@ -86,11 +86,12 @@ class ConfigurableSystem(System):
             value = json.dumps(value) if isinstance(value, bool) and name in self.tunable else text
         if name not in self.known_settings and not secrets.is_plain(text):
             value = _Withheld.of(name, text, value)
-        place = self.chosen_settings[self.settings_root] if self.settings_root else self.chosen_settings
+        settings = self.chosen_settings[self.settings_root] if self.settings_root else self.chosen_settings
+        place: Any = self.chosen_variables if is_variable else settings
         *parents, last = [name] if is_variable else name.split(".")
         for parent in parents:
             place = place.setdefault(parent, {})
-        (self.chosen_variables if is_variable else place)[last] = value
+        place[last] = value
 
     def _why_protected(self, name: str) -> str | None:
         if isolation.PLACEHOLDER.search(str(self._defaults().get(name))):

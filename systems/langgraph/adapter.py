@@ -25,7 +25,7 @@ class Adapter:
         if self._database:
             from langgraph.store.postgres import PostgresStore as Store
         else:
-            from langgraph.store.sqlite import SqliteStore as Store  # type: ignore[no-redef]
+            from langgraph.store.sqlite import SqliteStore as Store
         place = self._database or str(self._folder / "store.db")
         opening = Store.from_conn_string(place, index=deepcopy(self._index), **self._options)
         self._store = self._opened.enter_context(opening)
