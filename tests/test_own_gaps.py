@@ -7,8 +7,12 @@ from harness import RunFolder
 
 from omh_lib.api import Gap
 from omh_lib.artifacts.models import Defect, Record
-from omh_lib.run import gap_notes, registry
+from omh_lib.run import gap_notes, manifests, registry
+from omh_lib.run.batch import Batch
+from omh_lib.run.cluster import Assignment, work
 from omh_lib.run.gaps import known_gaps, read_gaps
+from omh_lib.run.plan import plan
+from omh_lib.run.spec import from_flags
 from omh_tools.gaps import file
 from omh_tools.gaps.entries import _literal
 
@@ -98,6 +102,15 @@ def test_a_defect_is_known_in_any_sequence_and_another_is_not():
 
     assert stale(gap, "0:3") and not stale(gap, "7:3")
     assert not stale(gap.model_copy(update={"intermittent": True}), "0:3")
+
+
+def test_a_worker_needs_no_copy_of_the_file(listed, monkeypatch):
+    planned = plan(from_flags({"system": ("toy", None), "suites": ["notes"], "known_gaps": str(FILE)}))
+    FILE.unlink()
+    monkeypatch.setenv("TOY_KEEP", "note:")
+    assignment = Assignment.of(planned, manifests.install(planned))
+    outcome = work(assignment, Batch("notes", ("note:1", "note:2"), fixtures_first=False), 0)
+    assert [record.label for record, _ in outcome.undelivered] == ["FAIL", "EXPECTED_GAP"]
 
 
 def test_a_system_can_list_its_gaps_in_place(toy, monkeypatch):
