@@ -39,6 +39,7 @@ def build_wheel(output, *_, **__):
         metadata = f"Metadata-Version: 2.1\\nName: toy-store\\nVersion: {version}\\n{needs}"
         wheel.writestr(f"{name}.dist-info/METADATA", metadata)
         wheel.writestr(f"{name}.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr(f"{name}.dist-info/entry_points.txt", "[console_scripts]\\ntoy = toy_store:__name__.__len__")
         wheel.writestr(f"{name}.dist-info/RECORD", "".join(f"{each},,\\n" for each in wheel.namelist()))
     return f"{name}-py3-none-any.whl"
 """
@@ -131,6 +132,7 @@ def test_an_edit_is_tested_as_it_is_now_and_only_the_package_is_installed_again(
     (tree / "toy_store" / "gone.py").unlink()
     edited = toy(tree)
     assert (edited.said(), first.said(), facts(tree)["dirty"]) == ("untracked", "first", True)
+    assert subprocess.run(edited.command("toy"), capture_output=True, text=True).stdout == "untracked\n"
     assert not list(edited.programs.parent.rglob("gone.py"))
     assert facts(tree)["sha256"] != clean.details["source"]["sha256"]
 
@@ -185,6 +187,7 @@ def test_a_package_in_a_monorepo_with_links_and_a_version_from_git(tmp_path):
     git(top, "tag", "1.8")
     write(top, {"shared/near.py": "print('edited')"})
     assert (toy(tree).profile().version, toy(tree).said()) == ("1.8", "edited\nfar")
+    assert facts(tree)["dirty"]
     with pytest.raises(UsageError, match=f"Name its folder, {tree}"):
         toy(top)
 
@@ -257,6 +260,8 @@ def bisect(cli, system, tree, first, last):
     return cli("bisect", "--system", system, "--source", tree, "--from", first, "--to", last, "--suites", "smoke")
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_bisect_steps_around_a_commit_that_does_not_build_and_into_a_merged_branch(cli, tmp_path):
     project((top := tmp_path / "repo") / "lib")
     code = "lib/toy_store/__init__.py"

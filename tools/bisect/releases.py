@@ -20,7 +20,7 @@ class Releases(History):
     noun = "release"
 
     def __init__(self, test: RunSpec, first: str, last: str, named: Sequence[str]) -> None:
-        super().__init__(test, versions.typed(first), versions.typed(last))
+        super().__init__(test, _typed("from", first), _typed("to", last))
         check_range(self.first, self.last, named)
         self._named = named
 
@@ -29,6 +29,13 @@ class Releases(History):
 
     def at(self, point: str) -> RunSpec:
         return self.test.but(version=point)
+
+
+def _typed(end: str, text: str) -> str:
+    try:
+        return versions.typed(text)
+    except UsageError as error:
+        raise UsageError(f"--{end}: {error} For commits, add --source.") from None
 
 
 def check_range(first: str, last: str, named: Sequence[str]) -> None:

@@ -62,10 +62,10 @@ class Tree:
         return top if top == self.folder or _listed(self.folder) else None
 
     def history(self) -> dict[str, object]:
-        """The commit, and whether the package's folder differs from it. Both are None without one."""
+        """The commit, and whether the files differ from it. Both are None without one."""
         if not (commit := self.repository and _said(self.folder, "rev-parse", "--verify", "HEAD")):
             return {"commit": None, "dirty": None}
-        changed = _said(self.folder, "status", "--porcelain", "--untracked-files=no", ".")
+        changed = _said(self.folder, "status", "--porcelain", "--untracked-files=no")
         return {"commit": commit, "dirty": bool(changed or _untracked(self.folder))}
 
     def contents(self, *, ignored: bool) -> "Contents":
