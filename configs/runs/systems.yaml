@@ -29,6 +29,18 @@ experiments:
   - name: server-memory
     memory_system_config_file: server-memory.yaml
     benchmark_config_file: recall.yaml
+  - name: mempalace
+    memory_system_config_file: mempalace.yaml
+    benchmark_config_file: recall.yaml
+  - name: mcp-memory-libsql
+    memory_system_config_file: mcp-memory-libsql.yaml
+    benchmark_config_file: recall.yaml
+  - name: mcp-server-qdrant
+    memory_system_config_file: mcp-server-qdrant.yaml
+    benchmark_config_file: recall.yaml
+  - name: chroma-mcp
+    memory_system_config_file: chroma-mcp.yaml
+    benchmark_config_file: recall.yaml
   - name: attention-router
     memory_system_config_file: attention-router.yaml
     benchmark_config_file: recall.yaml
