@@ -125,3 +125,10 @@ def test_releases_are_listed_from_the_users_registry(registry):
     assert publish("1.0.0", "1.1.0") == ["1.0.0", "1.1.0"]
     with pytest.raises(RunError, match="Can't list the releases of @toy/other"):
         npm.releases("@toy/other")
+
+
+def test_only_the_install_scripts_that_a_pin_names_are_run(tmp_path):
+    npm.ensure(PIN.model_copy(update={"scripts": ["another"]}))
+    assert not (tmp_path / "script-ran").exists()
+    npm.ensure(PIN.model_copy(update={"scripts": [PIN.package]}))
+    assert (tmp_path / "script-ran").exists()

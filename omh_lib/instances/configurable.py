@@ -51,7 +51,7 @@ class ConfigurableSystem(System):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        # These are safe to write down. `prepare` and `with_folders` give the real values.
+        # These are safe to write down. `prepare` and `settings_for` give the real values.
         self.chosen_settings: dict[str, Any] = _copied(self.settings)
         self.chosen_variables = dict(self.variables)
         for name, text in request.config.items():
@@ -67,6 +67,10 @@ class ConfigurableSystem(System):
         # An unused HTTP client can fail to build on some proxy settings.
         sandbox.env = {name: value for name, value in sandbox.env.items() if not name.lower().endswith("_proxy")}
         sandbox.env |= with_folders(self.chosen_variables, sandbox)
+
+    def settings_for(self, sandbox: Sandbox) -> dict[str, Any]:
+        """The settings as this instance gets them."""
+        return dict(with_folders(self.chosen_settings, sandbox))
 
     @classmethod
     def _defaults(cls) -> dict[str, object]:

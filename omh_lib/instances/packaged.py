@@ -13,7 +13,7 @@ from ..common import versions
 from ..common.places import system_pin
 from ..errors import UsageError
 from .clients.bridge import Bridge
-from .configurable import ConfigurableSystem, with_folders
+from .configurable import ConfigurableSystem
 from .install import environments, interpreters, npm
 from .install.environments import Environment, PackagePin
 from .install.model import fetch_model
@@ -198,7 +198,7 @@ class PythonSystem(PackagedSystem):
     def open_library(self, sandbox: Sandbox, adapter: Path) -> Bridge:
         """Prepares the sandbox, and starts the file's class `Adapter` with the system's `settings`."""
         self.prepare(sandbox)
-        return Bridge(sandbox, self._environment.python, adapter, **with_folders(self.chosen_settings, sandbox))
+        return Bridge(sandbox, self._environment.python, adapter, **self.settings_for(sandbox))
 
     def _published(self) -> str:
         return f"{self.pin.with_extras}=={self.pin.version}"

@@ -218,6 +218,8 @@ class _Writer:
             lines.append(f'NPM = CACHE + "/" + {packages[0].replace("/", "-")!r}')
             install = ["npm", "install", "--silent", "--ignore-scripts", *packages, "--prefix"]
             lines.append(f'if not Path(NPM, "node_modules").exists():\n    subprocess.check_call({install!r} + [NPM])')
+            if system.pin.scripts:
+                lines.append(f"    subprocess.check_call({['npm', 'rebuild', *system.pin.scripts]!r}, cwd=NPM)")
         for path in sorted(self.spawn.sent["files"]):
             place = f"Path(FOLDER, {str(path.relative_to(folder))!r})"
             if path.is_symlink():

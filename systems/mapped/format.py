@@ -80,6 +80,7 @@ Regex = Annotated[str, AfterValidator(_regex)]
 Command = Annotated[str | list[str], AfterValidator(_command)]
 UrlPath = Annotated[str, AfterValidator(_url_path)]
 Version = Annotated[str, AfterValidator(_version)]
+NpmName = Annotated[str, StringConstraints(pattern=r"^(@[\w.-]+/)?\w[\w.-]*$")]
 Positive = Annotated[int, Field(ge=1)]
 
 
@@ -91,7 +92,7 @@ class Install(Keys):
     """Where the server comes from. Give `pypi` or `npm`."""
 
     pypi: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w.-]*$")] | None = None
-    npm: Annotated[str, StringConstraints(pattern=r"^(@[\w.-]+/)?\w[\w.-]*$")] | None = None
+    npm: NpmName | None = None
     version: Version | None = None
     """The release to test, unless --system FILE==VERSION or --source names another."""
     source: Text | None = None
@@ -105,7 +106,7 @@ class Install(Keys):
     """The oldest Python that it runs on, if that is later than 3.11."""
     sqlite_extensions: bool = False
     """It needs a Python whose SQLite can load extensions, such as sqlite-vec."""
-    scripts: list[Text] = []
+    scripts: list[NpmName] = []
     """The npm packages whose install scripts may run. No other's do."""
 
 
@@ -157,8 +158,9 @@ class Step(Keys):
     body: Any = None
     """Sent as JSON."""
     headers: dict[str, str] = {}
-    read: Literal["json", "text", "blocks", "structured"] = "json"
-    """What paths are applied to: the text as JSON, the text as it is, a list of its blocks, or structuredContent."""
+    read: Literal["json", "embedded", "text", "blocks", "structured"] = "json"
+    """What paths are applied to: the text as JSON, the JSON within its prose, the text as it is, a list of its blocks,
+    or structuredContent."""
     file: Text | None = None
     """A file that the server wrote, which is read in place of an `ok` reply."""
     replies: list[Rule] = []

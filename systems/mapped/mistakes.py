@@ -46,7 +46,8 @@ _SECRET_VALUE = re.compile(r"(?=[\w+/=.~-]*\d)[\w+/=.~-]{16,}")
 _JSON_SOURCE = re.compile(r'\s*(\{\s*"|\[\s*["{]).*[\]}]\s*', re.DOTALL)
 # An address other than the instance's own, or an absolute path. Either may be a store that is in use.
 _OUTSIDE = re.compile(
-    r"\w+://(?!/|\{|(127\.0\.0\.1|localhost):\{port\})\S+|(?:^|(?<=[=:]))/+(?![{/])[^\s:]+$|\b(?:localhost|127\.0\.0\.1):\d+"
+    r"\w+://(?!/|\{|(127\.0\.0\.1|localhost):\{port\})\S+|\b(localhost|127\.0\.0\.1):\d+"
+    r"|(^|(?<=[=:]))/+(?![{/]|(mcp|sse|api|v\d|dev/null)\b)[^\s:]+$"
 )
 
 
@@ -55,6 +56,12 @@ def load(path: Path, text: str) -> MappingFile:
     root = yaml_files.parse(path, text)
     mapping, mistakes = yaml_shapes.parse_all(root, MappingFile)
     mistakes += _checked(root) if isinstance(root.value, dict) else ()
+    # A draft marks what is left to fill in. The rest of that part is known to be unfinished.
+    for part in (each for each in root.walk() if _text(_keys(each).get("TODO"))):
+        todo = part.entries["TODO"]
+        within = tuple(f": {part.key}{end}" for end in ":.") if part.key else (": TODO:",)
+        mistakes = [each for each in mistakes if not any(mark in str(each) for mark in within)]
+        mistakes.append(todo.refusal(f"{todo.value} Then remove this key."))
     for number, line in enumerate(text.splitlines(), 1):
         if redact(line) != line:
             mistakes.append(_secret(Node(path, number, "")))

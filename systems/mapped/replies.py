@@ -41,6 +41,8 @@ class Reply:
         match self.read:
             case "text":
                 return self.text
+            case "embedded":
+                return _embedded(self.text)
             case "structured":
                 return self.structured
             case "blocks":
@@ -60,6 +62,17 @@ def _json(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text)
     return _NOT_JSON
+
+
+def _embedded(text: str) -> Any:
+    """The longest object or list that begins a line or follows a colon. A text with none stays a text."""
+    best, longest, end = text, 0, 0
+    for start in (found.end() for found in re.finditer(r"(^|:|```json)[ \t]*(?=[{\[])", text, re.MULTILINE)):
+        with suppress(ValueError, RecursionError):
+            if start >= end:
+                value, end = json.JSONDecoder().raw_decode(text, start)
+                best, longest = (value, end - start) if end - start > longest else (best, longest)
+    return best
 
 
 def at(path: str, data: Any) -> Any:

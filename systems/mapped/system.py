@@ -65,15 +65,17 @@ class Mapped(ConfigurableSystem):
         return replace(build, details={**build.details, **database, **own})
 
     def start(self, sandbox: Sandbox) -> MappedDriver:
-        if launch.needs(self.mapping, "model"):  # then it has nothing to download
-            self.prepare(sandbox)
+        inherited = sandbox.env
+        self.prepare(sandbox)
+        if not launch.needs(self.mapping, "model"):  # it may have to download one, through a proxy
+            sandbox.env = inherited | sandbox.env
         connection = launch.launch(
             sandbox,
             self.mapping,
             self.path.parent,
             getattr(self, "programs", None),
-            settings=self.chosen_settings,
-            variables={name: value for name, value in self.chosen_variables.items() if name in self.request.config},
+            settings=self.settings_for(sandbox),
+            variables={name: sandbox.env[name] for name in self.chosen_variables if name in self.request.config},
             http=traits.over_http(self.mapping),
         )
         return MappedDriver(self.mapping, connection, Ledger(sandbox.data / "ledger"))
@@ -135,6 +137,7 @@ def described(path: Path, text: str) -> type[System]:
         "stands_for": mapping.name,
         "timing": McpClient.HTTP_TIMING if traits.over_http(mapping) else McpClient.STDIO_TIMING,
         "settings": mapping.settings,
+        "tunable": {name: type(default) for name, default in mapping.settings.items()},
         "variables": {name: fill_text(value, _Shown()) for name, value in mapping.start.env.items()},
         "switched_off": tuple(mapping.switched_off),
         "known_gaps": [gap.model_dump(exclude_unset=True) for gap in mapping.known_gaps],
@@ -154,6 +157,7 @@ def _packaging(install: Install) -> dict[str, object]:
             version=install.version or "0",
             extras=install.extras,
             requirements=install.requirements,
+            scripts=install.scripts,
         ),
         "oldest": install.oldest or "0.dev0",
         "key_packages": (*held, *_SDKS),

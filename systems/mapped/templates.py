@@ -19,12 +19,13 @@ def names(template: Any) -> Iterator[str]:
 
 
 def fill(template: Any, values: Mapping[str, Any]) -> Any:
-    """A text that is one placeholder keeps its value's type. A key whose placeholder has no value is left out."""
+    """A text that is one placeholder keeps its value's type. With no value, its key is left out."""
     if isinstance(template, str):
         whole = _PLACEHOLDER.fullmatch(template)
         return values[whole[2]] if whole and whole[2] else fill_text(template, values)
     if isinstance(template, list):
-        return [fill(each, values) for each in template]
+        items = [fill(each, values) for each in template]
+        return None if items == [None] != template else items
     if not isinstance(template, dict):
         return template
     if AS_JSON in template:

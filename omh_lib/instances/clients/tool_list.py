@@ -24,7 +24,7 @@ class Page(BaseModel, extra="allow"):
 class Listing:
     schemas: dict[str, dict[str, Any]]  # each tool's input schema, by its name
     pages: list[dict[str, Any]]  # each page's other fields, such as ttlMs and cacheScope
-    descriptions: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict, compare=False)
 
 
 class _Schema(BaseModel):

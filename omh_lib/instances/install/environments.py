@@ -46,6 +46,7 @@ class PackagePin(BaseModel):
     version: PinnedVersion
     extras: list[str] = []
     requirements: list[str] = []  # what it needs beside it, or needs held at a version
+    scripts: list[str] = []  # the npm packages whose install scripts may run
 
     @property
     def with_extras(self) -> str:
@@ -161,7 +162,7 @@ def already_installed(pin: PackagePin, installer: Installer) -> Environment | No
 
 
 def _place(pin: PackagePin, installer: Installer, label: str | None = None) -> Path:
-    recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine()])
+    recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine(), *pin.scripts])
     name = pin.package.removeprefix("@").replace("/", "-")
     digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
     return data_folder() / "systems" / f"{name}-{label or pin.version}-{digest}"

@@ -96,6 +96,8 @@ def install(pin: PackagePin, folder: Path, wanted: str | None = None) -> None:
     run(cannot, folder, *_INSTALL.split(), "--", wanted or f"{pin.package}@{pin.version}", *pin.requirements)
     if not (folder / _manifest(pin)).is_file():
         raise RunError(f"{cannot} npm installed nothing. Check its settings, such as dry-run, with `npm config list`.")
+    if pin.scripts:
+        run(cannot, folder, "rebuild", "--ignore-scripts=false", "--", *pin.scripts)
 
 
 def _versions(library: Path) -> dict[str, str]:
