@@ -52,7 +52,7 @@ class Diarist(InMemory):
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
-    monkeypatch.setattr(registry, "load_system", lambda name: Diarist)
+    monkeypatch.setattr(registry, "load_system", lambda name, *_: Diarist)
 
     def run(version, *suites):
         run_here(tmp_path, "diary", *suites, name="diary", version=version)
