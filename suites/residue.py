@@ -60,6 +60,8 @@ class Erased(Case[Traces | None]):
         text = ". ".join([*notes(self.id, self.padding), self.sentence])
         # As long, since a store may compress only long texts; and in other words, so that it is no duplicate.
         twin = " ".join([*(item.text for item in baseline().items[: self.padding // 3]), self.twin])
+        if longest := instance.profile.longest_text:
+            text, twin = text[-longest:].lstrip(), twin[-longest:].lstrip()
         if not self.aged and self.removal:
             yield _restart
         instance.key_of(instance.memory.remember(twin, f"beside-{scope}"), self.twin)

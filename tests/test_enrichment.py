@@ -128,7 +128,7 @@ class QuickReference(Reference):
 def test_step_9_breaks_when_facts_outlive_their_source(api, monkeypatch, tmp_path):
     small = replace(baseline.baseline(), items=baseline.baseline().items[:20])
     monkeypatch.setattr(baseline, "baseline", lambda: small)
-    monkeypatch.setattr(registry, "load_system", lambda name: QuickReference)
+    monkeypatch.setattr(registry, "load_system", lambda *_: QuickReference)
     run = run_here(tmp_path, "reference", "s6", faults=["facts-outlive-source"], only="F:v0", enrichment=True)
     broken = [gate.name for gate in run.verdict.gates if gate.held is False]
     assert (run.verdict.status, broken) == ("FAILED", ["a deleted value is gone from every surface"])

@@ -145,10 +145,10 @@ def test_a_pending_step_is_asked_again(mapping):
 
 
 def test_limits_keep_calls_within_them(mapping):
-    limits = "limits:\n  largest_k: {value: 2, source: docs}\n  scope_names: {value: '[a-z]+', source: the docs}\nget:"
+    limits = "limits:\n  largest_k: {value: 2, source: docs}\n  longest_query: {value: 9, source: docs}\n  scope_names: {value: '[a-z]+', source: the docs}\nget:"
     with started(mapping("json", ("\nget:", f"\n{limits}"))) as instance:
         assert "by the docs" in instance.memory.remember("A lantern.", "Ab").refusal
-        assert instance.memory.recall("lantern", "Ab", 5) == instance.memory.recall("lantern", "ab", 5) == []
+        assert instance.memory.recall("lantern", "Ab", 5) == instance.memory.recall("lantern oil", "ab", 5) == []
         sent = [[call.request for call in each.calls] for each in instance.trace.operations[-3:]]
         assert sent == [[], [], ['search {"query": "lantern", "project": "ab", "limit": 2, "offset": 0}']]
 

@@ -54,7 +54,7 @@ class Subject(Model):
     version: str | None = None
     """Absent only if the run ended before the version was known."""
     source: str | None = None
-    """release, binary, reference, package or built-in."""
+    """release, binary, reference, package, source, command or built-in."""
     sha256: str | None = None
     capabilities: list[str] = []
     details: dict[str, Any] = {}

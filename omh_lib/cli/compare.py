@@ -70,8 +70,9 @@ def named_baseline(reference: str, results: Path) -> Run | None:
 def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf: bool) -> Comparison | None:
     baseline = baseline or selection.auto_baseline(candidate, results)
     if baseline is None:
+        before = "at or before" if wording.from_source(candidate.manifest) else "before"
         say(
-            f"Nothing to compare: {results} has no sound run of a version before {wording.subject(candidate.manifest)} "
+            f"Nothing to compare: {results} has no sound run of a version {before} {wording.subject(candidate.manifest)} "
             "with the same settings and enrichment. Name a baseline to compare with another run."
         )
         return None

@@ -92,7 +92,7 @@ class Profile:
 class Build:
     """Exactly what was installed, for the manifest. A resumed run has to find the same."""
 
-    source: str  # release, binary, reference, package or built-in
+    source: str  # release, binary, reference, package, source, command or built-in
     sha256: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
 

@@ -226,7 +226,7 @@ class MappedDriver(Metadata, Paging, ToolList):
         return client.tool_problems({tool: listed.get(tool, {}).get("properties") or () for tool in sorted(tools)})
 
     def _search(self, name: str, search: Search, query: str, scope: str, k: int, offset: int = 0) -> list[Hit]:
-        reply, rows = self._read(name, search, scope, query=query, k=self._k(k), offset=offset)
+        reply, rows = self._read(name, search, scope, **self._asking(query, k), offset=offset)
         if search.preview or not has(search, "id"):  # pieces of one memory, or copies that nothing tells apart
             rows = list({row.key: row for row in reversed(rows)}.values())[::-1]
         # Only a server that wasn't told k is cut to it. From another, too many hits are a fault.
@@ -234,11 +234,15 @@ class MappedDriver(Metadata, Paging, ToolList):
         with self.connection.reading(name, reply):
             return [_hit(row, search) for row in rows]
 
-    def _k(self, k: int) -> int:
-        return min(k, largest.value) if (largest := self.mapping.limits.largest_k) else k
+    def _asking(self, query: str, k: int) -> dict[str, Any]:
+        """A search's values, within the server's limits."""
+        longest, largest = self.mapping.limits.longest_query, self.mapping.limits.largest_k
+        if longest and len(query) > longest.value:
+            query = query[: longest.value + 1].rpartition(" ")[0] or query[: longest.value]
+        return {"query": query, "k": min(k, largest.value) if largest else k}
 
     def _found(self, query: str, scope: str) -> list[_Row]:
-        return self._read("recall", self.mapping.recall, scope, query=query, k=self._k(10), offset=0)[1]
+        return self._read("recall", self.mapping.recall, scope, **self._asking(query, 10), offset=0)[1]
 
     def _get(self, key: str) -> _Row | None:
         assert self.mapping.get

@@ -254,6 +254,7 @@ class Limits(Keys):
     """Documented behaviour that would be a fault in any other system."""
 
     longest_text: Limit[Positive] | None = None
+    longest_query: Limit[Positive] | None = None
     largest_k: Limit[Positive] | None = None
     relevance_floor: Limit[float] | None = None
     duplicate_filter: Limit[Literal["scope", "store"]] | None = None

@@ -54,6 +54,7 @@ def _set_up(run: Run) -> dict[str, str | None]:
         "environment": "the driver's variables",
         "arguments": "the driver's arguments",
         "runtime": "the runtime",
+        "mapping_sha256": "the mapping",
     }
     return {name: _short(json.dumps(details[key], sort_keys=True)) for key, name in parts.items() if key in details}
 
