@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scoreboard RESULTS` writes docs/scoreboard.md from the run folders there."""
+"""`python -m benchmarks.scoreboard RESULTS [PAGE]` writes docs/scoreboard.md, or PAGE, from the run folders there."""
 
 import json
 import sys
@@ -15,12 +15,13 @@ from omh_tools.browse.scoreboard import Result, scoreboard
 _PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 _OPENING = """# Scoreboard
 
-Every system by every suite. [Systems](systems.md) explains the findings, and [Suites](suites.md) the checks.
-This page is generated from run folders, with the latest run for each cell:
+Systems by suites, on [one page](scoreboard.md) and [a second](scoreboard-2.md). [Systems](systems.md) and
+[Mapped systems](mapped-systems.md) explain the findings, and [Suites](suites.md) the checks. Each page is generated from
+run folders, with the latest run for each cell:
 
 ```sh
 omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system, whole or in parts
-python -m benchmarks.scoreboard board
+python -m benchmarks.scoreboard board PAGE
 ```
 
 A cell gives the status and the clean cases of those that ran. A suite can pass with a failed case that no gate covers.
@@ -116,6 +117,6 @@ def page(results: Path) -> str:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or not all_runs(Path(sys.argv[1])):
+    if len(sys.argv) not in (2, 3) or not all_runs(Path(sys.argv[1])):
         raise SystemExit("Name one folder of runs, as `omh run --results` writes them. The page is unchanged.")
-    _PAGE.write_text(page(Path(sys.argv[1])) + "\n")
+    Path(sys.argv[2] if sys.argv[2:] else _PAGE).write_text(page(Path(sys.argv[1])) + "\n")

@@ -41,6 +41,9 @@ experiments:
   - name: chroma-mcp
     memory_system_config_file: chroma-mcp.yaml
     benchmark_config_file: recall.yaml
+  - name: basic-memory
+    memory_system_config_file: basic-memory.yaml
+    benchmark_config_file: recall.yaml
   - name: attention-router
     memory_system_config_file: attention-router.yaml
     benchmark_config_file: recall.yaml
