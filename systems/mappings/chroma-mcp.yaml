@@ -10,7 +10,6 @@ start:
   env: {ANONYMIZED_TELEMETRY: "False"}
   links: {"{home}/.cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx": "{model}"} # or Chroma downloads its own copy
 switched_off: [Chroma's telemetry]
-unmapped: [metadata]
 promises:
   scopes: "chroma-mcp's chroma_query_documents: “Name of the collection to query”"
   delete: "chroma-mcp's README: “Delete specific documents from a collection”"
@@ -19,7 +18,7 @@ promises:
 
 remember:
   tool: chroma_add_documents
-  arguments: {collection_name: "{scope}", ids: ["{id}"], documents: ["{text}"]}
+  arguments: {collection_name: "{scope}", ids: ["{id}"], documents: ["{text}"], metadatas: ["{metadata}"]}
   replies: &added
     - {is: ok, matches: ^Successfully added}
     - &bad-name {is: refused, error: true, matches: "Validation error: name: Expected"}
@@ -38,6 +37,7 @@ get:
   tool: chroma_get_documents
   arguments: {collection_name: "{scope}", ids: ["{id}"]}
   <<: &documents {rows: "{id: ids, text: documents, metadata: metadatas}", id: id, replies: *unused}
+  metadata: metadata
 list:
   tool: chroma_get_documents
   arguments: {collection_name: "{scope}", limit: "{limit}", offset: "{offset}"}

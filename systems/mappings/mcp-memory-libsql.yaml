@@ -14,6 +14,7 @@ promises:
 limits:
   largest_k: {value: 50, source: "its search_nodes: the maximum of `limit`"}
   longest_text: {value: 4096, source: "its create_entities: the greatest length of an observation"}
+  longest_query: {value: 512, source: "its search_nodes: the greatest length of `query`"}
 
 remember: &put
   tool: create_entities

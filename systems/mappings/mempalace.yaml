@@ -21,6 +21,7 @@ limits:
   duplicate_filter: {value: scope, source: "its mempalace_add_drawer: “Checks for duplicates first”"}
   largest_k: {value: 100, source: "its mempalace_search: the maximum of `limit`"}
   longest_text: {value: 100000, source: its sanitize_content}
+  longest_query: {value: 250, source: "its mempalace_search: “Max 250 chars”"}
   scope_names: {value: '\s*(?!.*\.\.)[^\W_]([\w .''-]{0,126}[^\W_])?\s*', source: its sanitize_name}
 
 remember:
