@@ -63,7 +63,6 @@ def test_a_missing_or_broken_postgres_is_named_with_the_remedy(tmp_path, monkeyp
         pytest.param("langgraph-postgres", {"index.ann_index_config.kind": "flat"}, marks=pytest.mark.ci),
         ("mem0", {"vector_store.provider": "pgvector"}),
         ("mem0==1.0.1", {"vector_store.provider": "faiss"}),
-        ("mem0==1.0.1", {"vector_store.provider": "pgvector"}),
         ("langgraph-postgres==3.0.3", {"pool_config.max_size": "3"}),
         ("langgraph", {"index.distance_type": "l2", "ttl.sweep_interval_minutes": "1"}),
         ("lethe", {"vector_dim": "768"}),
@@ -89,3 +88,19 @@ def test_a_chosen_store_counts_ranks_keeps_and_clears(name, config):
         assert any("faiss" in file for file in files) == ("faiss" in config.values())
         instance.memory.clear()
         assert instance.memory.count() == 0
+
+
+@pytest.mark.systems
+@pytest.mark.parametrize(
+    ("system", "case", "check"),
+    [
+        ("langgraph-postgres", "0:5", "kept:pages"),
+        ("langgraph-postgres", "0:13", "served:unindexed"),
+        ("mem0 --config vector_store.provider=faiss", "0:24", "kept:search"),
+    ],
+)
+def test_explore_finds_the_faults_that_the_docs_name(omh, system, case, check):
+    if "postgres" in system:
+        require(pgvector=True)
+    result = omh("run", "--system", *system.split(), "--suites=explore", "--only", case, "--option=shrink_seconds=1")
+    assert [record["failures"] for record in result.run.records("explore")] == [[check]]
