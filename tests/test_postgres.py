@@ -64,7 +64,7 @@ def test_a_missing_or_broken_postgres_is_named_with_the_remedy(tmp_path, monkeyp
         ("mem0", {"vector_store.provider": "pgvector"}),
         ("mem0==1.0.1", {"vector_store.provider": "faiss"}),
         ("langgraph-postgres==3.0.3", {"pool_config.max_size": "3"}),
-        ("langgraph", {"index.distance_type": "l2", "ttl.sweep_interval_minutes": "1"}),
+        ("langgraph", {"ttl.default_ttl": "60", "ttl.sweep_interval_minutes": "1"}),
         ("lethe", {"vector_dim": "768"}),
     ],
 )
