@@ -50,7 +50,7 @@ class Journal(InMemory):
 
 @pytest.fixture
 def run(monkeypatch, tmp_path):
-    monkeypatch.setattr(registry, "load_system", lambda name: Journal)
+    monkeypatch.setattr(registry, "load_system", lambda *_: Journal)
 
     def run(suite, version, **asked):
         return RunFolder(run_here(tmp_path, "journal", suite, name="journal", version=version, **asked).folder)

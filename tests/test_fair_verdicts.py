@@ -23,7 +23,7 @@ def run(monkeypatch, tmp_path):
             def start(self, sandbox):
                 return store()
 
-        monkeypatch.setattr(registry, "load_system", lambda name: Small)
+        monkeypatch.setattr(registry, "load_system", lambda *_: Small)
         return RunFolder(run_here(tmp_path, "small", suite, only=only).folder)
 
     return run

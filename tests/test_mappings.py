@@ -145,7 +145,11 @@ def test_a_pending_step_is_asked_again(mapping):
 
 
 def test_limits_keep_calls_within_them(mapping):
-    limits = "limits:\n  largest_k: {value: 2, source: docs}\n  longest_query: {value: 9, source: docs}\n  scope_names: {value: '[a-z]+', source: the docs}\nget:"
+    limits = """limits:
+  largest_k: {value: 2, source: docs}
+  longest_query: {value: 9, source: docs}
+  scope_names: {value: '[a-z]+', source: the docs}
+get:"""
     with started(mapping("json", ("\nget:", f"\n{limits}"))) as instance:
         assert "by the docs" in instance.memory.remember("A lantern.", "Ab").refusal
         assert instance.memory.recall("lantern", "Ab", 5) == instance.memory.recall("lantern oil", "ab", 5) == []

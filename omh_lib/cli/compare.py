@@ -72,8 +72,9 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
     if baseline is None:
         before = "at or before" if wording.from_source(candidate.manifest) else "before"
         say(
-            f"Nothing to compare: {results} has no sound run of a version {before} {wording.subject(candidate.manifest)} "
-            "with the same settings and enrichment. Name a baseline to compare with another run."
+            f"Nothing to compare: {results} has no sound run of a version {before} "
+            f"{wording.subject(candidate.manifest)} with the same settings and enrichment. "
+            "Name a baseline to compare with another run."
         )
         return None
     stored, baseline = baseline, with_gaps_of(candidate, baseline)
