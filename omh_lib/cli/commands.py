@@ -226,6 +226,15 @@ COMMANDS = (
             _RESULTS,
         ),
     ),
+    Command(
+        "draft",
+        "Write a mapping file for a memory server, from what it does on a throwaway store",
+        "omh_tools.draft.command:draft",
+        (
+            Option("server", "the command that starts the server, in quotes", "COMMAND", "positional"),
+            Option("output", "the new mapping file", "FILE", parse=typed_path),
+        ),
+    ),
     Command("suites", "List the suites", "omh_lib.cli.lists:suites"),
     Command(
         "systems",

@@ -1,0 +1,303 @@
+"""Finds the two operations that every mapping has: a write, and a search that finds what was written."""
+
+import math
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Any
+
+from omh_lib.api import RunError
+from omh_systems.mapped import replies
+from omh_systems.mapped.replies import Reply, Unreadable
+
+from . import arguments, candidates, prose, shapes
+from .arguments import Filled
+from .bench import AWAY, HOME, UNUSED, Bench, Keys
+
+MARKER = "vorbeka"
+# Each with a phrase that only it has. They are unlike, or a server might merge them.
+TEXTS = {
+    f"A brass lantern hangs at the harbour gate {MARKER}.": "lantern hangs",
+    "Bakers sell rye loaves behind the harbour on Fridays.": "rye loaves",
+    'My cousin paints every harbour she visits:\nshe calls it "slow travel" & means it.': "cousin paints",
+}
+_ELSEWHERE = "The glacier survey starts from the upper camp."
+_LATE_SECONDS, _MOST_TRIES = 4, 8
+_FILTERS = re.compile(r"(?i)filter|\bonly\b|restrict|isolat|within|limit\w* to|scoped? to|to (search|query)")
+
+
+@dataclass
+class Memory:
+    text: str
+    reply: Reply  # to its write
+    made: str | None  # the id that was sent
+    key: Any = None  # the id that hits have
+
+    @property
+    def ids(self) -> list[Any]:
+        """What may be its id."""
+        given = [
+            each for _, data in shapes.views(self.reply) for at, each in shapes.leaves(data) if shapes.looks_like_id(at)
+        ]
+        words = [each for each in prose.VARYING.findall(self.reply.text) if not re.match(r"\d{4}-\d\d-\d\d(T|$)", each)]
+        words = [*words, *(int(each) for each in words if each.isdecimal() and len(each) < 19)]
+        found = [self.key] if self.key is not None else [*given, *words, self.made]
+        return [each for each in dict.fromkeys(found) if type(each) in (str, int)]
+
+
+@dataclass
+class Core:
+    write: Filled
+    search: Filled
+    memories: list[Memory]
+    hits: list[Reply]
+
+
+def require_empty(bench: Bench) -> None:
+    for operation in ("list", "count", "recall"):
+        for filled in bench.candidates(operation):
+            for query in ("the", "a") if operation == "recall" else ("",):
+                if not (reply := bench.call(filled.step, query=query)).is_error and shapes.holds_memories(reply):
+                    raise RunError(
+                        f"The store is not empty, so nothing was written to it: {filled.call.title} shows memories. "
+                        "Give the server a new store in the command, with {data} for its folder or {postgres}."
+                    )
+
+
+def find(bench: Bench) -> Core | None:
+    """Puts `remember` and `recall` into the draft, or marks them as left to do."""
+    nearest: tuple[Filled, Reply, Filled, Reply | None] | None = None
+    written = False
+    for write, search in islice(_pairs(bench), _MOST_TRIES):
+        if written:
+            bench.server.start()
+        bench.keys.pop("create_scope", None)
+        empty = bench.call(search.step, query="harbour")
+        first = _first_write(bench, write)
+        if not (written := bench.kind({}, first.reply) == "ok"):
+            nearest = nearest or (write, first.reply, search, None)
+            continue
+        memories = [first, *(store(bench, write.step, text) for text in [*TEXTS][1:])]
+        core = Core(write, search, memories, _hits(bench, search, memories))
+        if _read(bench, core) and _keeps_apart(bench, core):
+            for reply in (empty, *(bench.call(search.step, query="zzyzx", scope=each) for each in (HOME, UNUSED))):
+                if bench.rows(bench.keys["recall"], reply) is None:
+                    reply = as_read(bench, bench.keys["recall"], reply)
+                    bench.learn(bench.keys["recall"], "empty", reply, *core.hits)
+            return core
+        nearest = nearest if nearest and nearest[3] else (write, first.reply, search, core.hits[0])
+    _leave(bench, nearest)
+    return None
+
+
+def as_read(bench: Bench, operation: Keys, reply: Reply) -> Reply:
+    """The same reply, decoded as the operation decodes it."""
+    reply.read = operation.get("read", "json")
+    vars(reply).pop("data", None)
+    return reply
+
+
+def store(bench: Bench, write: Keys, text: str, scope: str = HOME) -> Memory:
+    if "create_scope" in bench.keys and scope != HOME:
+        bench.call(bench.keys["create_scope"], scope=scope)
+    made = str(uuid.uuid4())
+    reply = bench.call(write, text=text, scope=scope, id=made)
+    return Memory(text, reply, made if made in reply.request else None)
+
+
+def _pairs(bench: Bench) -> Iterator[tuple[Filled, Filled]]:
+    """Writes and searches, with each argument that both have and that may be a scope, and then with none."""
+    writes, searches = (candidates.ranked(bench.calls, each) for each in ("remember", "recall"))
+    pairs = [
+        (w, s)
+        for w in writes
+        for s in searches
+        if arguments.fill(w, "remember", None) and arguments.fill(s, "recall", None)
+    ]
+    for own_id in (False, True):
+        for write, search in sorted(pairs, key=lambda each: writes.index(each[0]) + searches.index(each[1])):
+            needed, asked = arguments.scopes_of(write), arguments.scopes_of(search)
+            shared = [each for each in candidates.SCOPE_WORDS if each in needed and each in asked]
+            for bench.scope in (*sorted(shared, key=lambda each: -needed[each] - asked[each])[:3], None):
+                first = arguments.fill(write, "remember", bench.scope, own_id=own_id)
+                second = arguments.fill(search, "recall", bench.scope)
+                if first and second and not (own_id and first == arguments.fill(write, "remember", bench.scope)):
+                    yield first, second
+
+
+def _first_write(bench: Bench, write: Filled) -> Memory:
+    first = store(bench, write.step, next(iter(TEXTS)))
+    turned_down = bench.kind({}, first.reply) != "ok" or re.search(r"(?i)not found|not exist|no such", first.reply.text)
+    for create in bench.candidates("create_scope") if bench.scope and turned_down else ():
+        if bench.learn(create.step, "ok", made := bench.call(create.step)):
+            if (again := bench.call(create.step)).text != made.text or again.is_error:
+                bench.learn(create.step, "duplicate", again, made)
+            bench.keys["create_scope"] = create.step
+            bench.draft.comment("create_scope", "A write failed until its scope had been made.")
+            return store(bench, write.step, first.text)
+    return first
+
+
+def own_ids(memories: list[Memory], memory: Memory) -> list[Any]:
+    return [each for each in memory.ids if not any(each in other.ids for other in memories if other is not memory)]
+
+
+def _hits(bench: Bench, search: Filled, memories: list[Memory]) -> list[Reply]:
+    last, started, tries = memories[-1], time.monotonic(), []
+
+    def shows() -> bool:
+        tries.append(reply := bench.call(search.step, query=TEXTS[last.text]))
+        named = any(len(str(each)) > 7 and str(each) in reply.text for each in own_ids(memories, last))
+        return reply.is_error or named or "every harbour" in reply.text
+
+    bench.keys.pop("settle_seconds", None)
+    if bench.soon(shows, _LATE_SECONDS) and tries[1:]:
+        bench.keys["settle_seconds"] = max(5, math.ceil(4 * (time.monotonic() - started)))
+        bench.draft.comment("settle_seconds", "A search right after a write missed it, and a later one found it.")
+    return [bench.call(search.step, query=each) for each in ("harbour", *TEXTS.values())]
+
+
+def readings(bench: Bench, samples: list[Reply], memories: list[Memory], *, one: bool = False) -> Iterator[Keys]:
+    """The readings by which each sample gives its memories, the best first. They have the key `found`, by text."""
+    takers = [each.given["id"] for name in ("forget", "get", "update") for each in bench.candidates(name)]
+    texts, ids = [each.text for each in memories], [own for each in memories for own in own_ids(memories, each)]
+    guesses: list[Keys] = []
+    for reply in samples[:2]:
+        guesses += chain(*(shapes.rows(reply, texts, ids, names) for names in ([name for name, _ in takers[:2]], [])))
+        for each in memories[:2]:
+            guesses += prose.rows(reply, each.text, own_ids(memories, each), [*bench.sent(reply)[:1], each.made or ""])
+        guesses += [{"read": "text"}] * one
+    judged = []
+    for guess in guesses:
+        if "(?P<id>\\d+)" in guess.get("pattern", "") and takers and takers[0][1]["type"] != "string":
+            guess["id"] = "to_number(id)"
+        read = [bench.rows(guess, each, one=one) for each in samples if _has_any(each, memories)]
+        if not read or None in read:
+            continue
+        found: dict[str, set[Any]] = {}
+        flaws = 0
+        for key, text in chain(*filter(None, read)):
+            for each in memories:
+                if text.startswith(each.text[:24]) if text is not None else key in own_ids(memories, each):
+                    found.setdefault(each.text, set()).add(key)
+                    flaws += text != each.text
+        keys = [key for each in found.values() for key in each if key is not None]
+        if (
+            len(found) >= (1 if one else 2)
+            and all(len(each) == 1 for each in found.values())
+            and len({*keys}) == len(keys)
+        ):
+            order = not (keys or one), -len(found), flaws, -sum(map(len, filter(None, read)))
+            judged.append((order, guess | {"found": {text: each.pop() for text, each in found.items()}}))
+    for _, guess in sorted(judged, key=lambda each: each[0]):
+        yield {
+            key: each
+            for key, each in guess.items()
+            if (key, each) not in (("rows", "@"), ("text", "text"))
+            or (key == "text" and "id" not in guess and "pattern" not in guess)
+        }
+
+
+def _has_any(reply: Reply, memories: list[Memory]) -> bool:
+    return any(each.text[:24] in reply.text for each in memories) or any(
+        str(own) in reply.text
+        for each in memories
+        for own in own_ids(memories, each)
+        if len(str(own)) > 7 or any(shapes.views(reply))
+    )
+
+
+def _read(bench: Bench, core: Core) -> bool:
+    for reading in readings(bench, core.hits, core.memories):
+        found = reading.pop("found")
+        memories = [replace(each, key=found[each.text]) for each in core.memories if each.text in found]
+        if (naming := naming_of(bench, memories)) is None:
+            continue
+        write = core.write.step | naming
+        if not (naming or bench.learn(write, "ok", *(each.reply for each in memories))):
+            continue
+        core.memories = memories
+        bench.keys |= {"remember": write, "recall": core.search.step | reading}
+        return True
+    return False
+
+
+def naming_of(bench: Bench, memories: list[Memory]) -> Keys | None:
+    """How a write's reply gives the id that hits have. None if it has to, and doesn't."""
+    first = memories[0]
+    if first.key is None or first.key == first.made:
+        return None if first.key is None and first.made else {}
+    guesses: list[Keys] = [
+        read | {"id": form.format(shapes.path(steps))}
+        for read, data in [*shapes.views(first.reply), ({}, first.reply.data)]
+        for steps, each in sorted(shapes.leaves(data), key=lambda one: not shapes.looks_like_id(one[0]))
+        for form in ("{}", "to_string({})", "to_number({})")
+        if str(each) == str(first.key)
+    ]
+    for pattern in prose.id_pattern(first.reply.text, str(first.key), bench.sent(first.reply)):
+        guesses += [{"pattern": pattern}, {"pattern": pattern, "id": "to_number(id)"}]
+    fitting = (guess for guess in guesses if all(id_in(guess, each.reply) == each.key for each in memories))
+    return next(fitting, None if first.made else {})
+
+
+def id_in(write: Keys, reply: Reply) -> Any:
+    with suppress(Unreadable):
+        decoded = replace(reply, read=write.get("read", "json"))
+        return replies.identifier(replies.single(decoded, write.get("id"), write.get("pattern"), "id"))
+    return None
+
+
+def _keeps_apart(bench: Bench, core: Core) -> bool:
+    """False for an argument that is no scope. One that says it filters is kept even if it doesn't: that is a leak."""
+    if not bench.scope:
+        return True
+    name, schema = core.search.given["scope"]
+    store(bench, core.write.step, _ELSEWHERE, AWAY)
+    ours = bench.search("rye loaves")
+    if not bench.soon(lambda: [each for each in bench.search("glacier survey", AWAY) if each not in ours]):
+        return False
+    if not {*ours} & {*bench.search("rye loaves", AWAY)}:
+        bench.draft.comment("recall", f"`{name}` is the scope: a search in one didn't find another's memory.")
+    elif _FILTERS.search(str(schema["description"])) or arguments.scopes_of(core.search.call)[bench.scope]:
+        bench.draft.comment("recall", f"By its schema `{name}` is a scope, yet a search found another one's memory.")
+    else:
+        bench.draft.add("notes", f"The argument {name} didn't filter a search, so it isn't tested as a scope.")
+        return False
+    return True
+
+
+def _leave(bench: Bench, nearest: tuple[Filled, Reply, Filled, Reply | None] | None) -> None:
+    draft, bench.scope = bench.draft, None
+    if nearest:
+        write, written, search, hits = nearest
+        bench.keys |= {"remember": write.step, "recall": search.step}
+        bench.show("remember", written)
+        if hits:
+            bench.show("recall", hits)
+            draft.leave(
+                "recall",
+                "No way was found to read the written texts from this reply. Give `rows`, `id` and `text`, or `pattern`.",
+            )
+        task = (
+            "Say where the reply has the `id`, or add a rule for ok."
+            if hits
+            else "This write failed. Correct its arguments or `start`."
+        )
+        draft.leave("remember", task)
+        return
+    for key, kind in (("remember", "write"), ("recall", "search")):
+        if filled := next(bench.candidates(key), None):
+            bench.keys[key] = filled.step
+            draft.leave(key, "This looks right, but wasn't tried. Say how its reply is read.")
+        else:
+            bench.keys[key] = {}
+            draft.leave(
+                key,
+                f"The server seems to have no {kind}, and omh can't test it without one. If it has one, name it here.",
+            )
+    for call in bench.calls[:60]:
+        draft.comment("remember", f"It offers: {call.title}({', '.join(call.schema['properties'])})")
