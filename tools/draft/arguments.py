@@ -106,8 +106,7 @@ def _rank(placeholder: str, name: str) -> float:
 
 
 def _likeliest(placeholder: str, free: dict[Place, tuple[Schema, bool]]) -> Place | None:
-    kinds = ("integer", "number") if placeholder in _NUMBERS else ("string",)
-    kinds += ("integer", "number") if placeholder == "id" else ()
+    kinds = ["integer", "number"] * (placeholder in (*_NUMBERS, "id")) + ["string"] * (placeholder not in _NUMBERS)
     fitting = {place: needed for place, (schema, needed) in free.items() if schema["type"] in kinds}
     if named := [place for place in fitting if _rank(placeholder, place[-1]) < 9]:
         return min(named, key=lambda place: _rank(placeholder, place[-1]) - 2 * fitting[place])

@@ -39,9 +39,10 @@ SCOPES = frozenset(SCOPE_WORDS)
 _PLAIN = _set("by id ids all semantic similar one new many mcp tool key name s the full hybrid keyword long term")
 # These leave the instance, run something, or spend money.
 _REACHING = _set(
-    "shell exec execute run bash terminal eval script sql spawn install upgrade sync upload download push pull publish "
-    "deploy send email mail webhook http url web internet online browser crawl scrape remote cloud share import export "
-    "ingest backup restore migrate login auth oauth git github slack llm ask chat pay shutdown kill process directory"
+    "shell exec execute run bash terminal eval script sql spawn install upgrade sync upload download push pull "
+    "publish deploy send email mail webhook http url web internet online browser crawl scrape remote cloud share "
+    "import export ingest backup restore migrate login auth oauth git github slack llm ask chat pay shutdown kill "
+    "process directory"
 )
 _REACHING_PROSE = re.compile(
     r"shell command|\b(the|a|an|to|from) (web|internet|url|remote|cloud|external)\b|\b(uploads?|downloads?|e-?mails?)\b",
@@ -91,5 +92,7 @@ def _oddness(call: Call, operation: str, brand: set[str]) -> float:
         return 9
     # delete_project is likelier to remove a scope than a memory.
     about_scope = bool(scopes - own) and not {*words} & _MEMORIES
+    if about_scope and call.places is None and operation in ("get", "update", "forget"):
+        return 9
     misplaced = about_scope != operation.endswith("_scope") and operation != "count"
     return len(odd) + misplaced / 2 + (not own) + len(words) / 100

@@ -81,7 +81,7 @@ def plain(schema: Any, root: Schema, depth: int = 0) -> Schema:
         schema["required"] = as_list(schema.get("required"))
     elif schema["type"] == "array":
         schema["items"] = plain(schema.get("items"), root, depth + 1)
-    return schema
+    return as_dict(schema)
 
 
 def of_tools(schemas: dict[str, Any], descriptions: dict[str, str]) -> Iterator[Call]:

@@ -297,7 +297,7 @@ def _leave(bench: Bench, nearest: tuple[Filled, Reply, Filled, Reply | None] | N
             bench.keys[key] = {}
             draft.leave(
                 key,
-                f"The server seems to have no {kind}, and omh can't test it without one. If it has one, name it here.",
+                f"The server seems to have no {kind}, which omh needs. If it has one, name it here.",
             )
     for call in bench.calls[:60]:
         draft.comment("remember", f"It offers: {call.title}({', '.join(call.schema['properties'])})")

@@ -22,6 +22,7 @@ def limits(bench: Bench, core: Core) -> None:
     for name, filled, placeholder, key in (
         ("largest_k", core.search, "k", "maximum"),
         ("longest_text", core.write, "text", "maxLength"),
+        ("longest_query", core.search, "query", "maxLength"),
         ("scope_names", core.write, "scope", "pattern"),
     ):
         argument, schema = filled.given.get(placeholder, ("", {}))
@@ -39,10 +40,15 @@ def searches(bench: Bench, core: Core) -> None:
         recall["finds"] = "phrases"
         bench.draft.comment("recall", "A phrase of a memory found it, and a question about it didn't.")
     if "k" in core.search.given and "largest_k" not in bench.keys.get("limits", {}):
-        sizes = (10_000, 1000, 500, 200, 100, 50, 25, 20, 10)
+        sizes: tuple[int, ...] = (10_000, 1000, 500, 200, 100, 50, 25, 20, 10)
         k = next((each for each in sizes if bench.rows(recall, bench.call(recall, query="rye loaves", k=each))), None)
         if k and k != sizes[0]:
             bench.draft.limit("largest_k", k, f"{_MEASURED}: a search for more failed")
+    if "longest_query" not in bench.keys.get("limits", {}):
+        sizes, long = (2000, 1000, 500, 250, 200, 100), "rye loaves " * 200
+        fits = (n for n in sizes if bench.rows(recall, bench.call(recall, query=long[:n].strip())) is not None)
+        if (size := next(fits, None)) and size != sizes[0]:
+            bench.draft.limit("longest_query", size, f"{_MEASURED}: a longer query was refused")
     for query in _ODD_QUERIES:
         if bench.rows(recall, reply := bench.call(recall, query=query)) is None:
             bench.learn(recall, "empty", reply, *(as_read(bench, recall, each) for each in core.hits))

@@ -26,7 +26,8 @@ def general(text: str, sent: Sequence[str], *, scored: bool = False) -> str:
         before, end = text[end : found.start()], found.end()
         label = _SCORE.search(before) if scored and "(?P<" not in pattern else None
         if label and re.fullmatch(r"[\d.]+", found[0]):
-            pattern += f"{escaped(before.removesuffix('-'))}(?P<{'distance' if label[1].lower() == 'distance' else 'score'}>-?[\\d.]+)"
+            name = "distance" if label[1].lower() == "distance" else "score"
+            pattern += rf"{escaped(before.removesuffix('-'))}(?P<{name}>-?[\d.]+)"
         else:
             pattern += escaped(before) + (r"[^\n]*?" if found[0] in sent else r"[\w:.+/-]+")
     return pattern + escaped(text[end:])

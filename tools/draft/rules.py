@@ -12,7 +12,10 @@ from .shapes import leaves, name_of, path
 Rule = dict[str, Any]
 
 DUPLICATE = re.compile(r"(?i)already[ _](exists?|stored|saved|known)|duplicate|unique constraint")
-_MISSING = r"not[ _]?found|does ?n[o']t exist|no such \w+|unknown \w+|no (\w+ ){0,2}(found|with|match\w*|results?|memor\w+|yet)"
+_MISSING = (
+    r"not[ _]?found|does ?n[o']t exist|no such (?!table|column|module)\w+|unknown (id|memory|note|key|entity)"
+    r"|no (\w+ ){0,2}(found|with|match\w*|results?|memor\w+|yet)"
+)
 _REFUSED = (
     r"too (long|large|big|short)|exceeds?( \w+)?|(cannot|can't|must not) be (empty|blank)|non-empty|is required"
     r"|validation (error|failed)|(invalid|illegal)( [a-z]+)?|must (be|not|contain|have|match)|at (most|least)"

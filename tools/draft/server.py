@@ -106,8 +106,8 @@ class Server:
             if not ports:
                 raise
             raise UsageError(
-                f"The server listens on port {ports[0]}, and omh only talks to a port that it chose. Put {{port}} where "
-                "the server takes its port, such as '--host 127.0.0.1 --port {port}' or a leading 'PORT={port}'."
+                f"The server listens on port {ports[0]}, and omh only talks to a port that it chose. Put {{port}} "
+                "where the server takes its port, as in '--host 127.0.0.1 --port {port}' or 'PORT={port} ...'."
             ) from None
         finally:
             started.set()
