@@ -1,13 +1,26 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
 from .artifacts.models import Breakdown, Finding, Record, Table
-from .errors import Indeterminate, RunError, SetupRequired, UsageError, suggestion
+from .errors import Indeterminate, RunError, SetupRequired, Unsettled, UsageError, suggestion
 from .instances.budget import OverBudget
 from .instances.clients.bridge import Bridge, Refused
 from .instances.clients.mcp import McpClient
 from .instances.clients.rest import RestClient
 from .instances.configurable import ConfigurableSystem
-from .instances.features import BriefingSections, ChosenKeys, Expiry, Metadata, Paging, SessionHook, ToolList, Unindexed
+from .instances.features import (
+    BriefingSections,
+    ChosenKeys,
+    Expiry,
+    Metadata,
+    Paging,
+    Queue,
+    SessionHook,
+    ToolList,
+    Traces,
+    Unindexed,
+)
+from .instances.gateway.protocols import Prompt
+from .instances.gateway.server import Gateway, ModelCall, Mood
 from .instances.install.cache import cached
 from .instances.install.download import WrongChecksum, download, download_text
 from .instances.install.environments import PackagePin
@@ -49,6 +62,7 @@ __all__ = [
     "Fixtures",
     "Gap",
     "Gate",
+    "Gateway",
     "Hit",
     "Indeterminate",
     "Instance",
@@ -57,6 +71,8 @@ __all__ = [
     "Memory",
     "Metadata",
     "MissingData",
+    "ModelCall",
+    "Mood",
     "NodeSystem",
     "Note",
     "Operation",
@@ -68,7 +84,9 @@ __all__ = [
     "Packet",
     "Paging",
     "Profile",
+    "Prompt",
     "PythonSystem",
+    "Queue",
     "Record",
     "Refused",
     "Request",
@@ -85,7 +103,9 @@ __all__ = [
     "System",
     "Table",
     "ToolList",
+    "Traces",
     "Unindexed",
+    "Unsettled",
     "UsageError",
     "Verdict",
     "Wire",

@@ -32,6 +32,10 @@ class Indeterminate(RunError):
     """A call timed out, or the system died during it, so it may or may not have taken effect."""
 
 
+class Unsettled(RunError):
+    """The system was still at work when the time was up, so the case is unproven."""
+
+
 class SetupRequired(RunError):
     """This machine lacks something that omh can't install by itself."""
 

@@ -42,7 +42,10 @@ def test_each_mapping_is_a_system_with_a_campaign_file(name):
         pytest.param(HTTP, id="reference-http"),
         pytest.param(REST, id="rest", marks=systems),
         pytest.param("mcp-memory-libsql", marks=[systems, ci]),
-        *(pytest.param(each, marks=systems) for each in ("mempalace", "mcp-server-qdrant", "chroma-mcp", "basic-memory")),
+        *(
+            pytest.param(each, marks=systems)
+            for each in ("mempalace", "mcp-server-qdrant", "chroma-mcp", "basic-memory")
+        ),
     ],
 )
 def test_each_round_trip_passes(omh, monkeypatch, system):

@@ -85,6 +85,8 @@ class Invocation(Model):
     """The absolute path of the user's own file of known gaps."""
     gap_entries: list[dict[str, Any]] = []
     """That file's entries when the run began. The file isn't read again."""
+    model: str | None = None
+    """scripted, or PROVIDER:MODEL."""
     faults: list[str] = []
     only: str | None = None
     strict: bool = False
@@ -128,12 +130,15 @@ class Manifest(Model):
     config: dict[str, Any]
     """A value that isn't known to be harmless is a digest, such as digest:0123456789abcdef."""
     enrichment: bool
+    """Whether the system had a model."""
     harness: Harness
     host: dict[str, str]
     format_version: int = 0
     """0 is the original harness's format."""
     system: Subject | None = None
     invocation: Invocation | None = None
+    model: str | None = None
+    """The model that the system called through omh: scripted, or PROVIDER:MODEL."""
     suite_versions: dict[str, int] = {}
     baseline_sha256: str | None = None
     inputs: dict[str, dict[str, str]] | None = None
@@ -364,6 +369,8 @@ class Summary(Model):
     not_applicable: str | None = None
     """Why none of the suite's gates could be tested, or no case could run."""
     error: str | None = None
+    spent_usd: float | None = None
+    """On models, by the cases, the fixtures and setting up."""
     stopped_by: list[str] = []
     """The fixtures, or the set-up, that kept the cases from running. calls/<suite>.jsonl has their calls."""
     status_rules: int = 1

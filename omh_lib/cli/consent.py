@@ -10,6 +10,7 @@ from ..run.suite import Estimate
 from .console import say
 
 _HEADROOM = 1.5
+_NO_LIMIT = 1e6  # finite, so that a cluster can divide it
 
 
 def amount(usd: float) -> str:
@@ -25,22 +26,24 @@ def show_estimates(estimates: Mapping[str, Estimate]) -> None:
 
 def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:
     show_estimates(estimates)
-    # --enrichment is itself the consent to the system's own calls. They can't be stopped midway, so they have to fit.
-    unmetered = sum(estimate.usd for estimate in estimates.values() if not estimate.metered)
-    if limit is not None and unmetered > limit:
+    allowed = sum(each.usd for each in estimates.values() if each.allowed or not each.metered)
+    if limit is not None and allowed > limit:
         remedy = (
             "Leave --max-cost out to allow it"
-            if math.isinf(unmetered)
-            else f"Allow it with --max-cost {math.ceil(unmetered * 100) / 100:.2f}, or run fewer suites"
+            if math.isinf(allowed)
+            else f"Allow it with --max-cost {math.ceil(allowed * 100) / 100:.2f}, or run fewer suites"
         )
         raise UsageError(f"Enrichment may cost more than --max-cost {limit:g}, so nothing was started. {remedy}.")
-    limit = None if limit is None else limit - unmetered
-    total = sum(estimate.usd for estimate in estimates.values() if estimate.metered)
-    if limit is not None or not total:
-        if total > (limit or 0):
-            say(f"--max-cost is below the estimate, so expect a stop at ${limit:.2f}.", "yellow")
-        return Budget(limit or 0)
-    limit = math.ceil(total * _HEADROOM)
+    total = sum(each.usd for each in estimates.values() if each.metered and not each.allowed)
+    if limit is not None:
+        if total > limit - allowed:
+            say(f"--max-cost is below the estimate, so expect a stop at ${limit - allowed:.2f}.", "yellow")
+        return Budget(limit - sum(each.usd for each in estimates.values() if not each.metered))
+    if not total:
+        return Budget(_NO_LIMIT if allowed else 0)
+    limit = math.ceil(
+        (total + sum(each.usd for each in estimates.values() if each.allowed and math.isfinite(each.usd))) * _HEADROOM
+    )
     if not sys.stdin.isatty():
         raise UsageError(f"This costs money, and there is no terminal to ask on. Allow it with --max-cost {limit}.")
     try:

@@ -108,6 +108,8 @@ def show_verdict(run: Run) -> None:
         say(f"{', '.join(suites)}: {error}", "red")
     if run.verdict.status == "ERROR" and all(summary.status == "N/A" for summary in summaries):
         say("No case could run. `omh suites` and `omh systems` show who needs and has what.", "red")
+    if spent := wording.spending(run):
+        say(f"The run spent {spent}.")
     say_status(wording.run_status(run), f"{wording.qualifiers(run)}  {shown(run.folder)}")
 
 

@@ -11,6 +11,11 @@ class OverBudget(RunError):
 
 
 @dataclass
+class Bill:
+    usd: float = 0
+
+
+@dataclass
 class Budget:
     """A call reserves its highest possible price first, so that calls in flight can't pass the limit together."""
 

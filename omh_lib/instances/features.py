@@ -47,6 +47,26 @@ class Unindexed(ChosenKeys):
         """Like `put`, but no search is to find the memory."""
 
 
+@feature(Capability.QUEUE)
+class Queue(Memory):
+    """A system that goes on working after it has answered a write. Its other reads and changes `settle` first."""
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Asks the system until it has nothing left to do. Raises Unsettled if that takes too long."""
+
+    @abstractmethod
+    def forget_now(self, key: str, scope: str) -> Outcome:
+        """Like `forget`, without waiting."""
+
+
+@feature(Capability.TRACES)
+class Traces(Memory):
+    @abstractmethod
+    def traces(self, scope: str) -> dict[str, str]:
+        """All the text of each log of model requests, or cache, that the system serves for this scope, by its name."""
+
+
 @feature(Capability.SECTIONS)
 class BriefingSections(Memory):
     @abstractmethod

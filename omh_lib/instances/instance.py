@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from ..errors import RunError
-from .budget import Budget
+from .budget import Bill, Budget
+from .features import Queue
+from .gateway.server import Gateway, ModelCall, Mood
 from .memory import Capability, Hit, Item, Memory, Outcome
 from .operations import perform, record_calls
 from .sandbox import Sandbox
@@ -21,11 +23,6 @@ from .trace import Trace, ms_since
 _Feature = TypeVar("_Feature", bound=Memory)
 _Given = ParamSpec("_Given")
 _Result = TypeVar("_Result")
-
-
-@dataclass
-class Bill:
-    usd: float = 0
 
 
 @dataclass
@@ -69,6 +66,7 @@ class Instance:
         self.cancelled = self.sandbox.token.cancelled  # set when the run is stopped, for a case that waits
         # Where the cases of a suite keep what they share.
         self.shared: dict[object, Any] = {}
+        self.gateway = Gateway(self.sandbox, lambda: self.system, self.paying) if system.uses_gateway else None
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +75,8 @@ class Instance:
         # The wrappers and the driver refer to each other, which would keep its data in memory.
         self._stop_recording()
         self.sandbox.close()
+        if self.gateway:
+            self.gateway.close()
 
     def can(self, capability: Capability) -> bool:
         return capability in self.profile.capabilities
@@ -150,6 +150,18 @@ class Instance:
         self._launch()
         return found
 
+    @_operation
+    def set_model(self, mood: Mood) -> None:
+        """From now on, the system's model answers in this way. The end of the case makes it "normal" again."""
+        if self.gateway:
+            self.gateway.set_mood(mood)
+
+    def model_calls(self, since: float = 0) -> list[ModelCall]:
+        """What the system has sent to its model since a time by `time.perf_counter`, once it has settled."""
+        if self.can(Capability.QUEUE):
+            self.memory_as(Queue).settle()
+        return [call for call in self.gateway.calls if call.at >= since] if self.gateway else []
+
     def _launch(self) -> None:
         self.memory = self.system.start(self.sandbox)
         self._stop_recording()
@@ -161,9 +173,11 @@ class Instance:
         if system:
             self.system, self.profile = system, system.profile()
 
-    def another(self) -> "Instance":
+    def another(self, system: System | None = None) -> "Instance":
         """A second instance, not yet started, whose calls join this one's evidence. Use it in a `with`."""
-        return Instance(self.system, self.profile, self.trace)
+        other = Instance(system or self.system, self.profile, self.trace)
+        other.budget = self.budget
+        return other
 
     def empty(self) -> None:
         """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""

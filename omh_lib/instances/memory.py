@@ -47,6 +47,11 @@ class Capability(StrEnum):
     DERIVED = "derived"  # Item.derived_from
     # Hit.source, Dump.sources. Only with --enrichment; reads and changes wait for extraction to end
     ENRICHMENT = "enrichment"
+    MODEL = "model"  # it chats with a model, through `Instance.gateway`
+    # What it serves is the model's wording, in any number of memories. All of those have the key of their write.
+    REWORDS = "rewords"
+    QUEUE = "queue"
+    TRACES = "traces"
     HISTORY = "history"
     AUDIT = "audit"
     CLEAN_AUDIT = "clean-audit"  # the system promises that `audit` has a row for each deletion, and never a text

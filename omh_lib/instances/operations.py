@@ -23,7 +23,10 @@ def perform(trace: Trace, instance: int, method: str, action: Callable[..., Any]
     operation = Operation(method, arguments, keywords=keywords, instance=instance, thread=thread)
     trace.running[thread], operation.start = operation, time.perf_counter()
     try:
-        operation.result = action(*given, **named)
+        try:
+            operation.result = action(*given, **named)
+        finally:
+            trace.raise_problem()  # it is the cause of whatever else went wrong
         operation.status = "refused" if _is_refusal(operation.result) else "ok"
         return operation.result
     except BaseException as error:

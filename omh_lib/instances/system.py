@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from ..errors import UsageError
+from ..common.provider import SCRIPTED, Provider
+from ..errors import RunError, UsageError
 from .memory import Capability, Item, Memory
 from .sandbox import Sandbox
 
@@ -25,6 +27,7 @@ class Request:
     faults: tuple[str, ...] = ()
     enrichment: bool = False
     source: Path | None = None
+    model: str | None = None  # "scripted", or PROVIDER:MODEL
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Profile:
     # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
     searches: tuple[str, ...] = ("recall",)
     shared_searches: tuple[str, ...] = ()
-    # False if the system can't count its memories. Then `count` is a lower bound, and no check rests on it.
+    # False if the system can't count its memories. Then `count` is only rough, and no check rests on it.
     counts: bool = True
     # How long a write may take to become searchable.
     settle_seconds: float = 0
@@ -69,7 +72,7 @@ class Profile:
     longest_text: int | None = None
     # The score for an item at a similarity, when it is active (False) or deprioritised (True).
     documented_score: Callable[[Item, float, bool], float] | None = None
-    # With ENRICHMENT, the most that one of the system's own model calls costs, in US dollars, if that is known.
+    # With --enrichment, the most that one of the system's own model calls costs, in US dollars, if that is known.
     model_call_usd: float | None = None
     # A yardstick is there to be compared with, so it is scored without the suites' fixtures.
     yardstick: bool = False
@@ -106,22 +109,54 @@ class System(ABC):
     stands_for: ClassVar[str | None] = None
     # What reports call it, if not its name.
     display_name: ClassVar[str | None] = None
-    # Whether the system has a use for --binary, --source, --config, --fault and --enrichment.
+    # Whether the system has a use for --binary, --source, --config, --fault, --model and --enrichment.
     accepts: ClassVar[frozenset[str]] = frozenset()
     # The names that --config is known to set. Their values are harmless, and are written to the run folder.
     known_settings: ClassVar[frozenset[str]] = frozenset()
+    # With --model: a file whose function `answer(prompt)` gives a text, JSON data, or None for an unknown prompt.
+    # It may import only the standard library, since standalone scripts embed it.
+    script: ClassVar[Path | None] = None
+    needs_model: ClassVar[bool] = False  # then it is scripted unless --model names another
+    embeds_by_gateway: ClassVar[bool] = False  # also when it has no model
+    # For estimates: the most tokens that one write sends and is answered, over all of its calls.
+    tokens_of_write: ClassVar[tuple[int, int]] = (4000, 1000)
+    loads_by_model: ClassVar[bool] = False  # `load` costs as many calls as writing does
     # How calls reach the system. Times are comparable only between runs with the same method.
     timing: ClassVar[str] = "in process"
+    chat_model: str | None = None  # scripted, or PROVIDER:MODEL
 
     def __init__(self, request: Request) -> None:
         """Checks the request and changes nothing. Raises UsageError for one that can't be met."""
         flags = {"binary": "--binary", "config": "--config", "faults": "--fault", "enrichment": "--enrichment"}
-        flags |= {"source": "--source"}
+        flags |= {"source": "--source", "model": "--model"}
         for name, flag in flags.items():
             if getattr(request, name) and flag not in self.accepts:
                 system = getattr(self, "name", type(self).__name__)
                 raise UsageError(f"It has no meaning for {system}. Leave it out.", field=name)
         self.request = request
+        self.chat_model = request.model or (SCRIPTED if self.needs_model else None)
+
+    @property
+    def uses_gateway(self) -> bool:
+        """Then `sandbox.places` has its address as <gateway>, and its key as <gateway-key>."""
+        return self.chat_model is not None or self.embeds_by_gateway
+
+    def model_name(self, default: str) -> str:
+        """What to tell the system that its model is called."""
+        return (self.chat_model or "").partition(":")[2] or default
+
+    def model_script(self) -> str:
+        if not self.script:
+            raise RunError(f"{type(self).__name__} has no `script` for a scripted model. Name a real --model.")
+        return self.script.read_text()
+
+    def provider(self, asked: str) -> Provider:
+        """The real model that answers when the system asks for the one of this name."""
+        return self._provider
+
+    @cached_property
+    def _provider(self) -> Provider:
+        return Provider(str(self.chat_model))
 
     @classmethod
     def stand_in(cls, version: str) -> tuple[str, str] | None:

@@ -52,6 +52,7 @@ class Trace:
     operations: list[Operation] = field(default_factory=list)  # in the order that they ended
     running: dict[int, Operation] = field(default_factory=dict)  # by thread
     instances: int = 0  # how many have shared this trace
+    problem: Exception | None = None  # one that no call has raised, such as a prompt that the script doesn't know
     wired: bool = False  # whether operations keep their `wire`, which takes much memory
 
     def add(self, request: str, reply: str, started: float) -> None:
@@ -74,6 +75,10 @@ class Trace:
 
     def add_operation(self, operation: Operation) -> None:
         self.operations.append(operation)
+
+    def raise_problem(self) -> None:
+        if self.problem:
+            raise self.problem
 
     def mark(self) -> tuple[int, int]:
         """The present place, for `rewind`."""

@@ -64,7 +64,8 @@ def _opening(run: Run) -> Iterator[str]:
         "Finished": manifest.finished_at,
         "Suites": ", ".join(manifest.suites),
         "Config": wording.config(manifest),
-        "Enrichment": "on" if manifest.enrichment else "off",
+        "Enrichment": wording.enrichment(manifest),
+        **({"Spent": spent} if (spent := wording.spending(run)) else {}),
         "Timing": wording.timing(manifest),
     }
     yield "\n".join(f"- **{name}:** {text(value)}" for name, value in facts.items())

@@ -7,6 +7,7 @@ from ..artifacts.comparison import CaseChange
 from ..artifacts.locations import PLACE
 from ..artifacts.models import Finding, GateResult, Manifest, Record, Resume, Summary, moment
 from ..artifacts.reader import Run
+from ..common.provider import SCRIPTED
 from ..common.text import listed, plural
 from ..run import settings
 
@@ -109,6 +110,23 @@ def when(timestamp: str) -> str:
     return moment(timestamp).strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
+def enrichment(manifest: Manifest) -> str:
+    """Whether the system had a model, and which."""
+    model = "a scripted model" if manifest.model == SCRIPTED else manifest.model
+    return f"on, with {model}" if model else "on" if manifest.enrichment else "off"
+
+
+def model_kind(manifest: Manifest) -> str | None:
+    """What an enriched run has in common with its like. Runs with --enrichment are alike, named model or not."""
+    asked = manifest.model == SCRIPTED or (manifest.invocation and manifest.invocation.model)
+    return f"{manifest.model} model" if asked else "enriched" if manifest.enrichment else None
+
+
+def spending(run: Run) -> str | None:
+    usd = sum(summary.spent_usd or 0 for summary in run.summaries.values())
+    return f"${usd:,.4f} on models" if usd else None
+
+
 def provenance(run: Run) -> dict[str, str]:
     manifest, harness = run.manifest, run.manifest.harness
     source = [manifest.subject.source or "not installed", manifest.subject.details.get("asset")]
@@ -122,7 +140,8 @@ def provenance(run: Run) -> dict[str, str]:
         "System": subject(manifest) + (f" with {', '.join(manifest.faults)}" if manifest.faults else ""),
         "Source": ", ".join(str(part) for part in source if part),
         "SHA-256": manifest.subject.sha256 or "none",
-        "Enrichment": "on" if manifest.enrichment else "off",
+        "Enrichment": enrichment(manifest),
+        **({"Spent": spent} if (spent := spending(run)) else {}),
         "Settings": config(manifest),
         "Started": when(manifest.started_at),
         "Suites": ", ".join(manifest.suites) + (" (partial)" if manifest.partial else ""),

@@ -5,16 +5,16 @@ import inspect
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..artifacts.models import Record
-from ..errors import OmhError, RunError
+from ..errors import OmhError, RunError, Unsettled
 from ..instances import cpu
 from ..instances.budget import OverBudget
 from ..instances.instance import Instance
 from ..instances.trace import Trace, ms_since
-from .suite import Case, Probe, Steps, Verdict
+from .suite import Case, Check, Probe, Steps, Verdict
 
 _RESERVED_FIELDS = Record.model_fields.keys() - {"reason", "cost_usd"}
 
@@ -58,7 +58,7 @@ def drive(instance: Instance, cases: Sequence[Case[Any]], *, empty_first: bool) 
 
 def _timed(instance: Instance, attempts: Sequence[Attempt], action: Callable[..., Any], *arguments: Any) -> Any:
     """Runs an action. Its calls go to each of these attempts, and its time is split among them."""
-    instance.trace.take()
+    instance.trace.cost_usd = instance.trace.take().cost_usd  # a system may call its model between cases
     sandbox = instance.sandbox
     calibration, cpu_before, started = cpu.calibration_ms(), cpu.used_ms(sandbox.cpu_seconds()), time.perf_counter()
     try:
@@ -74,6 +74,9 @@ def _timed(instance: Instance, attempts: Sequence[Attempt], action: Callable[...
             attempt.trace.operations += trace.operations
             attempt.trace.settle_ms += trace.settle_ms
             attempt.trace.cost_usd += trace.cost_usd / len(attempts)
+        if instance.gateway:
+            instance.gateway.set_mood("normal")
+        instance.trace.raise_problem()
 
 
 def _steps(case: Case[Any], instance: Instance) -> Steps[Any]:
@@ -90,6 +93,10 @@ def _judge(case: Case[Any], seen: object) -> Verdict:
     return verdict
 
 
+def _unproven(error: Unsettled) -> Verdict:
+    return Verdict([Check("settled", None, "the system to finish its work", str(error))])
+
+
 def _in_step(instance: Instance, cases: Sequence[Case[Any]], empty_first: bool) -> Iterator[Attempt]:
     active: list[tuple[Attempt, Steps[Any], Any]] = [(Attempt(case), _steps(case, instance), None) for case in cases]
     while active:
@@ -97,7 +104,7 @@ def _in_step(instance: Instance, cases: Sequence[Case[Any]], empty_first: bool) 
         attempt = active[0][0]
         try:
             if empty_first:
-                instance.trace.take()
+                instance.trace.rewind()
                 instance.empty()
                 empty_first = False
             for attempt, steps, result in active:
@@ -106,17 +113,25 @@ def _in_step(instance: Instance, cases: Sequence[Case[Any]], empty_first: bool) 
                 except StopIteration as end:
                     attempt.verdict = _judge(attempt.case, end.value)
                     yield attempt
+                except Unsettled as error:
+                    attempt.verdict = _unproven(error)
+                    yield attempt
                 else:
                     waiting.setdefault(probe, []).append((attempt, steps))
             active = []
             for probe, sharers in waiting.items():
                 attempt, attempts = sharers[0][0], [each for each, _ in sharers]
-                result = _timed(instance, attempts, probe, instance, [each.case for each in attempts])
+                try:
+                    result = _timed(instance, attempts, probe, instance, [each.case for each in attempts])
+                except Unsettled as error:
+                    yield from (replace(each, verdict=_unproven(error)) for each in attempts)
+                    continue
                 active += [(each, steps, result) for each, steps in sharers]
         except Exception as error:
             attempt.error, attempt.over_budget = explain(error), isinstance(error, OverBudget)
             left = instance.trace.take()  # from emptying the store, if that is what failed
             attempt.trace.calls += left.calls
             attempt.trace.operations += left.operations
+            attempt.trace.cost_usd += left.cost_usd
             yield attempt
             return

@@ -17,7 +17,7 @@ from ..errors import RunError
 from ..instances.instance import Instance
 from ..instances.memory import Capability, Item
 from ..instances.processes import supervisor
-from ..instances.system import Profile, System
+from ..instances.system import System
 
 # A duplicate filter may turn some records away.
 _LEAST_SHARE = 0.5
@@ -72,9 +72,7 @@ class BaselineLoader:
             instance.start()
             return _load(instance)
         with self._lock:
-            self._template = template = self._template or _build_template(
-                self._builder or instance.system, instance.profile
-            )
+            self._template = template = self._template or _build_template(instance, self._builder)
         if isinstance(template, RunError):
             raise RunError(str(template))
         if template.copyable:
@@ -112,9 +110,10 @@ def _load(instance: Instance) -> Loaded:
     return Loaded(facts, tuple(notes), enough)
 
 
-def _build_template(system: System, profile: Profile) -> _Template | RunError:
+def _build_template(beside: Instance, builder: System | None) -> _Template | RunError:
+    mark = beside.trace.mark()
     try:
-        with Instance(system, profile) as instance:
+        with beside.another(builder) as instance:
             instance.start()
             loaded = _load(instance)
             count = instance.memory.count()
@@ -124,3 +123,5 @@ def _build_template(system: System, profile: Profile) -> _Template | RunError:
             return template
     except RunError as error:
         return error
+    finally:
+        beside.trace.rewind(mark)

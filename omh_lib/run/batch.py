@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..artifacts.models import CaseCalls, Record
+from ..common.provider import SCRIPTED
 from ..common.text import code
 from ..errors import RunError
 from ..instances.budget import Budget
@@ -57,7 +58,10 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
     plan, outcome, wanted = context.plan, BatchOutcome(), set(batch.case_ids)
     suite = plan.suite(batch.suite)
     cases = [case for case in suite.runnable(plan.profile) if case.id in wanted]
-    if budget.stop and (estimate := suite.suite.estimate(cases)) and estimate.usd:
+    spends = plan.system.chat_model not in (None, SCRIPTED) or (
+        (estimate := suite.suite.estimate(cases)) and estimate.usd
+    )
+    if budget.stop and spends:
         return BatchOutcome(error=budget.stop)
     with Instance(plan.system, plan.profile) as instance:
         instance.older, instance.budget = plan.older if suite.suite.upgrades else None, budget
@@ -65,6 +69,8 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
         try:
             try:
                 _set_up(context, suite, instance, outcome)
+                _add_cost(outcome, instance.trace.cost_usd)
+                instance.trace.cost_usd = 0
                 if batch.fixtures_first and all(outcome.fixtures.values()):
                     _run_fixtures(suite, instance, outcome)
                 for attempt in _run_cases(suite, instance, cases) if all(outcome.fixtures.values()) else ():
@@ -76,13 +82,20 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
             outcome.error = explain(error)
             if instance.trace.calls:
                 outcome.stopped_by.append(calls_of("set-up", instance.trace))
+        _add_cost(outcome, instance.trace.cost_usd)
         outcome.log = instance.sandbox.log_text()
     return outcome
 
 
+def _add_cost(outcome: BatchOutcome, usd: float) -> None:
+    """What was spent outside the cases: on the fixtures and on setting up."""
+    if usd:
+        outcome.extra["fixtures_cost_usd"] = outcome.extra.get("fixtures_cost_usd", 0) + usd
+
+
 def _set_up(context: BatchContext, suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -> None:
     if instance.can(Capability.ENRICHMENT):
-        outcome.notes += context.enrichment.problems(instance.system, instance.profile)
+        outcome.notes += context.enrichment.problems(instance)
         outcome.fixtures["enrichment"] = not outcome.notes
         if outcome.notes:
             return
@@ -107,8 +120,7 @@ def _run_fixtures(suite: SuitePlan, instance: Instance, outcome: BatchOutcome) -
     )
     negative = [copy.copy(case) for case in negative]  # one case may be given as both
     for attempt in drive(instance, [*positive, *negative], empty_first=suite.suite.store == "empty-per-case"):
-        if attempt.trace.cost_usd:
-            outcome.extra["fixtures_cost_usd"] = outcome.extra.get("fixtures_cost_usd", 0) + attempt.trace.cost_usd
+        _add_cost(outcome, attempt.trace.cost_usd)
         name = f"fixture {attempt.case.id}"
         if attempt.error:
             outcome.stopped_by.append(calls_of(name, attempt.trace))
@@ -139,6 +151,7 @@ def _run_cases(suite: SuitePlan, instance: Instance, cases: Sequence[Case[Any]])
             return
         if suite.suite.store != "none":
             instance.shared.clear()
+            instance.trace.problem = None
             instance.start_afresh()
 
 

@@ -126,7 +126,8 @@ class Cluster(Workers):
 
     def submitter(self, context: BatchContext, manifest: Manifest, budget: Budget) -> Submit:
         assignment = Assignment.of(context.plan, manifest)
-        unsent = {each.name: len(each.cases) for each in context.plan.suites if each.suite.samples}
+        has_model = context.plan.system.chat_model is not None
+        unsent = {each.name: len(each.cases) for each in context.plan.suites if each.suite.samples or has_model}
         lent: dict[Future[BatchOutcome], float] = {}
 
         def settle(done: Future[BatchOutcome]) -> None:

@@ -3,10 +3,11 @@
 import threading
 
 from ..common.excerpts import clip
+from ..common.provider import SCRIPTED
 from ..common.text import code
 from ..errors import RunError
+from ..instances.budget import OverBudget
 from ..instances.instance import Instance
-from ..instances.system import Profile, System
 
 _STATEMENT = "The Wexcombe observatory has a copper dome. Its telescope was built in Dublin."
 _SCOPE = "enrichment-proof"
@@ -22,12 +23,12 @@ class EnrichmentCheck:
         self._lock = threading.Lock()
         self._outcome: list[str] | RunError | None = None
 
-    def problems(self, system: System, profile: Profile) -> list[str]:
+    def problems(self, beside: Instance) -> list[str]:
         """Why no suite can be trusted, as notes for its summary. Empty if a fact was extracted."""
         with self._lock:
             if self._outcome is None:
                 try:
-                    self._outcome = _prove(system, profile)
+                    self._outcome = _prove(beside)
                 except RunError as error:
                     self._outcome = error
         if isinstance(self._outcome, RunError):
@@ -35,12 +36,21 @@ class EnrichmentCheck:
         return self._outcome
 
 
-def _prove(system: System, profile: Profile) -> list[str]:
-    with Instance(system, profile) as instance:
+def _prove(beside: Instance) -> list[str]:
+    with beside.another() as instance:
         instance.start()
-        key = instance.key_of(instance.memory.remember(_STATEMENT, _SCOPE), _STATEMENT)
-        if any(hit.source == key for hit in instance.memory.facts(_STATEMENT, _SCOPE)):
-            return []
+        try:
+            key = instance.key_of(instance.memory.remember(_STATEMENT, _SCOPE), _STATEMENT)
+            if any(hit.source == key for hit in instance.memory.facts(_STATEMENT, _SCOPE)):
+                return []
+        except RunError as error:
+            if (
+                instance.system.chat_model == SCRIPTED
+                or error is not instance.trace.problem
+                or isinstance(error, OverBudget)
+            ):
+                raise
+            return [f"Enrichment is not working, so no case ran. {error}"]
         log = " | ".join(clip(line, 300) for line in instance.sandbox.log_text().splitlines()[-3:])
     return [
         "Enrichment is not working, so no case ran: the queue emptied, but no fact could be recalled from a plain "

@@ -3,11 +3,17 @@
 import math
 from collections.abc import Sequence
 
+from ..common.provider import SCRIPTED
 from ..common.text import listed, plural
 from ..instances.memory import Capability
+from .baseline import baseline
 from .plan import Done, Plan, SuitePlan
 from .suite import Estimate
 
+_SCRIPTED = (
+    "The model was scripted: a few rules answered its prompts faithfully to the text. That shows what the system does "
+    "around its model, and nothing about the quality of extraction."
+)
 _GUESS = 5  # calls for a case whose suite doesn't say
 
 
@@ -20,20 +26,44 @@ def estimates(plan: Plan, done: Done = lambda _: ()) -> dict[str, Estimate]:
     }
     if not (calls := [count for suite in plan.suites for count in _enrichment_calls(plan, suite, done)]):
         return found
-    total, price = 1 + _total(calls), plan.profile.model_call_usd  # with the proof
+    system, asked = plan.system, plan.spec.enrichment
+    total, price = _proof(plan) + _total(calls) + _loads(plan), plan.profile.model_call_usd
+    if system.chat_model == SCRIPTED:
+        return found
+    if not asked:
+        price = system.provider("").price(*system.tokens_of_write)
     if price is None:
         usd, basis = math.inf, f"{plural(total, 'call')} to a model whose price omh doesn't know."
     else:
         usd, basis = total * price, f"{plural(total, 'model call')}, each at its highest price of ${price:.4f}."
-    return found | {"Enrichment": Estimate(usd, basis, metered=False)}
+    # A plugin's system may take the key itself.
+    estimate = Estimate(usd, basis, metered=system.chat_model is not None, allowed=asked)
+    return found | {"Enrichment" if asked else "The system's model": estimate}
+
+
+def _has_model(plan: Plan) -> bool:
+    return bool(plan.profile.capabilities & {Capability.ENRICHMENT, Capability.MODEL})
+
+
+def _proof(plan: Plan) -> int:
+    return int(Capability.ENRICHMENT in plan.profile.capabilities)
+
+
+def _loads(plan: Plan) -> int:
+    """The baseline, if a suite needs it and the system has no way past its model."""
+    loaded = any(each.suite.store == "baseline" and each.runnable(plan.profile) for each in plan.suites)
+    return len(baseline().items) if loaded and plan.system.loads_by_model else 0
 
 
 def enrichment_notices(plan: Plan) -> list[str]:
     """A notice for an enriched run, and none for another."""
-    if Capability.ENRICHMENT not in plan.profile.capabilities:
+    if not _has_model(plan):
         return []
+    if plan.system.chat_model == SCRIPTED:
+        return [_SCRIPTED]
     calls = {suite.name: each for suite in plan.suites if (each := _enrichment_calls(plan, suite, lambda _: ()))}
-    parts = {"the proof": 1, **{name: _total(each) for name, each in calls.items()}} if calls else {}
+    parts = {"the proof": _proof(plan), "the baseline": _loads(plan)} if calls else {}
+    parts |= {name: _total(each) for name, each in calls.items()}
     notice = f"Enrichment: on. Expect about {plural(sum(parts.values()), 'model call')} in the whole run"
     shares = ", ".join(f"{count} for {name}" for name, count in parts.items() if count)
     notice += f": {shares}." if shares else "."
@@ -45,7 +75,7 @@ def enrichment_notices(plan: Plan) -> list[str]:
 def _enrichment_calls(plan: Plan, suite: SuitePlan, done: Done) -> list[int | None]:
     """For each case and fixture that will run. None where the suite doesn't say."""
     profile = plan.profile
-    if Capability.ENRICHMENT not in profile.capabilities or not suite.runnable(profile):
+    if not _has_model(plan) or not suite.runnable(profile):
         return []
     fixtures = suite.suite.fixtures(profile)
     cases = suite.waiting(profile, done) + suite.runnable(profile, [*fixtures.positive, *fixtures.negative])

@@ -27,6 +27,8 @@ def install(plan: Plan) -> Manifest:
         origin = {"version": plan.older.profile().version, "sha256": plan.older.install().sha256}
         build = replace(build, details={**build.details, "upgraded_from": origin})
     manifest = _manifest(plan.spec, _subject(plan.spec, plan.profile, build), plan.suites)
+    manifest.model = plan.system.chat_model
+    manifest.enrichment |= manifest.model is not None
     manifest.notes = [*plan.profile.notes, *notices(plan)]
     return manifest
 
@@ -39,7 +41,7 @@ def not_installed(spec: RunSpec, profile: Profile | None, suites: Sequence[Suite
 
 def notices(plan: Plan) -> list[str]:
     """What the user should know of a plan before it runs."""
-    return [*settings.notices(plan.spec.system, plan.spec.config), *enrichment_notices(plan)]
+    return [*settings.notices(plan.spec.system, plan.spec.config, plan.spec.mapping), *enrichment_notices(plan)]
 
 
 def _subject(spec: RunSpec, profile: Profile | None, build: Build | None) -> Subject:
@@ -74,7 +76,8 @@ def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Ma
         baseline_sha256=baseline().sha256,
         inputs={plan.name: dict(plan.suite.inputs()) for plan in plans if plan.cases},
         config=settings.recorded(spec.system, spec.config),
-        enrichment=spec.enrichment,
+        enrichment=spec.enrichment or spec.model is not None,
+        model=spec.model,
         invocation=spec.invocation,
         partial=spec.only is not None,
         system=subject,

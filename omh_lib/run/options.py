@@ -75,6 +75,15 @@ def system_and_version(text: str) -> tuple[str, str | None]:
     return name.strip().lower(), _version(version) if equals else None
 
 
+def _model(text: str) -> str:
+    provider, colon, name = (part.strip() for part in text.partition(":"))
+    if (provider := provider.lower()) == "scripted" and not colon:
+        return provider
+    if provider not in ("openai", "anthropic") or not re.fullmatch(r"[!-~]{1,200}", name):
+        raise UsageError(f"{text!r} is not a model. Write scripted, openai:NAME or anthropic:NAME.")
+    return f"{provider}:{name}"
+
+
 def _suites(text: str) -> list[str]:
     from . import registry
 
@@ -141,7 +150,15 @@ TEST_OPTIONS = (
         field="config",
         campaign_key="backend_config.settings",
     ),
-    Option("enrichment", "give the server ANTHROPIC_API_KEY, to extract facts; this costs money", field="enrichment"),
+    Option(
+        "model",
+        "let the system call a model: a free script, or a real one, which costs money",
+        "scripted|PROVIDER:MODEL",
+        parse=_model,
+        field="model",
+        campaign_key="backend_config.model",
+    ),
+    Option("enrichment", "let OmniMem call Claude with ANTHROPIC_API_KEY; this costs money", field="enrichment"),
     Option("name", "the instance name, under which the run is kept", "NAME", field="name"),
     Option(
         "suites",

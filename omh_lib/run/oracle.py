@@ -163,7 +163,7 @@ class Oracle:
                 yield from self._put(operation, Item(text, scope), self._chosen.setdefault((scope, name), []), result)
             case "update", (key, text, scope):
                 yield from self._update(operation, key, Item(text, scope), result, alone=alone)
-            case "forget", (key, scope):
+            case "forget" | "forget_now", (key, scope):
                 yield from self._take(operation, key, scope, "deleted", result)
             case "archive", (key, scope, *_):
                 yield from self._take(operation, key, scope, "archived", result)

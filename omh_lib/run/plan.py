@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ..common import versions
 from ..common.files import first_problem
+from ..common.provider import SCRIPTED
 from ..common.secrets import conceal_urls_in_environment
 from ..errors import RunError, UsageError, suggestion
 from ..instances.deadline import call_timeout
@@ -71,11 +72,18 @@ def plan(spec: RunSpec, *, dry: bool = False, fetch: bool = True) -> Plan:
     """Raises UsageError for bad input. A dry plan fetches nothing, and doesn't ask what a real run needs."""
     call_timeout()  # refuses a bad OMH_TIMEOUT
     conceal_urls_in_environment()
+    if spec.model and spec.enrichment:
+        raise UsageError("--enrichment chooses the model too. Keep one of the two.", field="model")
     system, suites = make_system(spec), make_suites(spec)
     profile = system.profile()
     if spec.enrichment and Capability.ENRICHMENT not in profile.capabilities:
         problem = f"omh can't test enrichment on {subject_name(spec)} {profile.version}. Leave it out."
         raise UsageError(problem, field="enrichment")
+    if spec.model and Capability.MODEL not in profile.capabilities:
+        raise UsageError(f"{subject_name(spec)} {profile.version} calls no model. Leave it out.", field="model")
+    if spec.model not in (None, SCRIPTED) and not dry:
+        provider = system.provider("")
+        _ = provider.url, provider.key, provider.price(1, 1)  # each raises if it isn't known
     applicable = {name: suite for name, suite in suites.items() if not dry and not profile.lacks(suite.needs)}
     for suite in applicable.values():
         suite.require(profile)
@@ -92,7 +100,7 @@ def make_system(spec: RunSpec) -> System:
     settings.check(spec.system, spec.config)
     binary = Path(spec.binary) if spec.binary else None
     source = Path(spec.source) if spec.source else None
-    return system(Request(spec.version, binary, spec.config, tuple(spec.faults), spec.enrichment, source))
+    return system(Request(spec.version, binary, spec.config, tuple(spec.faults), spec.enrichment, source, spec.model))
 
 
 def make_suites(spec: RunSpec) -> dict[str, Suite]:
@@ -163,7 +171,9 @@ def _older_system(spec: RunSpec, suites: dict[str, Suite], profile: Profile) -> 
         if is_path and "--binary" not in registry.load_system(spec.system, spec.mapping).accepts:
             raise UsageError(f"For {spec.system}, it takes a version, not a path. Name one.")
         version, binary = (None, spec.upgrade_from) if is_path else (spec.upgrade_from, None)
-        older = make_system(spec.but(version=version, binary=binary, source=None, faults=[], enrichment=False))
+        older = make_system(
+            spec.but(version=version, binary=binary, source=None, faults=[], enrichment=False, model=None)
+        )
         _require_earlier(older.profile(), profile)
     except UsageError as error:
         raise UsageError(error.problem, field="upgrade_from", item=error.item) from None

@@ -89,6 +89,7 @@ def summarise(
     whole = len(records) == len(plan.cases) and not plan.partial
     stale = gap_notes.stale(plan.gaps, records, whole=whole, sampled=suite.samples)
     urgent = [*gap_notes.shown(plan.gaps, records), *stale, *(_skip_notes(plan, profile, records) if profile else ())]
+    spent = sum((record.cost_usd or 0 for record in records), extra.get("fixtures_cost_usd", 0))
     return Summary(
         suite=plan.name,
         title=suite.title,
@@ -115,6 +116,7 @@ def summarise(
         settle_ms=distribution(tally.settle_ms),
         extra={**extra, **totals.breakdown_counts(suite.breakdowns, records), **digest.extra},
         not_applicable=_why_untested(plan, profile, records) if profile and status == "N/A" else None,
+        spent_usd=spent or None,
         stopped_by=list(stopped_by),
         error=error or next((record.reason for record in records if record.label == "ERROR"), None),
     )

@@ -12,6 +12,7 @@ from pydantic import Field
 from ..artifacts.locations import check_name
 from ..artifacts.models import Invocation, Manifest
 from ..common import files
+from ..common.provider import SCRIPTED
 from ..common.secrets import redact
 from ..errors import UsageError
 from . import settings
@@ -40,9 +41,8 @@ def spec_of(manifest: Manifest, config: Mapping[str, str] | None = None) -> RunS
     """What a run was asked to do. `config` gives the values again that the manifest holds as digests."""
     asked = manifest.invocation or Invocation(system=manifest.subject.name, version=manifest.subject.version)
     values = settings.restored(asked.system, {key: str(each) for key, each in manifest.config.items()}, config or {})
-    return RunSpec(
-        **asked.model_dump(), name=manifest.name, suites=manifest.suites, config=values, enrichment=manifest.enrichment
-    )
+    flag = manifest.enrichment and not asked.model and manifest.model != SCRIPTED
+    return RunSpec(**asked.model_dump(), name=manifest.name, suites=manifest.suites, config=values, enrichment=flag)
 
 
 def from_flags(flags: Flags) -> RunSpec:
@@ -157,7 +157,7 @@ def _default_name(spec: RunSpec) -> str:
 
         system = registry.load_system(spec.system, spec.mapping).stands_for or system
     build = "binary" if spec.binary else "source" if spec.source else None
-    parts = [system, spec.version, build, *spec.faults, "only" if spec.only else None]
+    parts = [system, spec.version, build, spec.model, *spec.faults, "only" if spec.only else None]
     return re.sub(r"[^\w.+-]", "-", "-".join(filter(None, parts)))[:100]
 
 

@@ -107,6 +107,7 @@ class Estimate:
     usd: float
     basis: str  # what it pays for, as the end of a sentence
     metered: bool = True  # spent through `Instance.paying`, so that omh can stop it at a limit
+    allowed: bool = False  # a flag has allowed it already, so nobody is asked, and it has to fit --max-cost whole
 
 
 class Options(BaseModel):
@@ -164,7 +165,7 @@ class Suite(ABC):
         return [cases]
 
     def model_calls(self, case: Case[Any]) -> int | None:
-        """What a case or fixture costs under --enrichment: one call for each text that it remembers or feeds.
+        """What a case or fixture costs with a model: one call for each text that it remembers or feeds.
 
         Planting costs none. None leaves the estimate to guess, and to say so.
         """

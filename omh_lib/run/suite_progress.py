@@ -63,7 +63,8 @@ class SuiteProgress:
                 total.stopped_by.append(calls)
         # Each batch loads its own baseline, and one that failed to must not be hidden by the next.
         total.fixtures |= {name: right and total.fixtures.get(name, True) for name, right in outcome.fixtures.items()}
-        total.extra |= outcome.extra
+        spent = sum(each.extra.get("fixtures_cost_usd", 0) for each in (total, outcome))
+        total.extra |= outcome.extra | ({"fixtures_cost_usd": spent} if spent else {})
         total.notes += [note for note in outcome.notes if note not in total.notes]
         total.error = total.error or outcome.error
         released, self._held_back = self._held_back, []

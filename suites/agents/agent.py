@@ -30,7 +30,7 @@ class Agent:
 
     def __init__(self, settings: AgentSettings) -> None:
         self.settings = settings
-        self.model = Model(settings.model_id, settings.model_args, settings.prices)
+        self.model = Model.of(settings.model_id, settings.model_args, settings.prices)
         strategy = settings.memory_strategy
         self.reads = strategy != "no_memory"
         self.writes = self.reads and not strategy.startswith("recall_only")

@@ -52,7 +52,7 @@ class Judge:
         args = settings.model_args
         if args.temperature is None:
             args = args.model_copy(update={"temperature": 0})
-        self.model = Model(model_id, args, settings.prices or (agent.prices if model_id == agent.model_id else None))
+        self.model = Model.of(model_id, args, settings.prices or (agent.prices if model_id == agent.model_id else None))
 
     def estimate(self) -> float:
         """The likely price of one ruling, in US dollars."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from omh_lib.api import McpClient, RestClient, RunError, Sandbox
+from omh_lib.api import McpClient, RestClient, RunError, Sandbox, Unsettled
 
 from . import replies
 from .format import MappingFile, Operation, Step
@@ -82,7 +82,8 @@ class Connection:
                 return self._from_file(step, values, reply) if step.file and reply.kind == "ok" else reply
             if time.monotonic() > deadline:
                 problem = f"`{name}` was still pending after {patience:g} s. Raise OMH_TIMEOUT if it is only slow."
-                raise self.sandbox.no_answer(problem, reply.request, reply.shown)
+                unanswered = self.sandbox.no_answer(problem, reply.request, reply.shown)
+                raise Unsettled(str(unanswered)) if name == "settle" else unanswered
             time.sleep(_POLL_SECONDS)
 
     def call(self, step: Step, values: Mapping[str, Any], *, bulk: bool = False) -> Reply:

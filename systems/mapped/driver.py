@@ -12,7 +12,20 @@ from functools import partial
 from itertools import count, groupby
 from typing import Any
 
-from omh_lib.api import Dump, Hit, Indeterminate, Item, Metadata, Outcome, Paging, Stored, ToolList, baseline
+from omh_lib.api import (
+    Dump,
+    Hit,
+    Indeterminate,
+    Item,
+    Metadata,
+    Outcome,
+    Paging,
+    Queue,
+    Stored,
+    ToolList,
+    Traces,
+    baseline,
+)
 from omh_lib.common.excerpts import clip
 
 from . import replies, traits
@@ -37,12 +50,13 @@ class _Row:
     whole: Any
 
 
-class MappedDriver(Metadata, Paging, ToolList):
+class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
     def __init__(self, mapping: MappingFile, connection: Connection, ledger: Ledger) -> None:
         self.mapping, self.connection, self._ledger = mapping, connection, ledger
         self._keys, self._uses = traits.KeyForm(mapping), partial(traits.uses, mapping)
         self._created: set[str] = set()
-        self._creating = threading.Lock()
+        self._creating, self._settling = threading.Lock(), threading.Lock()
+        self._unsettled = dict.fromkeys(ledger.scopes)  # work may outlive a restart
         for name, search in mapping.searches.items():
             setattr(self, name, partial(self._search, name, search))
 
@@ -56,12 +70,18 @@ class MappedDriver(Metadata, Paging, ToolList):
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
         assert self.mapping.update
+        self.settle()
         return self._write("update", self.mapping.update, self._keys.split(key)[1], text=text, scope=scope)
 
     def forget(self, key: str, scope: str) -> Outcome:
+        self.settle()
+        return self.forget_now(key, scope)
+
+    def forget_now(self, key: str, scope: str) -> Outcome:
         return self._change("forget", self.mapping.forget, scope, id=self._keys.split(key)[1])
 
     def forget_scope(self, scope: str) -> Outcome:
+        self.settle()
         try:
             return self._change("forget_scope", self.mapping.forget_scope, scope, bulk=True)
         finally:
@@ -87,7 +107,7 @@ class MappedDriver(Metadata, Paging, ToolList):
             for scope in self._ledger.scopes:
                 self.forget_scope(scope)
         elif mapping.forget and traits.lists_all(mapping) and self.count() <= _MOST_CLEARED:
-            for key in list(self._listed(self._ledger.scopes)):
+            for key in {row.key for row in self._listed(self._ledger.scopes)}:
                 self.forget(key, next(reversed(self._ledger.homes(self._keys.split(key)[1])), UNUSED_SCOPE))
         if (mapping.count or traits.lists_all(mapping)) and not self.count():
             self._ledger.clear()
@@ -122,8 +142,8 @@ class MappedDriver(Metadata, Paging, ToolList):
         """Finds the id of a memory whose write doesn't give it."""
         deadline = time.monotonic() + self.mapping.settle_seconds
         while True:
-            for rows in (partial(self._found, text, scope), lambda: self._listed([scope]).values()):
-                ids = [self._keys.split(row.key)[1] for row in self._whole(list(rows())) if row.text == text]
+            for rows in (partial(self._found, text, scope), partial(self._listed, [scope])):
+                ids = [self._keys.split(row.key)[1] for row in self._whole(rows()) if row.text == text]
                 if ids:
                     return min(ids, key=lambda each: bool(self._ledger.homes(each)))
             if time.monotonic() >= deadline:
@@ -150,7 +170,8 @@ class MappedDriver(Metadata, Paging, ToolList):
         assert operation
         if refusal := self._illegal(scope):
             return refusal
-        reply = self.connection.perform(name, operation, scope=scope, **values)
+        with self._maybe_written(scope):
+            reply = self.connection.perform(name, operation, scope=scope, **values)
         return Outcome() if reply.kind in ("ok", "empty") else _refusal(reply)
 
     def _ready(self, scope: str) -> Outcome | None:
@@ -173,14 +194,35 @@ class MappedDriver(Metadata, Paging, ToolList):
 
     @contextmanager
     def _maybe_written(self, scope: str) -> Iterator[None]:
-        """A write that is cut off may have made its scope, which then has to be counted."""
+        """A change may leave work to do. One that is cut off may have made its scope, which then has to be counted."""
         try:
             yield
         except Indeterminate:
             self._ledger.add(scope)
             raise
+        finally:
+            self._unsettled[scope] = None
 
     # Reads
+
+    def settle(self) -> None:
+        if not (settle := self.mapping.settle):
+            return
+        with self._settling:
+            scopes = list(self._unsettled)
+            for scope in scopes:  # first, so that another thread's change during the wait still counts
+                del self._unsettled[scope]
+            try:
+                for scope in scopes if self._uses(settle, "scope") else scopes[:1]:
+                    self.connection.perform("settle", settle, bulk=True, scope=scope)
+            except BaseException:
+                self._unsettled |= dict.fromkeys(scopes)
+                raise
+
+    def traces(self, scope: str) -> dict[str, str]:
+        self.settle()
+        served = {name: self.connection.perform(name, each, scope=scope) for name, each in self.mapping.traces.items()}
+        return {name: reply.text if reply.kind == "ok" else "" for name, reply in served.items()}
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
         return self._search("recall", self.mapping.recall, query, scope, k)
@@ -202,8 +244,10 @@ class MappedDriver(Metadata, Paging, ToolList):
         return [row.text for row in self._read("history", self.mapping.history, scope, id=self._keys.split(key)[1])[1]]
 
     def export(self, scopes: Sequence[str]) -> Dump:
-        rows = self._whole(list(self._listed(scopes).values()))
-        return Dump({row.key: json.dumps({"text": row.text, "row": row.whole}, ensure_ascii=False) for row in rows})
+        records: dict[str, list[object]] = {}  # a model may have made several rows of one write
+        for row in self._whole(self._listed(scopes)):
+            records.setdefault(row.key, []).append({"text": row.text, "row": row.whole})
+        return Dump({key: json.dumps(rows, ensure_ascii=False) for key, rows in records.items()})
 
     def count(self) -> int:
         """With neither `count` nor a whole `list`, it is as many as a partial list or a search shows."""
@@ -214,7 +258,7 @@ class MappedDriver(Metadata, Paging, ToolList):
         if self.mapping.count:
             return sum(map(self._count, scopes if self._uses(self.mapping.count, "scope") else [UNUSED_SCOPE]))
         if self.mapping.listing:
-            return len(self._listed(scopes))
+            return len({row.key for row in self._listed(scopes)})
         scopes = scopes if self._uses(self.mapping.recall, "scope") else scopes[:1]
         return len({row.key for scope in scopes for row in self._found(_COMMON_WORD, scope)})
 
@@ -254,6 +298,7 @@ class MappedDriver(Metadata, Paging, ToolList):
         return [_Row(row.key, got.text, False, row.whole) if got else row for row, got in read]
 
     def _count(self, scope: str) -> int:
+        self.settle()
         operation = self.mapping.count
         assert operation
         if (
@@ -264,22 +309,22 @@ class MappedDriver(Metadata, Paging, ToolList):
         with self.connection.reading("count", reply):
             return int(replies.number(replies.single(reply, operation.total, operation.pattern, "total"), "total"))
 
-    def _listed(self, scopes: Sequence[str]) -> dict[str, _Row]:
+    def _listed(self, scopes: Sequence[str]) -> list[_Row]:
         if not (listing := self.mapping.listing):
-            return {}
+            return []
         asked = scopes if self._uses(listing, "scope") else [UNUSED_SCOPE]
-        return {key: row for scope in asked for key, row in self._pages(listing, scope).items()}
+        return list({both: row for scope in asked for both, row in self._pages(listing, scope).items()}.values())
 
-    def _pages(self, listing: Listing, scope: str) -> dict[str, _Row]:
+    def _pages(self, listing: Listing, scope: str) -> dict[tuple[str, str], _Row]:
         """Reads on until a page has nothing new, since a server may give fewer rows than it was asked for."""
         paged = any(self._uses(listing, each) for each in ("offset", "page", "cursor"))
-        limit, found = listing.page_size or (_PAGE if paged else _ONLY_PAGE), dict[str, _Row]()
+        limit, found = listing.page_size or (_PAGE if paged else _ONLY_PAGE), dict[tuple[str, str], _Row]()
         offset, cursor = 0, None
         for page in count(listing.first_page):
             reply, rows = self._read(
                 "list", listing, scope, bulk=True, limit=limit, offset=offset, page=page, cursor=cursor
             )
-            news = {row.key: row for row in rows if row.key not in found}
+            news = {(row.key, row.text): row for row in rows if (row.key, row.text) not in found}
             found |= news
             if len(rows) >= limit and not (paged and news) and not listing.partial:
                 problem = (
@@ -295,6 +340,7 @@ class MappedDriver(Metadata, Paging, ToolList):
     def _read(self, name: str, operation: Rows, scope: str, **values: Any) -> tuple[Reply, list[_Row]]:
         if self._uses(operation, "scope") and self._illegal(scope):
             return Reply(name, ""), []
+        self.settle()
         reply = self.connection.perform(name, operation, scope=scope, **values)
         with self.connection.reading(name, reply):
             rows = replies.rows(reply, operation, one=name == "get") if reply.kind == "ok" else []

@@ -244,6 +244,28 @@ class Listing(Rows):
     """The list may be cut short, so it shows no absence and gives no count."""
 
 
+class Answer(Keys):
+    when: Regex
+    """Found in the prompt: the name of its schema, and then its messages, each on a new line."""
+    answer: Any
+    """A text or JSON data, in which the named groups of `when` are placeholders."""
+
+
+class Model(Keys):
+    """For a server that can call a model. It is given {gateway}, {gateway_key} and {model_name}."""
+
+    env: dict[str, str] = {}
+    """Takes the place of these variables of `start` when it has a model."""
+    name: Text = "gpt-4o-mini"
+    """{model_name}, when the model is scripted."""
+    required: bool = False
+    """It can't work without one, so it is scripted unless --model names another."""
+    rewords: bool = True
+    """What it serves is the model's wording. Every row's `id` then has to be that of the write that it came from."""
+    script: list[Answer] = []
+    """The scripted model's answers. The first that fits is given, and a prompt that none fits is an ERROR."""
+
+
 class Limit(Keys, Generic[T]):
     value: T
     source: Text
@@ -293,6 +315,11 @@ class MappingFile(Keys):
     """Stores many memories of one scope in one call."""
     history: Rows | None = None
     maintain: Operation | None = None
+    settle: Operation | None = None
+    """For a server that works in the background: asked after a change, and again while it is `pending`."""
+    traces: dict[str, Operation] = {}
+    """Logs of model requests, or caches, that the server serves, by name. The whole reply is searched."""
+    model: Model | None = None
     searches: dict[Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")], Search] = {}
     """Further ways to search, by name."""
     persistent: bool = True

@@ -15,13 +15,15 @@ from .connection import Connection
 from .format import MappingFile, words
 from .templates import fill_text, names
 
-PLACES = ("data", "home", "here", "port", "model", "postgres", "token")
+PLACES = ("data", "home", "here", "port", "model", "postgres", "token", "gateway", "gateway_key", "model_name")
 _TOKEN = secrets.token_hex(16)  # one for all instances, since a store may remember it and be copied
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".rb")
 
 
 def needs(mapping: MappingFile, place: str) -> bool:
-    return place in names(mapping.model_dump(exclude={"description", "notes", "limits", "promises", "known_gaps"}))
+    return place in names(
+        mapping.model_dump(exclude={"description", "notes", "limits", "promises", "known_gaps", "model"})
+    )
 
 
 def is_script(word: str) -> bool:
@@ -46,10 +48,11 @@ def launch(
     programs: Path | None,
     *,
     settings: Mapping[str, Any],
+    env: Mapping[str, str],
     variables: Mapping[str, str],
     http: bool,
 ) -> Connection:
-    """`settings` and `variables` are what --config gave."""
+    """`env` has the mapping's templates. `settings` and `variables` have what --config gave."""
     start, origin = mapping.start, sandbox.data / "origin"
     is_new = not origin.exists()
     if not is_new:
@@ -61,7 +64,7 @@ def launch(
     sandbox.env |= {"HOME": values["home"], "XDG_DATA_HOME": f"{values['home']}/.local/share"}
     if programs:
         sandbox.env["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
-    sandbox.env |= {name: fill_text(value, values) for name, value in start.env.items()} | dict(variables)
+    sandbox.env |= {name: fill_text(value, values) for name, value in env.items()} | dict(variables)
     _lay_out(sandbox, mapping, values)
 
     def argv(command: str | list[str]) -> list[str]:
@@ -78,6 +81,7 @@ def _places(sandbox: Sandbox, mapping: MappingFile, here: Path) -> dict[str, Any
     for folder in places.values():
         Path(folder).mkdir(exist_ok=True)
     places |= {"here": str(here), "token": _TOKEN}
+    places |= {"gateway": sandbox.places.get("<gateway>"), "gateway_key": sandbox.places.get("<gateway-key>")}
     places |= {"port": sandbox.port()} if needs(mapping, "port") else {}
     places |= {"model": _model(sandbox)} if needs(mapping, "model") else {}
     return places | ({"postgres": postgres.start(sandbox)} if needs(mapping, "postgres") else {})

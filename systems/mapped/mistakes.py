@@ -36,8 +36,10 @@ _PLACEHOLDERS = {
     "load": "| scope items ids texts id text",
     "history": "id | scope",
     "maintain": "| scope",
+    "settle": "| scope",
+    "traces": "| scope",
 }
-_READS = ("recall", "get", "list", "count", "history")
+_READS = ("recall", "get", "list", "count", "history", "traces")
 _ALL_PLACEHOLDERS = {*PLACES, *" ".join(_PLACEHOLDERS.values()).split()}
 _SENT = ("arguments", "request", "body", "headers", "each", "file")
 _FETCHERS = ("npx", "uvx", "pipx", "bunx", "pnpx")
@@ -101,7 +103,8 @@ def _checked(root: Node) -> Mistakes:
     constants = [*PLACES, *settings]
     for name in settings.keys() & _ALL_PLACEHOLDERS:
         yield settings[name].refusal("omh has a placeholder of this name. Choose another.")
-    operations = [(name, top[name]) for name in _PLACEHOLDERS if _keys(top.get(name))]
+    operations = [(name, top[name]) for name in _PLACEHOLDERS if _keys(top.get(name)) and name != "traces"]
+    operations += [("traces", each) for each in _keys(top.get("traces")).values()]
     for name, search in _keys(top.get("searches")).items():
         operations.append(("recall", search))
         if hasattr(MappedDriver, name) or name in ("mapping", "connection"):
@@ -114,9 +117,10 @@ def _checked(root: Node) -> Mistakes:
         yield from _operation(name, operation, used[operation.key], constants)
     yield from _across(top, used)
     yield from _install(top)
+    yield from _script(top)
     if start:
         steps = [_keys(step) for _, operation in operations for step in _steps(operation)]
-        yield from _start(top["start"], constants)
+        yield from _start(top["start"], _keys(top.get("model")).get("env"), constants)
         yield from _transport(top["start"], steps)
 
 
@@ -257,11 +261,17 @@ def _words(command: Node | None) -> list[str]:
     return []
 
 
-def _start(start: Node, constants: list[str]) -> Mistakes:
-    keys = _keys(start)
+def _script(top: dict[str, Node]) -> Mistakes:
+    for rule in map(_keys, _list(_keys(top.get("model")).get("script"))):
+        with suppress(re.error, RecursionError, OverflowError):
+            yield from _unknown(_placeholders(rule.get("answer")), [*re.compile(_text(rule.get("when"))).groupindex])
+
+
+def _start(start: Node, with_model: Node | None, constants: list[str]) -> Mistakes:
+    keys = _keys(start) | ({"model": with_model} if with_model else {})
     for key, node in keys.items():
         yield from _unknown(_placeholders(node), [*constants, "scope"] if key == "mcp" else constants)
-    given = [(node, _text(node)) for node in _keys(keys.get("env")).values()]
+    given = [(node, _text(node)) for key in ("env", "model") for node in _keys(keys.get(key)).values()]
     for command in (each for each in (keys.get("command"), *_list(keys.get("setup"))) if each):
         first, *rest = _words(command) or [""]
         given += [(command, word) for word in rest if not is_script(word)]
@@ -280,7 +290,7 @@ def _start(start: Node, constants: list[str]) -> Mistakes:
                 f"{redact(found[0])} is outside the instance, and omh writes and deletes memories freely. "
                 "Use {data}, {port} or {postgres}. If it holds no memories, list it under `start.outside`."
             )
-    for name, node in (pair for key in ("env", "headers") for pair in _keys(keys.get(key)).items()):
+    for name, node in (pair for key in ("env", "model", "headers") for pair in _keys(keys.get(key)).items()):
         if _SECRET_NAME.search(name) and _SECRET_VALUE.search(_text(node)) and not [*names(node.value)]:
             yield _secret(node)
 

@@ -127,7 +127,8 @@ def single(reply: Reply, path: str | None, pattern: str | None, name: str) -> An
         return value
     if not (found := re.search(pattern, value if isinstance(value, str) else reply.text, re.DOTALL)):
         raise Unreadable("`pattern` isn't found in it")
-    return found[name]
+    # A path that leads nowhere in the reply is meant for the groups, as `to_number(id)` is.
+    return at(path, found.groupdict()) if path and value is None else found[name]
 
 
 def rows(reply: Reply, operation: Rows, *, one: bool = False) -> list[Any]:

@@ -27,7 +27,7 @@ from omh_lib.api import (
 from omh_lib.common import files
 
 from .. import postgres
-from . import launch, mistakes, traits
+from . import launch, mistakes, templates, traits
 from .driver import MappedDriver
 from .format import Install, MappingFile, words
 from .ledger import Ledger
@@ -35,6 +35,13 @@ from .round_trip import round_trip
 from .templates import fill_text
 
 _SDKS = ("mcp", "fastmcp", "@modelcontextprotocol/sdk", "onnxruntime", "tokenizers")
+_SCRIPT = """
+def answer(prompt):
+    text = "\\n".join([prompt.schema or "", *(said for _, said in prompt.messages)])
+    fitting = ((re.search(when, text, re.DOTALL), template) for when, template in RULES)
+    return next((fill(template, found.groupdict()) for found, template in fitting if found), None)
+
+"""
 
 
 class Mapped(ConfigurableSystem):
@@ -51,10 +58,15 @@ class Mapped(ConfigurableSystem):
         if install and install.source and not (request.source or request.version):
             request = replace(request, source=Path(os.path.normpath(self.path.parent / install.source)))
         super().__init__(request)
+        self._env = self.mapping.start.env | (self.mapping.model.env if self.mapping.model and self.chat_model else {})
+        shown = {name: fill_text(value, _Shown()) for name, value in self._env.items()}
+        self.chosen_variables = shown | {
+            name: self.chosen_variables[name] for name in request.config.keys() & self.chosen_variables
+        }
 
     def profile(self) -> Profile:
         version = super().profile().version if self.mapping.install else self.mapping.version  # type: ignore[safe-super]
-        return traits.profile(self.mapping, version or "0")
+        return traits.profile(self.mapping, version or "0", with_model=self.chat_model is not None)
 
     def install(self) -> Build:
         database = {"postgres": postgres.facts()} if launch.needs(self.mapping, "postgres") else {}
@@ -65,20 +77,27 @@ class Mapped(ConfigurableSystem):
         return replace(build, details={**build.details, **database, **own})
 
     def start(self, sandbox: Sandbox) -> MappedDriver:
-        inherited = sandbox.env
+        inherited, model = sandbox.env, self.mapping.model
         self.prepare(sandbox)
-        if not launch.needs(self.mapping, "model"):  # it may have to download one, through a proxy
+        if not (
+            launch.needs(self.mapping, "model") or self.uses_gateway
+        ):  # it may have to download one, through a proxy
             sandbox.env = inherited | sandbox.env
         connection = launch.launch(
             sandbox,
             self.mapping,
             self.path.parent,
             getattr(self, "programs", None),
-            settings=self.settings_for(sandbox),
+            settings=self.settings_for(sandbox) | {"model_name": self.model_name(model.name if model else "")},
+            env=self._env,
             variables={name: sandbox.env[name] for name in self.chosen_variables if name in self.request.config},
             http=traits.over_http(self.mapping),
         )
         return MappedDriver(self.mapping, connection, Ledger(sandbox.data / "ledger"))
+
+    def model_script(self) -> str:
+        rules = [(each.when, each.answer) for each in self.mapping.model.script] if self.mapping.model else []
+        return "\n".join([Path(templates.__file__).read_text(), _SCRIPT, f"RULES = {rules!r}\n"])
 
     def own_id(self, key: str) -> str:
         return str(traits.KeyForm(self.mapping).split(key)[1])
@@ -116,6 +135,7 @@ class _Shown(dict[str, Any]):
 def described(path: Path, text: str) -> type[System]:
     """Raises UsageError with all of the file's mistakes. Nothing is run."""
     mapping = mistakes.load(path, text)
+    env = mapping.start.env | (mapping.model.env if mapping.model else {})
     attributes = {
         "__doc__": mapping.description or f"The server that {path.name} describes.",
         "__module__": __name__,
@@ -138,7 +158,11 @@ def described(path: Path, text: str) -> type[System]:
         "timing": McpClient.HTTP_TIMING if traits.over_http(mapping) else McpClient.STDIO_TIMING,
         "settings": mapping.settings,
         "tunable": {name: type(default) for name, default in mapping.settings.items()},
-        "variables": {name: fill_text(value, _Shown()) for name, value in mapping.start.env.items()},
+        "variables": {name: fill_text(value, _Shown()) for name, value in env.items()},
+        "accepts": frozenset({"--model"} if mapping.model else ()),
+        "needs_model": bool(mapping.model and mapping.model.required),
+        "embeds_by_gateway": "gateway" in templates.names(mapping.start.model_dump()),
+        "loads_by_model": mapping.load is None,
         "switched_off": tuple(mapping.switched_off),
         "known_gaps": [gap.model_dump(exclude_unset=True) for gap in mapping.known_gaps],
     }

@@ -20,6 +20,7 @@ _BY_OPERATION = {
     "update": Capability.UPDATE,
     "history": Capability.HISTORY,
     "maintain": Capability.MAINTENANCE,
+    "settle": Capability.QUEUE,
 }
 # No operation shows these, so a promise declares them.
 PROMISED = frozenset({Capability.ERASURE, Capability.SCOPE_CHECK})
@@ -28,7 +29,7 @@ _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})")
 
 def operations(mapping: MappingFile) -> Iterator[Operation]:
     yield from (each for _, each in mapping if isinstance(each, Operation))
-    yield from mapping.searches.values()
+    yield from (*mapping.searches.values(), *mapping.traces.values())
 
 
 def uses(mapping: MappingFile, operation: Operation | None, name: str) -> bool:
@@ -53,8 +54,12 @@ def reaches(mapping: MappingFile, asked: str, scope: str) -> bool:
     return bool(asked == scope or folded or (limits.wildcard_scope and asked == limits.wildcard_scope.value))
 
 
-def profile(mapping: MappingFile, version: str) -> Profile:
+def profile(mapping: MappingFile, version: str, *, with_model: bool) -> Profile:
+    rewords = bool(with_model and mapping.model and mapping.model.rewords)
     offered = {
+        Capability.MODEL: with_model,
+        Capability.REWORDS: rewords,
+        Capability.TRACES: with_model and bool(mapping.traces),
         Capability.QUESTIONS: mapping.recall.finds == "questions",
         Capability.SCOPES: uses(mapping, mapping.recall, "scope"),
         Capability.PERSISTENT: mapping.persistent,
@@ -74,7 +79,7 @@ def profile(mapping: MappingFile, version: str) -> Profile:
         promises=mapping.promises,
         allowances=_allowances(mapping),
         searches=("recall", *mapping.searches),
-        counts=counts,
+        counts=counts and not rewords,
         settle_seconds=mapping.settle_seconds,
         longest_text=mapping.limits.longest_text.value if mapping.limits.longest_text else None,
         notes=(*mapping.notes, *uncounted),

@@ -34,7 +34,7 @@ class _Change(_Whole):
     new_memory: str | None
 
 
-class _Records(BaseModel):
+class Records(BaseModel):
     results: list[_Record]
 
 
@@ -95,12 +95,12 @@ class Mem0Driver(Metadata):
         return {key: [AuditRow(row.model_dump_json(), row.event == "DELETE") for row in rows[key]] for key in keys}
 
     def export(self, scopes: Sequence[str]) -> Dump:
-        pages = [self._call(_Records, "get_all", bulk=True, **self._within(scope, _ALL)) for scope in scopes]
+        pages = [self._call(Records, "get_all", bulk=True, **self._within(scope, _ALL)) for scope in scopes]
         return Dump({record.id: record.model_dump_json() for page in pages for record in page.results})
 
     def _add(self, text: str, **kwargs: Any) -> Outcome:
         try:
-            added = self._call(_Records, "add", text, **kwargs, **ARGUMENTS["add"]).results
+            added = self._call(Records, "add", text, **kwargs, **ARGUMENTS["add"]).results
         except Refused as refused:
             return Outcome(refusal=refused.reason)
         return Outcome(added[0].id) if added else Outcome(refusal="mem0 stored nothing")

@@ -1,7 +1,8 @@
-"""mem0 as a system: the `mem0ai` package on a local Qdrant, FAISS or pgvector, with no LLM and no network."""
+"""mem0 as a system: the `mem0ai` package on a local Qdrant, FAISS or pgvector, with or without its LLM."""
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from omh_lib.api import (
     Capability,
     Documented,
     PackagePin,
+    Profile,
     PythonSystem,
     Request,
     Sandbox,
@@ -23,8 +25,10 @@ from omh_lib.api import (
 
 from .. import postgres
 from .driver import ARGUMENTS, Mem0Driver
+from .extracting import ExtractingDriver, Writes
 
 _NO_LLM = "mem0 runs without its LLM extraction (infer=False): it stores each text as given, and reconciles nothing."
+_WITH_LLM = "mem0's LLM reads each write. The memories that a case starts from are loaded past it (infer=False)."
 _NO_BM25 = (
     "mem0 runs without its BM25 model and spaCy, so it ranks by vector alone. That is not its full hybrid search."
 )
@@ -68,7 +72,7 @@ _ALLOWANCES_OF_1 = Allowances(
 
 
 class Mem0(PythonSystem):
-    """mem0ai from the package index, without its LLM; ==VERSION picks a release."""
+    """mem0ai from the package index, with its LLM only under --model; ==VERSION picks a release."""
 
     name = "mem0"
     pin = PackagePin(
@@ -94,6 +98,9 @@ class Mem0(PythonSystem):
         }
     )
     undriven = frozenset({Capability.ENRICHMENT, Capability.DEDUP})  # its LLM's work
+    accepts = frozenset({"--model"})
+    script = Path(__file__).with_name("script.py")
+    tokens_of_write = (10_000, 2000)  # its system prompt alone has 8,500
     allowances = Allowances(
         reaches=Documented(
             lambda asked, scope: asked.strip() in ("*", scope.strip()),
@@ -118,8 +125,8 @@ class Mem0(PythonSystem):
         **{_OF_STORE + name: kind for store in _STORES.values() for name, kind in store.tunable.items()},
     }
     protected: ClassVar = {
-        "llm*": "omh runs mem0 without an LLM, which could be a paid one",
-        "custom_*": "omh runs mem0 without the LLM that would read it",
+        "llm*": "--model chooses mem0's LLM",
+        "custom_*": "omh tests mem0 on its own prompts",
         "reranker*": "a reranker needs a paid model or a download",
         "graph_store*": "a graph store needs an LLM",
         "embedder*": "omh gives every system the same local embedder",
@@ -137,8 +144,8 @@ class Mem0(PythonSystem):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self._provider = self._choose_store()
-        if self.release.major >= 2 and self._provider == "pgvector":  # whose keyword search is Postgres's own
+        self._store = self._choose_store()
+        if self.release.major >= 2 and self._store == "pgvector":  # whose keyword search is Postgres's own
             self.notes += (_NO_SPACY,)
             self.switched_off += ("spaCy entities",)
         elif self.release.major >= 2:
@@ -148,6 +155,21 @@ class Mem0(PythonSystem):
             self.allowances = _ALLOWANCES_OF_1
         if self.release >= Version("2.0.10"):
             self.undriven |= {Capability.EXPIRY}  # in whole days
+        if self.chat_model:
+            self._use_model()
+
+    def _use_model(self) -> None:
+        llm = {"api_key": "<gateway-key>", "openai_base_url": "<gateway>/v1"}
+        self.chosen_settings["config"]["llm"]["config"] = llm | (
+            {"model": name} if (name := self.model_name("")) else {}
+        )
+        self.capabilities |= {Capability.MODEL, Capability.REWORDS}
+        self.notes = (_WITH_LLM, *self.notes[1:])
+        self.switched_off = self.switched_off[1:]
+        self._writes = Writes()
+
+    def profile(self) -> Profile:
+        return replace(super().profile(), counts=not self.chat_model)  # it counts facts, and not writes
 
     def _choose_store(self) -> str:
         """Gives the chosen vector store its place and its packages, and returns its name."""
@@ -166,13 +188,14 @@ class Mem0(PythonSystem):
         return provider
 
     def install(self) -> Build:
-        return postgres.described(super().install) if self._provider == "pgvector" else super().install()
+        return postgres.described(super().install) if self._store == "pgvector" else super().install()
 
     def start(self, sandbox: Sandbox) -> Mem0Driver:
-        if self._provider == "pgvector":
+        if self._store == "pgvector":
             postgres.start(sandbox)
         _lend_model(sandbox.folder / "fastembed")
-        return Mem0Driver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")), self.release.major)
+        bridge, major = self.open_library(sandbox, Path(__file__).with_name("adapter.py")), self.release.major
+        return ExtractingDriver(bridge, major, self._writes) if self.chat_model else Mem0Driver(bridge, major)
 
 
 def _lend_model(cache: Path) -> None:

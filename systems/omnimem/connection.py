@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -29,10 +29,10 @@ class Connection:
         self.version = ""  # known once the server has been greeted
         self._queue: EnrichmentQueue | None = None
 
-    def serve(self, model_access: Mapping[str, str] | None = None) -> str:
+    def serve(self, *, enriched: bool = False) -> str:
         """Starts the server, and returns the version that it reports."""
-        self.sandbox.spawn([*self._command, "serve"], secrets=model_access)
-        if model_access:
+        self.sandbox.spawn([*self._command, "serve"])
+        if enriched:
             self._queue = EnrichmentQueue(self.sandbox, lambda: self.read("queue_status", replies.Queue).pending)
         return self.greet(McpClient.http(self.sandbox, "/mcp", health="/healthz"))
 
@@ -54,13 +54,13 @@ class Connection:
         answer = self.attempt(tool, shape, **arguments)
         return answer if isinstance(answer, Outcome) else Outcome(getattr(answer, "key", None))
 
-    def attempt(self, tool: str, shape: type[Shape], **arguments: Any) -> Shape | Outcome:
+    def attempt(self, tool: str, shape: type[Shape], *, now: bool = False, **arguments: Any) -> Shape | Outcome:
         """The reply, or the outcome of a well-formed refusal."""
         # Types are strict, and null is refused where an argument has a default.
         arguments = {name: value for name, value in arguments.items() if value is not None}
         # Every call passes here or through `lines`, so no suite can look or delete while facts are on their way.
-        if self._queue and tool not in (*_ENRICHED_TOOLS, "version", "queue_status"):
-            self._queue.wait()
+        if not (now or tool in (*_ENRICHED_TOOLS, "version", "queue_status")):
+            self.settle()
         reply = self.client.call(tool, arguments, bulk=tool in _BULK_TOOLS or "use_api" in arguments)
         if self._queue and tool in _ENRICHED_TOOLS:
             self._queue.note_write()
@@ -74,6 +74,10 @@ class Connection:
             return self.sandbox.parse(shape, reply.text, reply.request)
         return Outcome(refusal=reply.text, duplicate=status == "duplicate_found")
 
+    def settle(self) -> None:
+        if self._queue:
+            self._queue.wait()
+
     def _is_refusal(self, prose: str) -> bool:
         if self.version.startswith("6."):
             return bool(_REFUSED_BY_6.match(prose))
@@ -81,8 +85,7 @@ class Connection:
 
     def lines(self, *arguments: str, stdin: str = "") -> list[str]:
         """The output of a subcommand, which opens the database beside the live server."""
-        if self._queue:
-            self._queue.wait()
+        self.settle()
         done = self.sandbox.run([*self._command, *arguments], stdin=stdin, timeout=4 * self.sandbox.timeout)
         # The hook exits 0 with no output both to allow an edit and when it can't open the database.
         if done.returncode or "omnimem hook: " in done.stderr:

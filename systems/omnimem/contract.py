@@ -81,7 +81,7 @@ def profile(version: str, config: Mapping[str, str], enrichment: bool = False) -
         )
     capabilities = {each for since, added in _SINCE.items() if release >= Version(since) for each in added}
     if enrichment and release.major >= 7:
-        capabilities.add(Capability.ENRICHMENT)
+        capabilities |= {Capability.ENRICHMENT, Capability.MODEL, Capability.QUEUE}
     if config.get("AUDIT_LOG", "").lower() == "off":
         capabilities -= {Capability.AUDIT, Capability.CLEAN_AUDIT}
     if _setting(config, "RECALL_WEAK_SCORE", 1) == 0:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from omh_lib.api import AuditRow, BriefingSections, Dump, Hit, Item, Outcome, SessionHook, Stored, ToolList
+from omh_lib.api import AuditRow, BriefingSections, Dump, Hit, Item, Outcome, Queue, SessionHook, Stored, ToolList
 
 from . import backups, replies, tools
 from .connection import Connection
@@ -19,7 +19,7 @@ _NEWEST_AUDIT_ROWS = 1000
 _DUPLICATE = Outcome(refusal="duplicate", duplicate=True)
 
 
-class OmniMemDriver(BriefingSections, SessionHook, ToolList):
+class OmniMemDriver(BriefingSections, Queue, SessionHook, ToolList):
     def __init__(self, connection: Connection) -> None:
         self._server = connection
         self._parse = connection.sandbox.parse
@@ -118,6 +118,12 @@ class OmniMemDriver(BriefingSections, SessionHook, ToolList):
 
     def forget(self, key: str, scope: str) -> Outcome:
         return self._server.write("forget", replies.Forgotten, key_or_query=key, confirm=True)
+
+    def settle(self) -> None:
+        self._server.settle()
+
+    def forget_now(self, key: str, scope: str) -> Outcome:
+        return self._server.write("forget", replies.Forgotten, now=True, key_or_query=key, confirm=True)
 
     def forget_matching(self, query: str) -> int:
         reply = self._server.attempt("forget", replies.Forgotten, key_or_query=query, confirm=True)

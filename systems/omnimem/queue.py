@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from omh_lib.api import Sandbox
+from omh_lib.api import Sandbox, Unsettled
 
 # The worker may take a second to notice a job, and each look at the queue is kept as evidence.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
@@ -40,9 +40,9 @@ class EnrichmentQueue:
             if pending < fewest:
                 fewest, deadline = pending, time.monotonic() + patience
             elif time.monotonic() > deadline:
-                raise self._sandbox.failure(
-                    f"The enrichment queue is stuck at {pending} after {patience:g} s. Check that the server can "
-                    "reach the model, or raise OMH_TIMEOUT if it is only slow."
+                raise Unsettled(
+                    f"The enrichment queue is stuck at {pending} after {patience:g} s. Raise OMH_TIMEOUT if the model "
+                    "is only slow."
                 )
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)

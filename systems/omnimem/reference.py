@@ -33,7 +33,7 @@ class Reference(OmniMem):
     name = "reference"
     pin = None
     stands_for = "omnimem"
-    accepts = frozenset({"--config", "--fault", "--enrichment"})
+    accepts = frozenset({"--config", "--fault", "--model", "--enrichment"})
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)

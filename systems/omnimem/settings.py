@@ -43,10 +43,10 @@ TUNING = """
 """.split()  # noqa: SIM905
 
 TEMPLATE_KEY = "your_key_here"  # what OmniMem's settings template has for a key
-_DEFAULT_MODEL = "claude-haiku-5-5"
-_USD_PER_MILLION = {_DEFAULT_MODEL: (0.1, 0.5), "claude-haiku-4-5": (1.0, 5.0)}  # tokens sent, and answered
+DEFAULT_MODEL = "claude-haiku-5-5"
+USD_PER_MILLION = {DEFAULT_MODEL: (0.1, 0.5), "claude-haiku-4-5": (1.0, 5.0)}  # tokens sent, and answered
 # Extraction sends its prompt and the first 12,000 characters of a memory, and asks for at most 2,048 tokens.
-_MOST_TOKENS_SENT, _MOST_TOKENS_ANSWERED = 4000, 2048
+MOST_TOKENS = 4000, 2048
 
 
 def check(config: Mapping[str, str]) -> None:
@@ -55,7 +55,7 @@ def check(config: Mapping[str, str]) -> None:
         if "." in name:
             raise UsageError("OmniMem's settings are variables, and have no dots. Check the name.", "config", name)
         if upper in CREDENTIALS:
-            raise UsageError("only enrichment gives a server a key. Leave it out.", "config", name)
+            raise UsageError("a server never gets a key: see --model and --enrichment. Leave it out.", "config", name)
         if upper in _FIXED or _ISOLATING.fullmatch(upper):
             raise UsageError(
                 "the harness sets this to isolate the instance or to run its suites. Leave it out.", "config", name
@@ -78,11 +78,11 @@ def check_for_enrichment(config: Mapping[str, str]) -> None:
 def model_call_usd(config: Mapping[str, str]) -> float | None:
     """The most that one call costs, or None for a model of unknown price."""
     names = ("FACT_EXTRACTION_MODEL", "CONTRADICTION_MODEL")
-    models = {config.get(name) or _DEFAULT_MODEL for name in names}
-    if not models <= _USD_PER_MILLION.keys():
+    models = {config.get(name) or DEFAULT_MODEL for name in names}
+    if not models <= USD_PER_MILLION.keys():
         return None
-    prices = (_USD_PER_MILLION[model] for model in models)
-    return max(sent * _MOST_TOKENS_SENT + answered * _MOST_TOKENS_ANSWERED for sent, answered in prices) / 1e6
+    prices = (USD_PER_MILLION[model] for model in models)
+    return max(sent * MOST_TOKENS[0] + answered * MOST_TOKENS[1] for sent, answered in prices) / 1e6
 
 
 def _wanted_number(name: str, value: str) -> str | None:
@@ -111,7 +111,7 @@ def apply(sandbox: Sandbox, config: Mapping[str, str]) -> None:
 
 
 def model_access() -> dict[str, str]:
-    """The variables that --enrichment hands to a server. They never come from .env."""
+    """The key and the address for --enrichment. They never come from .env."""
     given = {name: os.environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")}
     key = given["ANTHROPIC_API_KEY"]
     if key in ("", TEMPLATE_KEY):

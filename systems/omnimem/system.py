@@ -15,6 +15,7 @@ from omh_lib.api import Build, Indeterminate, McpClient, Profile, Request, RunEr
 from omh_lib.common import files, versions
 from omh_lib.common.excerpts import clip
 from omh_lib.common.places import system_pin
+from omh_lib.common.provider import SCRIPTED, Provider
 
 from . import contract, release, settings
 from .connection import Connection
@@ -32,7 +33,9 @@ class OmniMem(System):
     pin: release.ReleasePin | None = release.PIN
     known_gaps = Path(__file__).with_name("known-gaps.toml")
     display_name = "OmniMem"
-    accepts = frozenset({"--binary", "--config", "--enrichment"})
+    accepts = frozenset({"--binary", "--config", "--model", "--enrichment"})
+    script = Path(__file__).with_name("script.py")
+    tokens_of_write = settings.MOST_TOKENS
     known_settings = frozenset(settings.TUNING)
     timing = McpClient.HTTP_TIMING
 
@@ -40,6 +43,8 @@ class OmniMem(System):
         super().__init__(request)
         settings.check(request.config)
         if request.enrichment:
+            self.chat_model = f"anthropic:{request.config.get('FACT_EXTRACTION_MODEL') or settings.DEFAULT_MODEL}"
+        if self.chat_model not in (None, SCRIPTED):
             settings.check_for_enrichment(request.config)
         self.command: list[str] = []
         if binary := request.binary:
@@ -74,12 +79,19 @@ class OmniMem(System):
     def is_download(self) -> bool:
         return not self.command
 
-    def require_key(self) -> dict[str, str] | None:
-        """The variables for enrichment. They aren't read before `install`, so that a dry run needs no key."""
-        return settings.model_access() if self.request.enrichment else None
+    def require_key(self) -> None:
+        """The key isn't read before `install`, so that a dry run needs none."""
+        if self.request.enrichment:
+            _ = self.provider("").url
+
+    def provider(self, asked: str) -> Provider:
+        if not self.request.enrichment:
+            return super().provider(asked)
+        # With --enrichment the server chooses its models. One of unknown price counts as free, and can't have a limit.
+        return Provider(f"anthropic:{asked}", settings.USD_PER_MILLION.get(asked, (0, 0)), settings.model_access())
 
     def profile(self) -> Profile:
-        promised = contract.profile(self.version, self.request.config, self.request.enrichment)
+        promised = contract.profile(self.version, self.request.config, self.chat_model is not None)
         return replace(promised, model_call_usd=settings.model_call_usd(self.request.config))
 
     def releases(self, first: str, last: str) -> Sequence[str]:
@@ -106,7 +118,9 @@ class OmniMem(System):
     def start(self, sandbox: Sandbox) -> OmniMemDriver:
         settings.apply(sandbox, self.request.config)
         connection = Connection(sandbox, self.command)
-        _require(self.version, connection.serve(self.require_key()))
+        gateway = {"ANTHROPIC_BASE_URL": "<gateway>", "ANTHROPIC_API_KEY": "<gateway-key>"} if self.chat_model else {}
+        sandbox.env |= {name: sandbox.places[place] for name, place in gateway.items()}
+        _require(self.version, connection.serve(enriched=bool(gateway)))
         return OmniMemDriver(connection)
 
     def launcher(self, sandbox: Sandbox, withheld: Iterable[str]) -> Path:

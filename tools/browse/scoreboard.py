@@ -90,7 +90,7 @@ def candidates(runs: Iterable[Run]) -> dict[Row, dict[str, list[Result]]]:
 def _row(run: Run, *more: str) -> Row:
     manifest = run.manifest
     settings = ["from source"] if wording.from_source(manifest) else []
-    settings += ["enriched"] if manifest.enrichment else []
+    settings += filter(None, [wording.model_kind(manifest)])
     settings += [f"{name}={value}" for name, value in sorted(recorded_in(manifest).items())]
     return Row(wording.system_name(manifest), ", ".join([*settings, *more]))
 

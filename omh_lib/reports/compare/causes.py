@@ -33,6 +33,7 @@ def _test(run: Run, suite: str) -> dict[str, str | None]:
         **run.summaries[suite].pins,
         "the settings": wording.config(manifest),
         "enrichment": "on" if manifest.enrichment else "off",
+        "the model": wording.model_kind(manifest),
         "the cases chosen": (manifest.invocation and manifest.invocation.only) or "all",
         "the suite's options": _options(run, suite),
         "the suite's data": _inputs(run, suite),

@@ -42,7 +42,7 @@ def _version(run: Run) -> Version | None:
 
 def _conditions(run: Run) -> tuple[object, ...]:
     manifest, subject = run.manifest, run.manifest.subject
-    return subject.name, bool(subject.stand_in), manifest.enrichment, settings.recorded_in(manifest)
+    return subject.name, bool(subject.stand_in), wording.model_kind(manifest), settings.recorded_in(manifest)
 
 
 def auto_baseline(candidate: Run, results: Path) -> Run | None:

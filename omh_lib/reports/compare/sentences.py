@@ -19,6 +19,7 @@ def labels(baseline: Run, candidate: Run) -> tuple[str, str]:
         (
             wording.version(run.manifest) if one_system else wording.subject(run.manifest),
             _enriched(run.manifest.enrichment),
+            wording.model_kind(run.manifest) or "",
             run.manifest.name,
         )
         for run in (baseline, candidate)

@@ -1,0 +1,1 @@
+"""The loopback endpoint through which a system under test reaches a model."""
