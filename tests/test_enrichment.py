@@ -7,10 +7,11 @@ from unittest.mock import patch
 import pytest
 from harness import run_here, script
 from stand_ins import toy_omnimem
-from stand_ins.anthropic import BROKEN, GARBAGE, KEY, RATE_LIMITED, Anthropic, saying
+from stand_ins.anthropic import BROKEN, GARBAGE, RATE_LIMITED, Anthropic, saying
 
-from omh_lib.api import Capability, Request, RunError, UsageError
+from omh_lib.api import Capability, Request, Unsettled, UsageError
 from omh_lib.artifacts.totals import Tally
+from omh_lib.instances.budget import Budget
 from omh_lib.instances.instance import Instance
 from omh_lib.instances.sandbox import Sandbox
 from omh_lib.run import baseline, registry
@@ -45,19 +46,21 @@ def leaky(omh, api):
     return run
 
 
-def test_the_key_reaches_the_server_alone_and_no_file_or_output(leaky, omh):
-    result = leaky("--enrichment", setup=f'echo "$1 ${{#ANTHROPIC_API_KEY}}" >> {omh.cwd}/started')
+def test_the_key_reaches_no_child_file_or_output(leaky, omh, api):
+    result = leaky("--enrichment", setup=f"env >> {omh.cwd}/environments")
     assert result.code == 0, result.output
-    assert set((omh.cwd / "started").read_text().splitlines()) == {"--version 0", "embed 0", f"serve {len(KEY)}"}
-    assert "ANTHROPIC_API_KEY=[redacted]" in result.run.text("logs/smoke.log")
+    assert "ANTHROPIC_API_KEY=omh-" in result.run.text("logs/smoke.log")
     assert result.out.index("Expect about 6 model calls") < result.out.index("smoke: started")
-    assert result.run.json("manifest.json")["enrichment"] is True
+    assert [result.run.json("manifest.json")[each] for each in ("enrichment", "model")] == [
+        True,
+        "anthropic:claude-haiku-5-5",
+    ]
     assert all("Enrichment: on" in result.run.text(name) for name in ("manifest.json", "report.md", "report.html"))
 
     # A crash quotes the log, on the console and in every report.
     crashed = leaky("--enrichment", "--name", "crashed", setup='set -- --dies-in health "$@"')
     assert crashed.code == 4
-    assert "ANTHROPIC_API_KEY=[redacted]" in crashed.output
+    assert "ANTHROPIC_API_KEY=omh-" in crashed.output
 
     assert "MARKED" not in result.output + crashed.output
     assert [path for path in omh.cwd.rglob("*") if path.is_file() and b"MARKED" in path.read_bytes()] == []
@@ -73,7 +76,7 @@ def test_a_queue_may_be_long_but_has_to_shrink():
         lengths = [0, 1, 2, 3]
         EnrichmentQueue(sandbox, lengths.pop).wait()
         assert lengths == []
-        with pytest.raises(RunError, match="The enrichment queue is stuck at 2"):
+        with pytest.raises(Unsettled, match="The enrichment queue is stuck at 2"):
             EnrichmentQueue(sandbox, lambda: 2).wait()
 
 
@@ -101,7 +104,12 @@ def test_the_estimate_guesses_for_no_core_suite_and_says_when_it_does():
     profile = contract.profile("7.0.10", {}, enrichment=True)
     suites = {name: registry.load_suite(name) for name in registry.expand("core")} | {"silent": Silent()}
     [notice] = enrichment_notices(
-        Plan(None, None, profile, [SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()])
+        Plan(
+            None,
+            Reference(Request(enrichment=True)),
+            profile,
+            [SuitePlan(name, suite, suite.cases(profile)) for name, suite in suites.items()],
+        )
     )
     assert notice.endswith("20 for silent. For silent that is a guess, of 5 a case.")
 
@@ -129,7 +137,15 @@ def test_step_9_breaks_when_facts_outlive_their_source(api, monkeypatch, tmp_pat
     small = replace(baseline.baseline(), items=baseline.baseline().items[:20])
     monkeypatch.setattr(baseline, "baseline", lambda: small)
     monkeypatch.setattr(registry, "load_system", lambda *_: QuickReference)
-    run = run_here(tmp_path, "reference", "s6", faults=["facts-outlive-source"], only="F:v0", enrichment=True)
+    run = run_here(
+        tmp_path,
+        "reference",
+        "s6",
+        faults=["facts-outlive-source"],
+        only="F:v0",
+        enrichment=True,
+        runner={"consent": lambda _: Budget(1)},
+    )
     broken = [gate.name for gate in run.verdict.gates if gate.held is False]
     assert (run.verdict.status, broken) == ("FAILED", ["a deleted value is gone from every surface"])
     [record] = run.records("s6")
@@ -154,11 +170,11 @@ def run_case():
         assert len(api.requests) == suite.model_calls(case)
         return record_of(attempt, gaps=())
 
-    with Anthropic() as api:
+    with Anthropic() as api, patch.dict(os.environ, api.env):
         system = QuickReference(Request(enrichment=True))
         with Instance(system, system.profile()) as instance:
-            with patch.dict(os.environ, api.env):
-                instance.start()
+            instance.budget = Budget(1)
+            instance.start()
             yield run
 
 

@@ -39,6 +39,11 @@ _LONGEST_WORD = 15
 _concealed: dict[str, str] = {}  # each secret, with what to call it
 
 
+def without_credentials() -> dict[str, str]:
+    """The environment for a child that needs the user's settings, and none of their keys."""
+    return {name: value for name, value in os.environ.items() if name not in CREDENTIALS}
+
+
 def is_plain(value: str) -> bool:
     """Whether it is a plain number or a switch."""
     return bool(_PLAIN.fullmatch(value))

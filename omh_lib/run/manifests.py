@@ -10,7 +10,7 @@ from pathlib import Path
 from ..artifacts import original
 from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
 from ..common.places import checkout
-from ..common.secrets import redact_data
+from ..common.secrets import redact_data, without_credentials
 from ..errors import UsageError
 from ..instances.system import Build, Profile
 from . import contents, registry, settings
@@ -95,7 +95,9 @@ def _harness(plans: Sequence[SuitePlan]) -> Harness:
             return ""
         try:
             command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
-            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+            return subprocess.run(
+                command, env=without_credentials(), capture_output=True, text=True, check=True
+            ).stdout.strip()
         except (OSError, subprocess.CalledProcessError):
             return ""
 

@@ -177,7 +177,7 @@ def _memory_file(root: Node) -> MemoryFile:
         for name, node in given.entries.items():  # unlike `parse`, this quotes no value
             if not SETTING_NAME.fullmatch(name):
                 place = replace(node, key=given.key)
-                raise place.refusal("That can't name a setting. Write NAME: value, with letters, digits and '_'.")
+                raise place.refusal("That can't name a setting. Write NAME: value, with letters, digits, '_' and '.'.")
     return parse(root, MemoryFile)
 
 

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ...common.places import data_folder
+from ...common.secrets import without_credentials
 from ...errors import UsageError
 
 log = logging.getLogger("omh")
@@ -27,7 +28,11 @@ _MOST_FILES = 200_000
 
 def git(folder: Path, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
     # A git hook's variables would point it at another repository.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "_CONFIG_" in name}
+    env = {
+        name: value
+        for name, value in without_credentials().items()
+        if not name.startswith("GIT_") or "_CONFIG_" in name
+    }
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "-C", folder, *arguments]
     try:
         return subprocess.run(

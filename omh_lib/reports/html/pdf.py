@@ -3,10 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ...common.secrets import CREDENTIALS
 from ...common.text import typed_path
 from ...errors import RunError
 
@@ -50,7 +52,11 @@ def print_pdf(html: str) -> bytes:
     if len(os.fsencode(os.environ.get("TMPDIR", ""))) > _LONGEST_TMPDIR:
         del env["TMPDIR"]
     try:
-        with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, env=env) as browser:
+        with (
+            _no_keys(),
+            sync_playwright() as playwright,
+            playwright.chromium.launch(executable_path=program, env=env) as browser,
+        ):
             page = browser.new_page(offline=True)
             page.emulate_media(media="print")
             page.set_content(html)
@@ -59,3 +65,13 @@ def print_pdf(html: str) -> bytes:
             return page.pdf(prefer_css_page_size=True, print_background=True, tagged=True, outline=True)
     except Error as error:
         raise RunError(f"{program} could not print it: {error.message.splitlines()[0]}. {_REMEDY}") from None
+
+
+@contextmanager
+def _no_keys() -> Iterator[None]:
+    """Playwright's own process inherits the whole environment."""
+    keys = {name: os.environ.pop(name) for name in CREDENTIALS if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(keys)
