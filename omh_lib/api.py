@@ -1,9 +1,9 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
 from .artifacts.models import Breakdown, Finding, Record, Table
-from .errors import Indeterminate, RunError, SetupRequired, Unsettled, UsageError, suggestion
+from .errors import Indeterminate, Refused, RunError, SetupRequired, Unsettled, UsageError, suggestion
 from .instances.budget import OverBudget
-from .instances.clients.bridge import Bridge, Refused
+from .instances.clients.bridge import Bridge
 from .instances.clients.mcp import McpClient
 from .instances.clients.rest import RestClient
 from .instances.configurable import ConfigurableSystem

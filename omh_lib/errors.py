@@ -32,6 +32,14 @@ class Indeterminate(RunError):
     """A call timed out, or the system died during it, so it may or may not have taken effect."""
 
 
+class Refused(RunError):
+    """The system refused a call. Whoever can take a refusal for an observation catches this."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
 class Unsettled(RunError):
     """The system was still at work when the time was up, so the case is unproven."""
 

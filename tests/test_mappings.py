@@ -263,3 +263,14 @@ def test_json_is_found_within_prose(text, data):
 def test_a_placeholder_with_no_value_takes_its_key_away():
     template = {"one": "{none}", "many": ["{none}"], "null": None, "nulls": [None], "k": "{k}", "as": "{k}{{k}}"}
     assert fill(template, {"none": None, "k": 5}) == {"null": None, "nulls": [None], "k": 5, "as": "5{k}"}
+
+
+@pytest.mark.slow
+def test_a_look_alike_name_that_the_server_does_not_allow_is_not_applicable(cli, mapping):
+    path = mapping("json", ("\nget:", "\nlimits: {scope_names: {value: '[^A-Z]+', source: its docs}}\nget:"))
+    done = cli("run", "--system", path, "--suites", "s8", "--only", "*:ab")
+    labels = done.run.labels("s8")
+    assert (done.code, {case for case in labels if labels[case] == "N/A" and ":recall:" in case}) == (
+        0,
+        {"look-alike:recall:case:ab"},
+    )

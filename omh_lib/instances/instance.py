@@ -10,7 +10,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from ..errors import RunError
+from ..errors import Refused, RunError
 from .budget import Bill, Budget
 from .features import Queue
 from .gateway.server import Gateway, ModelCall, Mood
@@ -237,7 +237,8 @@ class Instance:
 
     def key_of(self, outcome: Outcome, text: str) -> str:
         if outcome.key is None:
-            raise self.sandbox.failure(f"The case can't be set up: {text!r} was refused ({outcome.refusal}).")
+            why = outcome.refusal or "it stored nothing"
+            raise Refused(str(self.sandbox.failure(f"The case can't be set up: {text!r} was refused ({why}).")), why)
         return outcome.key
 
     def settle(self, key: str, query: str, scope: str) -> bool:

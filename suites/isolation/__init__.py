@@ -123,7 +123,7 @@ def _look_alikes(stem: str) -> Iterator[tuple[str, str, str]]:
             twin = {
                 "prefix": name[:-1],
                 "case": name.upper(),
-                "wildcard": f"{name[:-1]}_",
+                "wildcard": f"{name[:-2]}_{name[-1]}",
                 "separator": name.replace("-", "_"),
             }[kind]
             yield (f"{kind}:{direction}", name, twin) if direction == "ab" else (f"{kind}:{direction}", twin, name)

@@ -1,8 +1,11 @@
 """The kinds of isolation case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from omh_lib.api import Capability, Case, Check, Instance, Item, Verdict, baseline
+from omh_lib.api import Capability, Case, Check, Instance, Item, Refused, Verdict, baseline
+from omh_lib.common.excerpts import clip
 
 from ..invented import notes
 from ..previews import in_full
@@ -33,10 +36,22 @@ def plant(instance: Instance, *items: Item) -> None:
             instance.settle(key, item.text, item.scope)
 
 
+def _refused_name(instance: Instance, case: Case[Any], items: Sequence[Item]) -> str | None:
+    """Plants the items. A system may turn down a look-alike name, and then nothing can be confused with it."""
+    try:
+        plant(instance, *items)
+    except Refused as refused:
+        if case.category not in ("look_alike", "delete_project"):
+            raise
+        return f"The system refuses one of the two names: {clip(refused.reason, 200)}"
+    return None
+
+
 @dataclass(frozen=True)
 class Views:
     owner: list[str]
     asker: list[str]
+    no_such_scope: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,13 +68,16 @@ class Leak(Case[Views]):
     forbidden: tuple[str, ...] | None = None
 
     def drive(self, instance: Instance) -> Views:
-        plant(instance, *self.planted)
+        if refusal := _refused_name(instance, self, self.planted):
+            return Views([], [], refusal)
         control = self.surface, self.query, self.owner
         if control not in instance.shared:  # several projects ask the same question
             instance.shared[control] = read(instance, *control)
         return Views(instance.shared[control], read(instance, self.surface, self.query, self.asker))
 
     def judge(self, seen: Views) -> Verdict:
+        if seen.no_such_scope:
+            return Verdict(not_applicable=seen.no_such_scope)
         leaked = [text for text in seen.asker if any(mark in text for mark in self.forbidden or self.marks)]
         shown = any(mark in text for text in seen.owner for mark in self.marks)
         check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
@@ -109,6 +127,7 @@ class Recalled:
     before: list[Item]
     after: list[Item]
     refusal: str | None
+    no_such_scope: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +140,8 @@ class DeleteProject(Case[Recalled]):
     delete: bool = True  # the fixtures only write and read
 
     def drive(self, instance: Instance) -> Recalled:
-        plant(instance, *self.planted)
+        if unusable := _refused_name(instance, self, self.planted):
+            return Recalled([], [], None, unusable)
         before = self._recalled(instance)
         refusal = instance.memory.forget_scope(self.victim.scope or "").refusal if self.delete else None
         return Recalled(before, self._recalled(instance), refusal)
@@ -131,6 +151,8 @@ class DeleteProject(Case[Recalled]):
         return [item for item in items if item.text in read(instance, "recall", item.text, item.scope or "")]
 
     def judge(self, seen: Recalled) -> Verdict:
+        if seen.no_such_scope:
+            return Verdict(not_applicable=seen.no_such_scope)
         lost = [f"{item.scope}: {item.text}" for item in self.bystanders if item not in seen.after]
         kept = [self.victim.text, *filter(None, [seen.refusal])] if self.victim in seen.after else []
         shown = all(item in seen.before for item in self.planted + self.bystanders)

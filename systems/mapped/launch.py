@@ -17,6 +17,7 @@ from .templates import fill_text, names
 
 PLACES = ("data", "home", "here", "port", "model", "postgres", "token", "gateway", "gateway_key", "model_name")
 _TOKEN = secrets.token_hex(16)  # one for all instances, since a store may remember it and be copied
+_NOTES = (".log", ".lock", ".pid")  # a server goes by no path in these
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".rb")
 
 
@@ -124,7 +125,7 @@ def _require_movable(sandbox: Sandbox, origin: str) -> None:
     if origin == str(sandbox.folder):
         return
     for path in (each for name in ("store", "home") for each in (sandbox.data / name).rglob("*")):
-        if path.is_file() and not path.is_symlink() and path.suffix != ".log" and path.stat().st_size:
+        if path.is_file() and not path.is_symlink() and path.suffix not in _NOTES and path.stat().st_size:
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 if content.find(origin.encode()) >= 0:
                     raise sandbox.failure(f"The store can't be copied: {path.name} names the folder that it was in.")

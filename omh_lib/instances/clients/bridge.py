@@ -6,7 +6,7 @@ from pathlib import Path
 from types import NoneType
 from typing import TypeVar
 
-from ...errors import RunError
+from ...errors import Refused
 from ..deadline import Deadline
 from ..sandbox import Sandbox, Shape
 from ..trace import Wire
@@ -16,14 +16,6 @@ T = TypeVar("T")
 
 _CHILD = Path(__file__).with_name("bridge_child.py")
 _ANSWERS = ({"id", "result"}, {"id", "refusal"}, {"id", "crash"})
-
-
-class Refused(RunError):
-    """The library refused a call. A driver catches this where a refusal is an observation."""
-
-    def __init__(self, message: str, reason: str) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 class Bridge(Channel):
