@@ -47,3 +47,6 @@ experiments:
   - name: attention-router
     memory_system_config_file: attention-router.yaml
     benchmark_config_file: recall.yaml
+  - name: crewai
+    memory_system_config_file: crewai.yaml
+    benchmark_config_file: recall.yaml

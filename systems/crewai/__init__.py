@@ -1,0 +1,1 @@
+"""CrewAI's Memory, run in a child process."""
