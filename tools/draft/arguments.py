@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .candidates import SCOPES
@@ -78,8 +78,8 @@ def fill(call: Call, operation: str, scope: str | None, *, own_id: bool = False)
     chosen |= {"scope": places[0]} if places else {}
     for name in _SENDS.get(operation, ()):
         left = {place: each for place, each in free.items() if place not in chosen.values()}
-        if name == "id" and operation == "remember" and not own_id:
-            left = {place: each for place, each in left.items() if each[1]}
+        if name == "id" and operation == "remember":
+            left = {place: each for place, each in left.items() if (own_id or each[1]) and _rank(name, place[-1]) < 9}
         if (place := _likeliest(name, left)) and not (name in ("page", "cursor") and {*chosen} & {"offset", "page"}):
             chosen[name] = place
     needs = {"remember": ["text"], "recall": ["query"], "list": [], "count": []}.get(operation)
@@ -90,8 +90,27 @@ def fill(call: Call, operation: str, scope: str | None, *, own_id: bool = False)
         _rank(name, each[-1]) < 9 for each in unfilled for name in ("id", "query")
     ):
         return None
-    arguments = _object(call.schema, (), {place: f"{{{name}}}" for name, place in chosen.items()})
+    # A constant title or key might make every write replace the last.
+    titles = [each for each in unfilled if _rank("id", each[-1]) < 9 and free[each][0]["type"] == "string"]
+    sent = dict.fromkeys(titles, "{id}") | {place: f"{{{name}}}" for name, place in chosen.items()}
+    arguments = _object(call.schema, (), sent)
     return Filled(call, call.step(arguments), {name: (place[-1], free[place][0]) for name, place in chosen.items()})
+
+
+def corrected(call: Call, complaint: str) -> Call | None:
+    """The call with what its schema left out and its error says: a choice of values, or a required argument."""
+    properties, required = dict(call.schema["properties"]), [*call.schema["required"]]
+    for name, schema in properties.items():
+        word = rf"(?<!\w){re.escape(name)}(?!\w)"
+        choices = re.search(
+            rf"(?i){word}[^\n]{{0,60}}?(one of|valid \w+( are)?:|allowed\W|must be:)([^\n]*)", complaint
+        )
+        if choices and schema["type"] == "string" and not schema["enum"]:
+            properties[name] = schema | {"enum": re.findall(r"[A-Za-z][\w-]+", choices[3]), "default": None}
+        if name not in required and re.search(rf"(?i)(requires|missing)[^\n(]*{word}|{word}\W+is required", complaint):
+            required.append(name)
+    schema = call.schema | {"properties": properties, "required": required}
+    return None if schema == call.schema else replace(call, schema=schema)
 
 
 def _rank(placeholder: str, name: str) -> float:

@@ -1,5 +1,6 @@
 """Tries calls on the running server, and reads their replies with the mapped driver's own code."""
 
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -60,13 +61,18 @@ class Bench:
         """What the operation's rules make of the reply. None would be an ERROR."""
         with suppress(Unreadable):
             given = [Rule.model_validate(each) for each in operation.get("replies", ())]
-            return reply.kind if reply.kind == "refused" else replies.sort(reply, given)
+            return reply.kind if reply.kind == "refused" else replies.sort(_as_read(operation, reply), given)
         return None
+
+    def succeeded(self, reply: Reply) -> bool:
+        """Whether a change shows no sign of failure, before there are rules to say."""
+        failed = r"(?i)^\W*(error|failed|invalid)|not found|not exist|no such"
+        return self.kind({}, reply) == "ok" and not re.search(failed, reply.text[:200])
 
     def rows(self, operation: Keys, reply: Reply, *, one: bool = False) -> list[Row] | None:
         """None would be an ERROR."""
         reading = Search.model_validate({key: each for key, each in operation.items() if key in Search.model_fields})
-        reply = replace(reply, read=reading.read)
+        reply = _as_read(operation, reply)
         if (kind := self.kind(operation, reply)) != "ok":
             return [] if kind else None
         named = replies.has(reading, "id")
@@ -82,7 +88,7 @@ class Bench:
 
     def learn(self, operation: Keys, kind: str, reply: Reply, *unlike: Reply) -> bool:
         """Adds a rule that gives this reply its kind, and leaves the `unlike` replies as they are."""
-        for rule in rules.rules_for(kind, reply, self.sent(reply)):
+        for rule in rules.rules_for(kind, _as_read(operation, reply), self.sent(reply)):
             known = operation.get("replies", [])
             # A refusal may also have what a success has.
             ordered = sorted([*known, rule], key=lambda each: {"duplicate": 0, "ok": 2}.get(each["is"], 1))
@@ -103,7 +109,16 @@ class Bench:
 
     def show(self, key: str, reply: Reply) -> None:
         self.draft.comment(key, f"Sent: {reply.request[:300]}")
-        self.draft.comment(key, f"Reply: {reply.shown or '(empty)'}")
+        self.draft.comment(key, f"Reply: {_compact(reply.shown) or '(empty)'}")
+
+
+def _compact(text: str) -> str:
+    """JSON's indentation would fill the comment. In prose, spaces matter to a pattern."""
+    return re.sub(r"\n *", " ", text) if text.startswith(("{", "[")) else text
+
+
+def _as_read(operation: Keys, reply: Reply) -> Reply:
+    return replace(reply, read=operation.get("read", "json"))
 
 
 def _has_text(reading: Search, row: Any) -> bool:

@@ -45,7 +45,8 @@ _REACHING = _set(
     "process directory"
 )
 _REACHING_PROSE = re.compile(
-    r"shell command|\b(the|a|an|to|from) (web|internet|url|remote|cloud|external)\b|\b(uploads?|downloads?|e-?mails?)\b",
+    r"shell command|\b(the|a|an|to|from) (web|internet|url|remote|cloud|external)\b"
+    r"|\b(uploads?|downloads?|e-?mails?)\b",
     re.IGNORECASE,
 )
 _ABOUT_MEMORY = re.compile(r"memor(y|ies|i[sz]e)|remember|recall|knowledge|\b(notes?|facts?)\b", re.IGNORECASE)

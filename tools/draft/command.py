@@ -69,13 +69,15 @@ def _explore(server: Server) -> None:
         for key in (*_OPERATIONS, "limits", "notes", "unmapped", "settle_seconds"):
             made.keys.pop(key, None)
             made.comments.pop(key, None)
+        known = {each for comments in made.comments.values() for each in comments}
         try:
             if not _attempt(server) or last:
                 return
         except RunError as error:
             if last or not repairs.mend(made, f"{error}\n{server.sandbox.log_text()}"):
                 raise
-        say(f"Trying again. {one_line([*made.comments['start'], *made.comments['install']][-1])}")
+        news = [each for key in ("install", "start") for each in made.comments[key] if each not in known]
+        say(f"Trying again. {one_line(' '.join(news[-1:]))}")
 
 
 def _attempt(server: Server) -> bool:
@@ -87,14 +89,15 @@ def _attempt(server: Server) -> bool:
     command[0] = command[0] or code.program()
     if repairs.prepare(made, code):
         return True
-    before, began = {*code.files()}, time.time() - 1
+    before, began = code.nearby(), time.time() - 1
     server.start()
     bench = Bench(server)
     core.require_empty(bench)
     found = core.find(bench)
-    recent = [each for each in code.files() if each.is_file() and each.stat().st_mtime >= began]
-    if strays := [each for each in recent if repairs.holds(each, core.MARKER) and each != server.path]:
-        return _recover(server, code, strays[0], [each for each in recent if each not in before])
+    if not any(repairs.holds(each, core.MARKER) for each in server.sandbox.data.rglob("*")):
+        after = code.nearby()
+        if strays := sorted(each for each in after if repairs.holds(each, core.MARKER, since=began)):
+            return _recover(server, code, Path(_store_of(strays[0])), after - before)
     if repairs.lend_model(made, server.sandbox.data / "home"):
         return True
     if not found:
@@ -103,17 +106,25 @@ def _attempt(server: Server) -> bool:
     edges.limits(bench, found)
     edges.searches(bench, found)
     further.find()
+    edges.duplicates(bench, found, further)
     edges.previews(bench, found, further)
     edges.refusals(bench, found)
     edges.emptiness(bench)
+    used = {made.keys[name].get("tool") for name in _OPERATIONS if name in made.keys}
+    if others := sorted({each.name for each in bench.calls if each.places is None} - used):
+        made.comment("end", f"Its other tools: {', '.join(others)}")
     return False
 
 
-def _recover(server: Server, code: repairs.Code, stray: Path, new: list[Path]) -> bool:
-    """The server wrote among its own files. What it made there for omh's texts is removed."""
+def _store_of(path: Path) -> str:
+    return re.sub("-(wal|shm|journal)$", "", str(path))
+
+
+def _recover(server: Server, code: repairs.Code, stray: Path, new: set[Path]) -> bool:
+    """The server wrote among its own files. A store that it made there for omh's texts is removed."""
     server.close()
-    for each in new:
-        if each.parent == stray.parent and stray.name.startswith(re.sub("-(wal|shm|journal)$", "", each.name)):
+    for each in new if stray in new else ():
+        if _store_of(each) == str(stray):
             with suppress(OSError):
                 each.unlink()
     if not stray.exists() and repairs.move_store(server.draft, code, stray):

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from omh_lib.api import RunError
@@ -71,34 +71,33 @@ def require_empty(bench: Bench) -> None:
 def find(bench: Bench) -> Core | None:
     """Puts `remember` and `recall` into the draft, or marks them as left to do."""
     nearest: tuple[Filled, Reply, Filled, Reply | None] | None = None
-    written = False
-    for write, search in islice(_pairs(bench), _MOST_TRIES):
+    written, pairs = False, _pairs(bench)
+    for _ in range(_MOST_TRIES):
+        if not (pair := next(pairs, None)):
+            break
         if written:
             bench.server.start()
+            require_empty(bench)
         bench.keys.pop("create_scope", None)
-        empty = bench.call(search.step, query="harbour")
+        write, search = pair
         first = _first_write(bench, write)
-        if not (written := bench.kind({}, first.reply) == "ok"):
+        if not (written := bench.succeeded(first.reply)):
+            if call := arguments.corrected(write.call, first.reply.text):
+                bench.calls[bench.calls.index(write.call)] = call
+                nearest, pairs = None, _pairs(bench)
             nearest = nearest or (write, first.reply, search, None)
             continue
         memories = [first, *(store(bench, write.step, text) for text in [*TEXTS][1:])]
         core = Core(write, search, memories, _hits(bench, search, memories))
         if _read(bench, core) and _keeps_apart(bench, core):
-            for reply in (empty, *(bench.call(search.step, query="zzyzx", scope=each) for each in (HOME, UNUSED))):
-                if bench.rows(bench.keys["recall"], reply) is None:
-                    reply = as_read(bench, bench.keys["recall"], reply)
-                    bench.learn(bench.keys["recall"], "empty", reply, *core.hits)
+            recall = bench.keys["recall"]
+            for reply in (bench.call(recall, query="zzyzx", scope=each) for each in (HOME, UNUSED)):
+                if bench.rows(recall, reply) is None:
+                    bench.learn(recall, "empty", reply, *core.hits)
             return core
         nearest = nearest if nearest and nearest[3] else (write, first.reply, search, core.hits[0])
     _leave(bench, nearest)
     return None
-
-
-def as_read(bench: Bench, operation: Keys, reply: Reply) -> Reply:
-    """The same reply, decoded as the operation decodes it."""
-    reply.read = operation.get("read", "json")
-    vars(reply).pop("data", None)
-    return reply
 
 
 def store(bench: Bench, write: Keys, text: str, scope: str = HOME) -> Memory:
@@ -131,8 +130,7 @@ def _pairs(bench: Bench) -> Iterator[tuple[Filled, Filled]]:
 
 def _first_write(bench: Bench, write: Filled) -> Memory:
     first = store(bench, write.step, next(iter(TEXTS)))
-    turned_down = bench.kind({}, first.reply) != "ok" or re.search(r"(?i)not found|not exist|no such", first.reply.text)
-    for create in bench.candidates("create_scope") if bench.scope and turned_down else ():
+    for create in bench.candidates("create_scope") if bench.scope and not bench.succeeded(first.reply) else ():
         if bench.learn(create.step, "ok", made := bench.call(create.step)):
             if (again := bench.call(create.step)).text != made.text or again.is_error:
                 bench.learn(create.step, "duplicate", again, made)
@@ -280,7 +278,7 @@ def _leave(bench: Bench, nearest: tuple[Filled, Reply, Filled, Reply | None] | N
             bench.show("recall", hits)
             draft.leave(
                 "recall",
-                "No way was found to read the written texts from this reply. Give `rows`, `id` and `text`, or `pattern`.",
+                "The written texts couldn't be read from this reply. Give `rows`, `id` and `text`, or `pattern`.",
             )
         task = (
             "Say where the reply has the `id`, or add a rule for ok."

@@ -1,14 +1,15 @@
 """Tries what servers turn down or cut short, so that a refusal isn't an ERROR and a preview isn't a lost text."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from omh_systems.mapped.replies import Reply
 
-from . import rules
-from .bench import HOME, Bench, Keys
-from .core import Core, as_read, id_in, store
-from .further import Further
+from . import rules, shapes
+from .bench import AWAY, HOME, Bench, Keys
+from .core import Core, id_in, store
+from .further import Further, total
 
 _QUESTION = "Where does the lantern of the harbour hang?"
 _ODD_SCOPES = ("a", "Omh Alpha", "omh/../x", "omh:é'\"%*", "*", "x" * 300, "")
@@ -51,7 +52,7 @@ def searches(bench: Bench, core: Core) -> None:
             bench.draft.limit("longest_query", size, f"{_MEASURED}: a longer query was refused")
     for query in _ODD_QUERIES:
         if bench.rows(recall, reply := bench.call(recall, query=query)) is None:
-            bench.learn(recall, "empty", reply, *(as_read(bench, recall, each) for each in core.hits))
+            bench.learn(recall, "empty", reply, *core.hits)
 
 
 def previews(bench: Bench, core: Core, further: Further) -> None:
@@ -84,11 +85,12 @@ def previews(bench: Bench, core: Core, further: Further) -> None:
             if text and text[:24] == each.text[:24] and text != each.text
         ]
         if changed and "get" in keys:
-            keys[name]["preview"] = shortest - 30 if (shortest := min(map(len, changed))) > 90 else True
-            bench.draft.comment(name, f"It showed {shortest} characters of a text, so the whole is read by `get`.")
+            cut = all(memory.text.startswith(each[:-20]) and len(each) > 90 for each in changed)
+            keys[name]["preview"] = min(map(len, changed)) - 30 if cut else True
+            bench.draft.comment(name, "It cut a text short or changed it, so the whole is read by `get`.")
         elif changed and max(map(len, changed)) < size - 30:
             keys[name]["preview"] = max(1, min(map(len, changed)) - 30)
-            bench.draft.comment(name, "It cuts long texts short, and there is no `get` to read them whole.")
+            bench.draft.comment(name, "It cut a text short or changed it, and there is no `get` to read the whole.")
         elif any(text is None for _, text in rows):
             keys[name]["preview"] = True
             if "get" not in keys:
@@ -98,30 +100,55 @@ def previews(bench: Bench, core: Core, further: Further) -> None:
 
 def refusals(bench: Bench, core: Core) -> None:
     keys, first = bench.keys, core.memories[0]
-    odd = (first.text, first.text.replace("A brass", "The brass"), "", " ", "Bell\0rope", "ok")
-    for text in odd:
+    for text in (first.text.replace("A brass", "The brass"), "", " ", "Bell\0rope", "ok"):
         if not _is_stored(bench, reply := store(bench, keys["remember"], text).reply):
             _learn_refusal(bench, core, reply)
     for number, scope in enumerate(_ODD_SCOPES if bench.scope else ()):
-        if (
-            "create_scope" in keys
-            and bench.kind(keys["create_scope"], reply := bench.call(keys["create_scope"], scope=scope)) is None
-        ):
-            bench.learn(keys["create_scope"], "refused", reply)
-        if _is_stored(bench, reply := bench.call(keys["remember"], text=f"Kiln {number} fires at dawn.", scope=scope)):
-            continue
-        _learn_refusal(bench, core, reply)
-        for name in (each for each in ("recall", "get", "list", "count") if each in keys):
-            reply = bench.call(keys[name], query="kiln", scope=scope, id=first.key)
-            if bench.kind(keys[name], reply) is None:
-                bench.learn(keys[name], "empty", reply)
-        for name in (each for each in ("forget_scope",) if each in keys and scope.strip("*")):
-            if bench.kind(keys[name], reply := bench.call(keys[name], scope=scope)) is None:
-                bench.learn(keys[name], "refused", reply)
+        _odd_scope(bench, core, scope, f"Kiln {number} fires at dawn.")
     if "update" in keys:
         turned_down = [each for each in keys["remember"].get("replies", ()) if each["is"] != "ok"]
         known: list[Any] = keys["update"]["replies"]
         known[-1:-1] = [each for each in turned_down if each not in known]
+
+
+def _odd_scope(bench: Bench, core: Core, scope: str, text: str) -> None:
+    def tried(name: str, kind: str) -> str | None:
+        reply = bench.call(bench.keys[name], query="kiln", scope=scope, id=core.memories[0].key)
+        if bench.kind(bench.keys[name], reply) is None:
+            bench.learn(bench.keys[name], kind, reply)
+        return bench.kind(bench.keys[name], reply)
+
+    if "create_scope" not in bench.keys or tried("create_scope", "refused") in ("ok", "duplicate"):
+        if _is_stored(bench, reply := bench.call(bench.keys["remember"], text=text, scope=scope)):
+            return
+        _learn_refusal(bench, core, reply)
+    for name in ("recall", "get", "list", "count"):
+        if name in bench.keys:
+            tried(name, "empty")
+    if "forget_scope" in bench.keys and scope.strip("*"):
+        tried("forget_scope", "refused")
+
+
+def duplicates(bench: Bench, core: Core, further: Further) -> None:
+    """A server that says it has a text already, or answers with the same id, filters duplicates."""
+    write, first = bench.keys["remember"], further.fresh()
+    for scope, reach in ((HOME, "scope"), (AWAY, "store"))[: 1 + bool(bench.scope)]:
+        reply = store(bench, write, first.text, scope).reply
+        if not _is_stored(bench, reply):
+            _learn_refusal(bench, core, reply)
+        same = scope == HOME and ("id" in write or "pattern" in write) and id_in(write, reply) == first.key
+        if not (same or rules.DUPLICATE.search(str(list(_said(reply)))) or bench.kind(write, reply) == "duplicate"):
+            return
+        bench.draft.limit("duplicate_filter", reach, f"{_MEASURED}: a repeated text wasn't stored again")
+
+
+def _said(reply: Reply) -> Iterator[str]:
+    """A key such as `duplicate: false` says nothing."""
+    return (
+        shapes.name_of(at) if each is True else each
+        for at, each in shapes.leaves(reply.data)
+        if each is True or isinstance(each, str)
+    )
 
 
 def _is_stored(bench: Bench, reply: Reply) -> bool:
@@ -134,18 +161,20 @@ def _learn_refusal(bench: Bench, core: Core, reply: Reply) -> None:
     write = bench.keys["remember"]
     if bench.kind(write, reply) in (None, "ok"):
         kind = "duplicate" if rules.DUPLICATE.search(reply.text) or reply.status == 409 else "refused"
-        good = [as_read(bench, write, each.reply) for each in core.memories]
-        if not bench.learn(write, kind, reply, *good):
+        good = [each.reply for each in core.memories]
+        if not bench.learn(write, kind, reply, *good) and not bench.draft.comments["remember"]:
             bench.draft.comment("remember", f"No rule fits this reply to an odd write: {reply.shown[:200]}")
 
 
 def emptiness(bench: Bench) -> None:
     """Learns what the reads say before the first write, which needs a new store."""
     bench.server.start()
-    for name in (each for each in ("recall", "list", "count") if each in bench.keys):
+    for name in (each for each in ("recall", "list") if each in bench.keys):
         operation = bench.keys[name]
-        reply = bench.call(operation, query="harbour", scope=HOME, page=operation.get("first_page", 1))
-        if bench.kind(operation, reply) is None or (
-            not re.search(r"\d", reply.text) if name == "count" else bench.rows(operation, reply) is None
-        ):
+        reply = bench.call(operation, query="harbour", page=operation.get("first_page", 1))
+        if bench.rows(operation, reply) is None:
             bench.learn(operation, "empty", reply)
+    if count := bench.keys.get("count"):
+        reply = bench.call(count)
+        if (bench.kind(count, reply) != "ok" or total(count, reply) != 0) and not bench.learn(count, "empty", reply):
+            del bench.keys["count"]

@@ -12,7 +12,7 @@ from omh_systems.mapped.replies import Reply
 from . import prose, shapes
 from .arguments import Filled
 from .bench import AWAY, HOME, UNUSED, Bench, Keys
-from .core import Core, Memory, as_read, naming_of, readings, store
+from .core import Core, Memory, naming_of, readings, store
 
 _CAPABILITIES = {"get": "get", "update": "update", "forget": "delete", "list": "export", "forget_scope": "delete-scope"}
 _SPARE = (
@@ -99,7 +99,7 @@ class Further:
                 operation,
                 "not-found" if one else "empty",
                 reply,
-                *(as_read(self.bench, operation, each) for each in good),
+                *good,
             )
 
     def get(self, filled: Filled) -> Keys | None:
@@ -144,8 +144,7 @@ class Further:
         return operation
 
     def _succeeded(self, operation: Keys, reply: Reply) -> bool:
-        failed = re.search(r"(?i)^\W*(error|failed)|not found|no such", reply.text[:200])
-        return self.bench.kind({}, reply) == "ok" and not failed and self.bench.learn(operation, "ok", reply)
+        return self.bench.succeeded(reply) and self.bench.learn(operation, "ok", reply)
 
     def update(self, filled: Filled) -> Keys | None:
         old, text, operation = self.fresh(), next(self.spare), dict(filled.step)
@@ -241,10 +240,10 @@ class Further:
                 {"pattern": each.replace("<id>", "<total>")} for each in prose.id_pattern(first.text, number, [HOME])
             ]
         for guess in guesses:
-            totals = [_total(guess, each) for each in counts]
+            totals = [total(guess, each) for each in counts]
             if totals[0] and totals[1:] == [totals[0] + 1, totals[0] + ("forget" not in self.keys)]:
                 operation = filled.step | {key: each for key, each in guess.items() if each != "@"}
-                if _total(guess, unused := self.bench.call(operation, scope=UNUSED)) is None or unused.is_error:
+                if total(guess, unused := self.bench.call(operation, scope=UNUSED)) is None or unused.is_error:
                     self.bench.learn(operation, "empty", unused, first)
                 return operation
         return None
@@ -263,7 +262,7 @@ class Further:
         return operation
 
 
-def _total(guess: Keys, reply: Reply) -> int | None:
+def total(guess: Keys, reply: Reply) -> int | None:
     try:
         return int(replies.number(replies.single(reply, guess.get("total"), guess.get("pattern"), "total"), "total"))
     except replies.Unreadable:

@@ -37,8 +37,13 @@ def id_pattern(reply: str, identifier: str, sent: Sequence[str]) -> Iterator[str
     """For a write's reply."""
     for found in _occurrences(reply, identifier):
         lead = re.search(r"(\S+ ?){0,2}\s*$", reply[max(0, found - 60) : found])
-        own = r"\d+" if identifier.isdigit() else r"[\w:./-]*\w"
-        yield f"{general(lead[0], sent) if lead and lead[0] else '^'}(?P<id>{own})"
+        yield f"{general(lead[0], sent) if lead and lead[0] else '^'}{_id_group(identifier)}"
+
+
+def _id_group(identifier: str) -> str:
+    if re.fullmatch(r"[0-9a-f-]{16,}", identifier):
+        return f"(?P<id>[0-9a-f-]{{{len(identifier)}}})"
+    return r"(?P<id>\d+)" if identifier.isdigit() else r"(?P<id>[\w:./-]*\w)"
 
 
 def _occurrences(text: str, identifier: str) -> list[int]:
@@ -63,11 +68,16 @@ def rows(reply: Reply, text: str, ids: Sequence[Any], sent: Sequence[str]) -> It
         if text in reply.text:
             for pattern in _patterns(reply.text, text, identifier, sent, alone=False):
                 yield {"read": "text", "pattern": pattern}
+        if identifier and not any(views(reply)):  # hits that show only a part of their text, which `get` then reads
+            for at in _occurrences(reply.text, identifier)[:2]:
+                lead = general(reply.text[reply.text.rfind("\n", 0, at) + 1 : at], sent)
+                after = escaped(reply.text[at + len(identifier) :][:1])
+                yield {"read": "text", "pattern": f"(?m)^{lead}{_id_group(identifier)}{after}"}
 
 
 def _patterns(reply: str, text: str, identifier: str | None, sent: Sequence[str], *, alone: bool) -> Iterator[str]:
     at = reply.rindex(text)
-    own = r"(?P<id>\d+)" if str(identifier).isdigit() else r"(?P<id>[\w:./-]*\w)"
+    own = _id_group(str(identifier))
     near = [each for each in _occurrences(reply, identifier) if abs(each - at) < _NEAR] if identifier else [None]
     for place in near[:4]:
         spans = [(at, at + len(text), "(?P<text>.*?)")]

@@ -64,6 +64,11 @@ class Code:
                 inner[:] = [each for each in inner if each not in skipped and number < 300]
                 yield from (Path(root, each) for each in names)
 
+    def nearby(self) -> set[Path]:
+        """Where a store lands that is placed relative to the code."""
+        above = {each.resolve().parent for each in self.folders}
+        return {*self.files(), *(each for folder in above for form in ("*", "data/*") for each in folder.glob(form))}
+
     @cached_property
     def text(self) -> str:
         """For a local script, only the files that the command names, since its folder may hold anything."""
@@ -132,6 +137,11 @@ def prepare(draft: Draft, code: Code) -> bool:
         _put(draft, "start", "links", {f"{{home}}/models/fast-{_MINILM}": "{model}"}, why)
     for name in (each for each in code.variables if each.endswith("_LOCAL_PATH")):
         _put(draft, "start", "env", {name: "{data}/local"}, f"{name} keeps it from looking for a database server.")
+    for name in filter(_STORE.fullmatch, code.variables):
+        # Under the home or the working folder, a store is in the instance already.
+        if default := re.search(rf"""{name}["'\])]*\s*(?:,|or|\|\||\?\?)\s*(?:\w+\()*["'](/[^"']+)""", code.text):
+            place = f"{{data}}/{Path(default[1]).name}"
+            _put(draft, "start", "env", {name: place}, f"Without {name} its store would be outside the instance.")
     if (tokenizers := code.installed.get("tokenizers")) and not tokenizers.version.startswith("0."):
         why = "tokenizers 1 dropped calls that most embedders make. Remove the pin if this one doesn't."
         return _put(draft, "install", "requirements", "tokenizers<1", why)
@@ -140,11 +150,15 @@ def prepare(draft: Draft, code: Code) -> bool:
 
 def mend(draft: Draft, failure: str) -> bool:
     """Whether the failure's words led to a change."""
-    install = draft.keys.get("install", {})
+    install, command = draft.keys.get("install", {}), draft.keys["start"]["command"]
+    offered = re.search(r"(?is)\busage: .*", failure) if len(command) == 1 else None
+    for word in ("mcp", "serve", "server", "stdio") if offered else ():
+        if offered and re.search(rf"[{{,]{word}[,}}]|\n[\s│]+{word}\s", offered[0]):
+            return _put(draft, "start", "command", [*command, word], f"Its usage names the subcommand `{word}`.")
     for pattern, key, value in _CURES:
         if install and ("npm" in install) == (key == "scripts") and (found := re.search(pattern, failure)):
             value, said = value or found[1], " ".join(found[0].split())[:60]
-            if _put(draft, "install", key, value, f"Without `{key}: {value}` it failed, saying: {said}"):
+            if _put(draft, "install", key, value, f"Without `{key}: {str(value).lower()}` it failed, saying: {said}"):
                 return True
     return False
 
@@ -165,7 +179,8 @@ def move_store(draft: Draft, code: Code, stray: Path) -> bool:
     return False
 
 
-def holds(path: Path, marker: str) -> bool:
+def holds(path: Path, marker: str, since: float = 0) -> bool:
     with suppress(OSError):
-        return path.is_file() and not path.is_symlink() and marker.encode() in path.read_bytes()
+        recent = path.is_file() and not path.is_symlink() and path.stat().st_mtime >= since
+        return recent and marker.encode() in path.read_bytes()
     return False

@@ -17,8 +17,9 @@ _MISSING = (
     r"|no (\w+ ){0,2}(found|with|match\w*|results?|memor\w+|yet)"
 )
 _REFUSED = (
-    r"too (long|large|big|short)|exceeds?( \w+)?|(cannot|can't|must not) be (empty|blank)|non-empty|is required"
-    r"|validation (error|failed)|(invalid|illegal)( [a-z]+)?|must (be|not|contain|have|match)|at (most|least)"
+    r"too (long|large|big|short)|exceeds?( \w+)?|(cannot|can't|must not|may not) (be \w+|contain)|non-empty"
+    r"|is required|not allowed|contains (null|control)|validation (error|failed)|(invalid|illegal)( [a-z]+)?"
+    r"|must (be|not|contain|have|match)|at (most|least)"
 )
 _PHRASES = {
     "duplicate": DUPLICATE.pattern[4:],
@@ -62,21 +63,26 @@ def _in_json(kind: str, reply: Reply, sent: Sequence[str]) -> Iterator[Rule]:
             yield {"path": path(steps)}
         if not re.fullmatch(_VERDICTS, name_of(steps)):
             continue
-        if type(each) in (bool, int) and bool(each) == (kind == "ok") and not reply_names_error(reply):
+        if type(each) in (bool, int) and bool(each) == (kind == "ok") and not _names_error(reply):
             yield {
                 "path": path(steps) + {True: "", False: " == `false`"}[each]
                 if isinstance(each, bool)
                 else f"{path(steps)} {'>' if each else '=='} `0`"
             }
     for steps, each in found:
-        if isinstance(each, str) and steps[0] in _MESSAGES and steps[0] != "error" and (words := _opening(each, sent)):
+        if (
+            isinstance(each, str)
+            and steps[0] in _MESSAGES
+            and (steps[0] != "error" or kind == "refused")
+            and (words := _opening(each, sent))
+        ):
             yield {"path": path(steps), "matches": words}
     if kind == "ok":
         yield from ({"path": path(steps)} for steps, each in found[:3] if each)
         yield {"status": reply.status} if reply.status else {"path": "type(@) == 'object' && !error"}
 
 
-def reply_names_error(reply: Reply) -> bool:
+def _names_error(reply: Reply) -> bool:
     return isinstance(reply.data, dict) and bool(reply.data.get("error"))
 
 
@@ -97,7 +103,7 @@ def _phrase(kind: str, text: str, sent: Sequence[str]) -> str | None:
 def _opening(text: str, sent: Sequence[str]) -> str | None:
     """The first words of a reply. A memory's own text may hold any words, but not at the very start."""
     if not text.strip() or text.strip() in ("null", "[]", "true", "false", "0", "1"):
-        return rf"^\s*{escaped(text.strip())}\s*$"
+        return rf"^{escaped(text.strip())}\s*$"
     line = re.sub(
         r"(?<!\d)0(?!\d| ?\0)(?= [a-z])", "\1", text.strip().splitlines()[0][:2000], count=1
     )  # "Found 0 notes"

@@ -20,7 +20,7 @@ from .document import Draft
 
 _MCP_PATHS = ("/mcp", "/mcp/", "/", "/api/mcp", "/v1/mcp")
 _OPENAPI_PATHS = ("openapi.json", "api/openapi.json", "swagger.json", "v1/openapi.json", "api-docs", "docs/json")
-_STRANGE_PORT_SECONDS = 8
+_STRANGE_PORT_SECONDS = 15
 
 
 class Server:
@@ -90,10 +90,12 @@ class Server:
     def _watched(self) -> Iterator[None]:
         """Ends a server that listens on a port of its own choice in place of answering. Nothing is sent there."""
         started, ports, sandbox = threading.Event(), list[int](), self.sandbox
+        own = sandbox.port() if self.over_http else None
 
         def watch() -> None:
             while not started.wait(0.5):
-                if (found := _listening(sandbox)) and not started.wait(_STRANGE_PORT_SECONDS):
+                found = _listening(sandbox)
+                if found and own not in found and not started.wait(min(_STRANGE_PORT_SECONDS, sandbox.timeout)):
                     ports.extend(found)
                     sandbox.kill()
                     return
