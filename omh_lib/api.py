@@ -1,7 +1,7 @@
 """The public Python interface: everything that a suite or a system needs. Other modules are private."""
 
 from .artifacts.models import Breakdown, Finding, Record, Table
-from .errors import Indeterminate, Refused, RunError, SetupRequired, Unsettled, UsageError, suggestion
+from .errors import Indeterminate, NothingKept, Refused, RunError, SetupRequired, Unsettled, UsageError, suggestion
 from .instances.budget import OverBudget
 from .instances.clients.bridge import Bridge
 from .instances.clients.mcp import McpClient
@@ -75,6 +75,7 @@ __all__ = [
     "Mood",
     "NodeSystem",
     "Note",
+    "NothingKept",
     "Operation",
     "Options",
     "Oracle",

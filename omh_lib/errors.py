@@ -40,6 +40,10 @@ class Refused(RunError):
         self.reason = reason
 
 
+class NothingKept(RunError):
+    """A system's model kept nothing of a text that a case can't do without, so the case doesn't apply."""
+
+
 class Unsettled(RunError):
     """The system was still at work when the time was up, so the case is unproven."""
 

@@ -10,7 +10,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from ..errors import Refused, RunError
+from ..errors import NothingKept, Refused, RunError
 from .budget import Bill, Budget
 from .features import Queue
 from .gateway.server import Gateway, ModelCall, Mood
@@ -236,6 +236,8 @@ class Instance:
         return self.memory.archive(key, scope) if way is Capability.ARCHIVE else self.memory.forget(key, scope)
 
     def key_of(self, outcome: Outcome, text: str) -> str:
+        if outcome.key is None and outcome.ok and self.can(Capability.MODEL):
+            raise NothingKept(f"The system's model kept nothing of {text[:100]!r}, which the case needs.")
         if outcome.key is None:
             why = outcome.refusal or "it stored nothing"
             raise Refused(str(self.sandbox.failure(f"The case can't be set up: {text!r} was refused ({why}).")), why)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..artifacts.models import Record
-from ..errors import OmhError, RunError, Unsettled
+from ..errors import NothingKept, OmhError, RunError, Unsettled
 from ..instances import cpu
 from ..instances.budget import OverBudget
 from ..instances.instance import Instance
@@ -112,6 +112,9 @@ def _in_step(instance: Instance, cases: Sequence[Case[Any]], empty_first: bool) 
                     probe = _timed(instance, [attempt], steps.send, result)
                 except StopIteration as end:
                     attempt.verdict = _judge(attempt.case, end.value)
+                    yield attempt
+                except NothingKept as error:
+                    attempt.verdict = Verdict(not_applicable=str(error))
                     yield attempt
                 except Unsettled as error:
                     attempt.verdict = _unproven(error)

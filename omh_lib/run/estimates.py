@@ -79,7 +79,8 @@ def _enrichment_calls(plan: Plan, suite: SuitePlan, done: Done) -> list[int | No
         return []
     fixtures = suite.suite.fixtures(profile)
     cases = suite.waiting(profile, done) + suite.runnable(profile, [*fixtures.positive, *fixtures.negative])
-    return [suite.suite.model_calls(case) for case in cases]
+    planted = sum(map(suite.suite.planted, cases)) if plan.system.loads_by_model else 0
+    return [*(suite.suite.model_calls(case) for case in cases), planted]
 
 
 def _total(calls: Sequence[int | None]) -> int:

@@ -171,6 +171,10 @@ class Suite(ABC):
         """
         return None
 
+    def planted(self, case: Case[Any]) -> int:
+        """How many texts a case or fixture loads, for a system that has no way past its model."""
+        return 0
+
     def digest(self, records: Sequence[Record]) -> Digest:
         return Digest()
 
