@@ -44,6 +44,9 @@ experiments:
   - name: basic-memory
     memory_system_config_file: basic-memory.yaml
     benchmark_config_file: recall.yaml
+  - name: milamem
+    memory_system_config_file: milamem.yaml
+    benchmark_config_file: recall.yaml
   - name: attention-router
     memory_system_config_file: attention-router.yaml
     benchmark_config_file: recall.yaml
