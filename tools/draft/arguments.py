@@ -31,7 +31,11 @@ _SENDS = {
 _NUMBERS = ("k", "limit", "offset", "page")
 _OTHER_THINGS = {"old", "parent", "source", "related", "target", "request", "conversation", "type", "tag", "chunk"}
 # Switches without which a call only pretends, or gives less than it has.
-_SWITCHES = {r"confirm(ed)?|force": True, r"dry_run|preview": False, r"(include|with)_(content|text)": True}
+_SWITCHES = {
+    r"confirm(ed)?|force": True,
+    r"dry_run|preview": False,
+    r"(include|with|full)_(content|text|data|body)|full": True,
+}
 
 Place = tuple[str, ...]
 

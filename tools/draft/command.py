@@ -93,11 +93,18 @@ def _attempt(server: Server) -> bool:
     server.start()
     bench = Bench(server)
     core.require_empty(bench)
-    found = core.find(bench)
-    if not any(repairs.holds(each, core.MARKER) for each in server.sandbox.data.rglob("*")):
+    try:
+        found = core.find(bench)
+        if found and not any(repairs.holds(each, core.MARKER) for each in server.sandbox.data.rglob("*")):
+            # No file of the instance has the texts, so see that a new store lacks them before writing more.
+            server.start()
+            core.require_empty(bench, written=True)
+            found = core.find(bench)
+    except core.NotEmpty:
         after = code.nearby()
         if strays := sorted(each for each in after if repairs.holds(each, core.MARKER, since=began)):
             return _recover(server, code, Path(_store_of(strays[0])), after - before)
+        raise
     if repairs.lend_model(made, server.sandbox.data / "home"):
         return True
     if not found:

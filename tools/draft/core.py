@@ -57,15 +57,23 @@ class Core:
     hits: list[Reply]
 
 
-def require_empty(bench: Bench) -> None:
+class NotEmpty(RunError):
+    pass
+
+
+def require_empty(bench: Bench, *, written: bool = False) -> None:
+    """With `written`, an earlier store was given omh's texts, which this one mustn't have."""
+    remedy = "Give the server a new store in the command, with {data} for its folder or {postgres}."
     for operation in ("list", "count", "recall"):
         for filled in bench.candidates(operation):
-            for query in ("the", "a") if operation == "recall" else ("",):
-                if not (reply := bench.call(filled.step, query=query)).is_error and shapes.holds_memories(reply):
-                    raise RunError(
-                        f"The store is not empty, so nothing was written to it: {filled.call.title} shows memories. "
-                        "Give the server a new store in the command, with {data} for its folder or {postgres}."
-                    )
+            for query in (("rye loaves",) if written else ("the", "a")) if operation == "recall" else ("",):
+                reply = bench.call(filled.step, query=query)
+                if written and "Bakers sell" in reply.text:
+                    raise NotEmpty(f"The server's store is outside the instance, and has omh's test texts. {remedy}")
+                if not reply.is_error and shapes.holds_memories(reply):
+                    done = "more " * written
+                    shown = f"{filled.call.title} shows memories"
+                    raise NotEmpty(f"The store is not empty, so nothing {done}was written to it: {shown}. {remedy}")
 
 
 def find(bench: Bench) -> Core | None:
@@ -77,7 +85,7 @@ def find(bench: Bench) -> Core | None:
             break
         if written:
             bench.server.start()
-            require_empty(bench)
+            require_empty(bench, written=True)
         bench.keys.pop("create_scope", None)
         write, search = pair
         first = _first_write(bench, write)
@@ -189,7 +197,9 @@ def readings(bench: Bench, samples: list[Reply], memories: list[Memory], *, one:
             and all(len(each) == 1 for each in found.values())
             and len({*keys}) == len(keys)
         ):
-            order = not (keys or one), -len(found), flaws, -sum(map(len, filter(None, read)))
+            # The id has to be of the kind that the calls take.
+            unfit = bool(takers) and any(isinstance(key, str) != (takers[0][1]["type"] == "string") for key in keys)
+            order = not (keys or one), -len(found), flaws, unfit, -sum(map(len, filter(None, read)))
             judged.append((order, guess | {"found": {text: each.pop() for text, each in found.items()}}))
     for _, guess in sorted(judged, key=lambda each: each[0]):
         yield {
@@ -205,7 +215,9 @@ def _has_any(reply: Reply, memories: list[Memory]) -> bool:
         str(own) in reply.text
         for each in memories
         for own in own_ids(memories, each)
-        if len(str(own)) > 7 or any(shapes.views(reply))
+        if len(str(own)) > 7
+        or not isinstance(reply.data, str)
+        or re.search(rf"(?i)(id\W*|#){re.escape(str(own))}\b", reply.text)
     )
 
 

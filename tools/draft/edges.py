@@ -11,9 +11,9 @@ from .bench import AWAY, HOME, Bench, Keys
 from .core import Core, id_in, store
 from .further import Further, total
 
-_QUESTION = "Where does the lantern of the harbour hang?"
+# The suites' questions don't repeat a memory's words letter for letter, and neither does the second of these.
+_QUESTIONS = ("Where does the lantern of the harbour hang?", "Where are lanterns hanging?")
 _ODD_SCOPES = ("a", "Omh Alpha", "omh/../x", "omh:é'\"%*", "*", "x" * 300, "")
-_ODD_QUERIES = ("", " ")
 _MEASURED = "measured by omh draft"
 _LONGEST = 20_000  # that a suite writes where no limit is stated
 
@@ -37,9 +37,13 @@ def limits(bench: Bench, core: Core) -> None:
 
 def searches(bench: Bench, core: Core) -> None:
     recall, first = bench.keys["recall"], core.memories[0]
-    if not any(key == first.key and (key is not None or text == first.text) for key, text in bench.search(_QUESTION)):
-        recall["finds"] = "phrases"
-        bench.draft.comment("recall", "A phrase of a memory found it, and a question about it didn't.")
+    for question in _QUESTIONS:
+        if not any(
+            key == first.key and (key is not None or text == first.text) for key, text in bench.search(question)
+        ):
+            recall["finds"] = "phrases"
+            bench.draft.comment("recall", f"A phrase of a memory found it, and this question didn't: {question}")
+            break
     if "k" in core.search.given and "largest_k" not in bench.keys.get("limits", {}):
         sizes: tuple[int, ...] = (10_000, 1000, 500, 200, 100, 50, 25, 20, 10)
         k = next((each for each in sizes if bench.rows(recall, bench.call(recall, query="rye loaves", k=each))), None)
@@ -50,9 +54,6 @@ def searches(bench: Bench, core: Core) -> None:
         fits = (n for n in sizes if bench.rows(recall, bench.call(recall, query=long[:n].strip())) is not None)
         if (size := next(fits, None)) and size != sizes[0]:
             bench.draft.limit("longest_query", size, f"{_MEASURED}: a longer query was refused")
-    for query in _ODD_QUERIES:
-        if bench.rows(recall, reply := bench.call(recall, query=query)) is None:
-            bench.learn(recall, "empty", reply, *core.hits)
 
 
 def previews(bench: Bench, core: Core, further: Further) -> None:

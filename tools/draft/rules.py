@@ -31,15 +31,22 @@ _VERDICTS = (
     r"success|ok|deleted|removed|forgotten|updated|stored|saved|created|found|status|result|\w*count|\w*deleted\w*"
 )
 _MESSAGES = ("error", "errors", "message", "detail", "reason", "status", "code", "msg", "result")
+_CRASH = re.compile(r"Traceback|(Operational|Type|Attribute|Reference|Syntax)Error|SQLITE_ERROR")
 _MOST_WORDS = 6
 
 
 def rules_for(kind: str, reply: Reply, sent: Sequence[str]) -> Iterator[Rule]:
     """Rules that fit the reply, the best first. `sent` are values that the server may repeat."""
     rule: Rule = {"is": kind}
+    if kind != "ok" and _CRASH.search(reply.text):
+        return
     if reply.status and reply.is_error:
         if reply.status < 500 and reply.status not in (401, 403, 405, 429):
-            phrase = _phrase(kind, reply.text, sent) if kind == "duplicate" else None
+            phrase = (
+                _phrase(kind, reply.text, sent)
+                if kind == "duplicate" or (kind == "empty" and reply.status != 404)
+                else None
+            )
             yield rule | {"status": reply.status} | ({"matches": phrase} if phrase else {})
     elif reply.is_error:
         # Any other error may be a crash, which no rule should hide.
