@@ -19,13 +19,13 @@ from omh_lib.instances.install.package_index import uv_settings
 PIN = PackagePin(package="toy-store", version="1.0", requirements=["toy-helper<2"])
 
 
-def wheel(index, package, version, says=None):
+def wheel(index, package, version, says=None, needs=""):
     name = package.replace("-", "_")
     (index / package).mkdir(parents=True, exist_ok=True)
     path, info = index / package / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(f"{name}/__init__.py", f"print({says or version!r})")
-        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr(f"{info}/RECORD", "")
     return path
@@ -292,3 +292,12 @@ def test_an_index_that_cannot_be_reached_is_not_one_with_no_releases(served, unr
     with pytest.raises(RunError, match=r"Can't list the releases of toy-store: .*can't be reached") as caught:
         releases("toy-store", "1.0", "2.0")
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_package_can_be_installed_without_its_own_pins_and_after_a_warning(index, caplog):
+    wheel(index, "toy-store", "1.0", needs="Requires-Dist: toy-helper==2.0\nRequires-Dist: toy-giant\n")
+    with pytest.raises(RunError, match="Can't install toy-store"):
+        ensure(PIN)
+    alone = PIN.model_copy(update={"without_dependencies": True, "warning": "It is large."})
+    assert ensure(alone).packages == ensure(alone).packages == {"toy-store": "1.0", "toy-helper": "1.0"}
+    assert caplog.messages.count("It is large.") == 1

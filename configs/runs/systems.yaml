@@ -53,3 +53,6 @@ experiments:
   - name: crewai
     memory_system_config_file: crewai.yaml
     benchmark_config_file: recall.yaml
+  - name: hipporag
+    memory_system_config_file: hipporag.yaml
+    benchmark_config_file: recall.yaml

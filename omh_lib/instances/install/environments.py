@@ -47,6 +47,8 @@ class PackagePin(BaseModel):
     extras: list[str] = []
     requirements: list[str] = []  # what it needs beside it, or needs held at a version
     scripts: list[str] = []  # the npm packages whose install scripts may run
+    without_dependencies: bool = False  # then `requirements` takes the place of all that a Python package asks for
+    warning: str = ""  # said before it is installed, such as how large the download is
 
     @property
     def with_extras(self) -> str:
@@ -152,6 +154,8 @@ def installed(pin: PackagePin, installer: Installer, label: str | None = None) -
 
     def make() -> Environment:
         log.info("Installing %s into %s. This happens once.", what, folder)
+        if pin.warning:
+            log.warning(pin.warning)
         return _make(folder, pin, installer)
 
     return cached(folder, lambda: _whole(folder, installer), make)
@@ -162,7 +166,8 @@ def already_installed(pin: PackagePin, installer: Installer) -> Environment | No
 
 
 def _place(pin: PackagePin, installer: Installer, label: str | None = None) -> Path:
-    recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine(), *pin.scripts])
+    alone = ["without dependencies"] if pin.without_dependencies else []
+    recipe = json.dumps([pin.extras, pin.requirements, *installer.runtime, platform.machine(), *pin.scripts, *alone])
     name = pin.package.removeprefix("@").replace("/", "-")
     digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
     return data_folder() / "systems" / f"{name}-{label or pin.version}-{digest}"
@@ -215,7 +220,11 @@ def install(pin: PackagePin, python: Path | None, folder: Path, wanted: str | No
     packages = [wanted or f"{pin.with_extras}==={pin.version}", *pin.requirements]
     uv(pin, env, "venv", "--no-project", "--relocatable", "--python", python or sys.executable, folder)
     # Without bytecode, every instance's first import would take several times as long.
-    uv(pin, env, "pip", "install", "--compile-bytecode", "--python", folder, *options, "--", *packages)
+    command: list[str | Path] = ["pip", "install", "--compile-bytecode", "--python", folder, *options]
+    if pin.without_dependencies:
+        uv(pin, env, *command, "--no-deps", "--", packages.pop(0))
+    if packages:
+        uv(pin, env, *command, "--", *packages)
 
 
 def _versions(library: Path) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""HippoRAG 2, the library, run in a child process."""
