@@ -76,7 +76,7 @@ def _explore(server: Server) -> None:
         except RunError as error:
             if last or not repairs.mend(made, f"{error}\n{server.sandbox.log_text()}"):
                 raise
-        news = [each for key in ("install", "start") for each in made.comments[key] if each not in known]
+        news = [each for key in ("start", "install") for each in made.comments[key] if each not in known]
         say(f"Trying again. {one_line(' '.join(news[-1:]))}")
 
 

@@ -24,7 +24,7 @@ _CURES = (
     (r"mcp\.server\.fastmcp|'Server' object has no attribute|import name '\w+' from 'mcp\b", "requirements", "mcp<2"),
     (r"'[\w.]*Tokenizer' object has no attribute", "requirements", "tokenizers<1"),
     (r"import name '\w+' from 'pydantic[\w.]*'|PydanticUserError", "requirements", "pydantic<2.12"),
-    (r"enable_load_extension|sqlite.{0,40}extension.{0,40}(support|load)", "sqlite_extensions", True),
+    (r"(?i)enable_load_extension|loadable.sqlite.extensions|extension loading", "sqlite_extensions", True),
     (r"(?:depends on|requires) Python ?>= ?(3\.\d+)", "python", None),
     (r"(?s:Could not locate the bindings file.*?node_modules/((?:@[\w.-]+/)?[\w.-]+)/build)", "scripts", None),
 )
