@@ -56,3 +56,6 @@ experiments:
   - name: hipporag
     memory_system_config_file: hipporag.yaml
     benchmark_config_file: recall.yaml
+  - name: hindsight
+    memory_system_config_file: hindsight.yaml
+    benchmark_config_file: recall.yaml
