@@ -16,8 +16,8 @@ _PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 _OPENING = """# Scoreboard
 
 Systems by suites, on [one page](scoreboard.md) and [a second](scoreboard-2.md). [Systems](systems.md) and
-[Mapped systems](mapped-systems.md) explain the findings, and [Suites](suites.md) the checks. Each page is generated from
-run folders, with the latest run for each cell:
+[Mapped systems](mapped-systems.md) explain the findings, and [Suites](suites.md) the checks. Each page is generated
+from run folders, with the latest run for each cell:
 
 ```sh
 omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system, whole or in parts

@@ -79,3 +79,10 @@ def test_two_versions_are_not_shown_as_one(run, tmp_path):
     run("2", "routing")
     with pytest.raises(SystemExit, match="mix diary 1 and diary 2"):
         page(tmp_path)
+
+
+def test_another_page_can_be_named(run, tmp_path, monkeypatch):
+    run("1", "smoke")
+    monkeypatch.setattr("sys.argv", ["scoreboard", str(tmp_path), str(tmp_path / "page.md")])
+    runpy.run_path(str(ROOT / "benchmarks" / "scoreboard.py"), run_name="__main__")
+    assert "| Suite | diary 1 |" in (tmp_path / "page.md").read_text()

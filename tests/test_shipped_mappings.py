@@ -66,3 +66,18 @@ def test_mempalace_drops_a_write_and_a_script_shows_it_without_omh(cli, tmp_path
 def test_libsql_keeps_the_overlapping_writes_that_server_memory_loses(omh):
     done = run(omh, "mcp-memory-libsql", "durability")
     assert (done.statuses, done.labels("durability")["overlap:writes"]) == ({"durability": "PASSED"}, "PASS")
+
+
+@systems
+def test_default_explore_finds_mempalaces_dropped_write(omh):
+    done = run(omh, "mempalace", "explore", "--only", "0:46")
+    assert done.broken_gates == {"what was acknowledged is kept, and can be found"}
+    steps = done.json("files/explore/finding-1.json")["steps"]
+    assert "update" in [step["do"] for step in steps]
+
+
+@systems
+def test_libsql_removes_control_characters(omh):
+    labels = run(omh, "mcp-memory-libsql", "fidelity").labels("fidelity")
+    failed = {case.removeprefix("characters:") for case, label in labels.items() if label != "PASS"}
+    assert failed == {"emoji", "line-separators", "line-ends", "invisible"}
