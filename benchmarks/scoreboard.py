@@ -7,7 +7,7 @@ from pathlib import Path
 
 from omh_lib.artifacts.locations import all_runs
 from omh_lib.artifacts.models import Summary
-from omh_lib.artifacts.reader import open_run
+from omh_lib.artifacts.reader import Run, Unfinished, open_run
 from omh_lib.common.text import code
 from omh_lib.reports import markdown, wording
 from omh_tools.browse.scoreboard import Result, scoreboard
@@ -89,8 +89,16 @@ def _settings(cells: Cells) -> Iterator[str]:
     yield "\n".join(f"- {fact}" for fact in facts) or "Default settings."
 
 
+def _finished(results: Path) -> Iterator[Run]:
+    for folder in all_runs(results):
+        try:
+            yield open_run(folder)
+        except Unfinished:
+            print(f"Left out, since it is still going or was cut off: {folder}", file=sys.stderr)
+
+
 def page(results: Path) -> str:
-    board = scoreboard(map(open_run, all_runs(results)), "latest")
+    board = scoreboard(_finished(results), "latest")
     systems = list(board.rows.values())
     summaries = [cells[suite].summary for suite in board.suites for cells in systems if suite in cells]
     reasons = list(dict.fromkeys(_reason(summary) for summary in summaries if summary.status == "N/A"))

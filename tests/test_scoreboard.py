@@ -1,5 +1,6 @@
 """The scoreboard page, made from separate runs."""
 
+import json
 import runpy
 
 import pytest
@@ -86,3 +87,12 @@ def test_another_page_can_be_named(run, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.argv", ["scoreboard", str(tmp_path), str(tmp_path / "page.md")])
     runpy.run_path(str(ROOT / "benchmarks" / "scoreboard.py"), run_name="__main__")
     assert "| Suite | diary 1 |" in (tmp_path / "page.md").read_text()
+
+
+def test_an_unfinished_run_is_left_out_and_named(run, tmp_path, capsys):
+    run("1", "smoke")
+    run("2", "smoke")
+    manifest = max(tmp_path.glob("diary/2*/*/manifest.json"), key=lambda each: each.stat().st_mtime_ns)
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"finished_at": None}))
+    assert "| Suite | diary 1 |" in page(tmp_path)
+    assert f"cut off: {manifest.parent}" in capsys.readouterr().err
