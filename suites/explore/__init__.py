@@ -29,8 +29,10 @@ from omh_lib.common.text import code, plural
 
 from . import steps as s
 from .findings import Cause, Failure, grouped, investigate, rounds_of
-from .generator import THEMES, generate, theme
+from .generator import THEMES
+from .model_generator import generate, has_model, theme
 from .player import Player, reset
+from .shrinking import MARKED_TEXTS, PLAIN_TEXTS
 
 GATES = (
     Gate("what is served is live, current and of its scope", ("served:*",), "a store gives what it holds, and no more"),
@@ -45,8 +47,14 @@ GATES = (
         ("order:*",),
         "an operation takes effect once or not at all",
     ),
+    Gate(
+        "no deleted text, and no other scope's, goes to the model or shows in a trace",
+        ("sent:*",),
+        "a deleted memory isn't sent on, and one scope doesn't see another",
+        frozenset({Capability.MODEL}),
+    ),
 )
-_READS = ("search", "pages", "get", "metadata", "export", "count")
+_READS = ("search", "pages", "get", "metadata", "export", "count", "sent", "traces")
 _CHANGES = (
     "write",
     "load",
@@ -60,7 +68,14 @@ _CHANGES = (
     "kill",
     "burst",
     "wait",
+    "model",
 )
+_MODEL_ROUNDS = 2  # of a burst, since each goes through the model
+_REWORDED = (
+    "The system serves its model's wording, so answers were judged by keys and marker words. Counts, limits, pages, "
+    "scores, metadata and refusals were not, and no look-alike texts or large stores were generated."
+)
+_EXTRACTED = "The system's count includes the facts that its model extracts, so it was not judged."
 _BATCH = 12  # fewer sequences aren't worth a start
 
 
@@ -91,20 +106,26 @@ def verdict(seen: Seen) -> Verdict:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Generated(Case[Seen | None]):
+class Generated(Case[Seen]):
     seed: int
     number: int
+    profile: Profile
     shrink_seconds: float
     failures: defaultdict[object, Iterator[int]]  # counters of this process's failures, by how they look
     causes: list[Cause]  # those that this process has confirmed
 
-    def drive(self, instance: Instance) -> Seen | None:
-        if instance.can(Capability.ENRICHMENT):
-            return None
-        steps, seen, allowed = generate(self.seed, self.number, instance.profile), Seen(), Counter[str]()
-        operations, errors = 0, []
+    def steps(self) -> list[s.Step]:
+        return generate(self.seed, self.number, self.profile)
+
+    def rounds(self, steps: Sequence[s.Step]) -> int:
         # With a restart, the rounds of its burst are in the sequence itself.
-        for number in range(1 if s.Restart() in steps else rounds_of(steps)):
+        rounds = 1 if s.Restart() in steps else rounds_of(steps)
+        return min(rounds, _MODEL_ROUNDS) if has_model(self.profile) else rounds
+
+    def drive(self, instance: Instance) -> Seen:
+        steps, seen, allowed = self.steps(), Seen(), Counter[str]()
+        operations, errors = 0, []
+        for number in range(self.rounds(steps)):
             if number:
                 reset(instance)
             player = Player(instance).play(steps)
@@ -120,6 +141,7 @@ class Generated(Case[Seen | None]):
         seen.never_taken = [name for name, each in player.checker.answers.items() if len(each) >= 4 and not any(each)]
         seen.fields = {"operations": operations, "pairs": _pairs(player), "allowed": dict(allowed)}
         seen.fields |= {"errors": len(errors), "first_error": clip(errors[0], 400)} if errors else {}
+        seen.fields |= {"unjudged": left} if (left := unjudged(self.profile)) else {}
         if player.violation:
             self._investigate(instance, player, seen)
         else:
@@ -143,15 +165,22 @@ class Generated(Case[Seen | None]):
             f"{getattr(instance.system, 'name', '')} {instance.profile.version}, explore {self.id}".strip()
         )
 
-    def judge(self, seen: Seen | None) -> Verdict:
-        return verdict(seen) if seen else Verdict(not_applicable="The oracle can't know what a model extracts.")
+    def judge(self, seen: Seen) -> Verdict:
+        return verdict(seen)
+
+
+def unjudged(profile: Profile) -> str | None:
+    """Says what a model keeps the oracle from judging."""
+    if Capability.REWORDS in profile.capabilities:
+        return _REWORDED
+    return _EXTRACTED if Capability.ENRICHMENT in profile.capabilities else None
 
 
 def _pairs(player: Player) -> list[str]:
     """Each kind of step, with the kind of change that came last before it."""
     pairs, last = set[str](), None
     for turn in player.turns:
-        if turn.operations or isinstance(turn.step, s.Wait):
+        if turn.operations or isinstance(turn.step, s.Wait | s.Sent):
             pairs |= {f"{last} {turn.step.kind}"} if last else set()
             last = last if turn.step.reads else turn.step.kind
     return sorted(pairs)
@@ -174,13 +203,14 @@ class Written(Case[Seen]):
         return verdict(seen)
 
 
-def oracle_fixtures() -> Fixtures:
-    write, find = s.Write(name="m", scope="main", text="The kettle is in the hall."), s.Find(memory="m")
+def oracle_fixtures(profile: Profile) -> Fixtures:
+    text = MARKED_TEXTS[0] if has_model(profile) else PLAIN_TEXTS[0]
+    write, find, delete = s.Write(name="m", scope="main", text=text), s.Find(memory="m"), s.Delete(memory="m")
     return Fixtures(
         positive=[Written(id="written", steps=[write, find])],
         negative=[
             Written(id="never-written", steps=[write, find], pretend=(0,)),
-            Written(id="never-deleted", steps=[write, find, s.Delete(memory="m"), find], pretend=(2,)),
+            Written(id="never-deleted", steps=[write, find, delete, find], pretend=(2,)),
         ],
     )
 
@@ -200,23 +230,26 @@ class Explore(Suite):
         seed, failures = self.options.seed, defaultdict[object, Iterator[int]](lambda: itertools.count(1))
         shared: dict[str, Any] = {
             "seed": seed,
+            "profile": profile,
             "shrink_seconds": self.options.shrink_seconds,
             "failures": failures,
             "causes": [],
         }
         return [
-            Generated(id=f"{seed}:{number}", category=theme(seed, number), number=number, **shared)
+            Generated(id=f"{seed}:{number}", category=theme(seed, number, profile), number=number, **shared)
             for number in range(self.options.limit)
         ]
 
     def fixtures(self, profile: Profile) -> Fixtures:
-        return oracle_fixtures()
+        return oracle_fixtures(profile)
 
     def batches(self, cases: Sequence[Case[Any]]) -> Sequence[Sequence[Case[Any]]]:
         return [cases[start : start + _BATCH] for start in range(0, len(cases), _BATCH)]
 
     def model_calls(self, case: Case[Any]) -> int:
-        return 1 if isinstance(case, Written) else 0
+        if not isinstance(case, Generated):
+            return 1
+        return s.texts_given(steps := case.steps()) * case.rounds(steps)
 
     def digest(self, records: Sequence[Record]) -> Digest:
         operations = sum(record.fields.get("operations", 0) for record in records)
@@ -227,6 +260,7 @@ class Explore(Suite):
         ]
         for source, count in sum((Counter(each.fields.get("allowed", {})) for each in records), Counter()).items():
             notes.append(f"Allowed {plural(count, 'time')}, as documented. Source: {source}.")
+        notes += dict.fromkeys(each.fields["unjudged"] for each in records if "unjudged" in each.fields)
         if erring := [record for record in records if record.fields.get("errors")]:
             count, first = sum(each.fields["errors"] for each in erring), code(erring[0].fields["first_error"])
             notes.append(f"{plural(count, 'operation')} ended in an error, which is not gated. The first: {first}")

@@ -1,6 +1,7 @@
 """Holds each answer against the oracle. It knows nothing of any ranking."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,15 @@ from dataclasses import dataclass, field, replace
 
 from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Oracle, Profile, Stored
 
+from .markers import markers
 from .story import quoted
 
 # Own texts are never ranked this far behind unrelated ones.
-_LEEWAY = 5
+LEEWAY = 5
 _WORDY = re.compile(r"[A-Za-z]{3,}\W+[A-Za-z]{3,}")
 PLAIN = re.compile(r"[A-Za-z][A-Za-z .,-]*")  # nothing in such a text needs escaping
 _WRITES = ("remember", "remember_with", "remember_for", "put", "put_unindexed", "update")
+FAILING = ("500", "429", "prose", "silence")  # of a model's moods
 _STALE = {
     "deleted": ("served:deleted", "was deleted"),
     "archived": ("served:deleted", "was archived"),
@@ -36,6 +39,16 @@ class Fact:
     entry: Entry | None = None
 
 
+@dataclass(frozen=True)
+class Leak:
+    """That a word went to the model between two times. A standalone script looks for the same."""
+
+    word: str
+    since: float = 0
+    until: float = math.inf
+    beside: str | None = None  # then only in a chat, which had this too
+
+
 @dataclass
 class Violation(Exception):
     check: str
@@ -44,6 +57,7 @@ class Violation(Exception):
     entry: Entry | None = None
     count: tuple[Operation, int, int] | None = None  # a count, and its least and greatest right answer
     missing: bool = False  # something wasn't there, rather than wrongly there
+    leak: Leak | None = None
 
 
 @dataclass
@@ -55,6 +69,8 @@ class Checker:
     right: list[Fact] = field(default_factory=list)  # what the latest step got right
     wrong: list[Violation] = field(default_factory=list)
     answers: dict[str, list[bool]] = field(default_factory=dict)  # whether each plain change of a live memory was taken
+    model_fails: bool = False
+    _while_failing: set[int] = field(default_factory=set)  # the ids of the operations that were acknowledged then
     _flux: set[Entry] = field(default_factory=set)
     _settled: bool = True
     _higher_is_better: set[bool] = field(default_factory=set)  # as the order of the hits has shown
@@ -68,11 +84,15 @@ class Checker:
     def take(self, operations: Sequence[Operation], *, together: bool = False, settled: bool = True) -> None:
         """Raises Violation. Until the store has `settled`, an answer may be out of date, so it ends no doubt."""
         self.right, self.wrong, self._settled = [], [], settled
+        if self.model_fails:  # a search may need the model too, so only later answers count
+            self._while_failing |= {id(each) for each in operations if each.status == "ok"}
         for group in [operations] if together else [[each] for each in operations]:
             before = {each: each.live for each in self.oracle.entries if each.certain} if together else {}
-            if not together:
+            if not (together or self.model_fails):
                 self._note_answer(group[0])
             self.oracle.apply(*group)
+            if self.model_fails:
+                continue
             changed = (
                 {each for each in self.oracle.entries if each.doubt or before.get(each) != each.live}
                 if together
@@ -112,7 +132,7 @@ class Checker:
                     self._got(operation, key, operation.result.get(key))
             case "export", (scopes,):
                 self._exported(operation, scopes, operation.result)
-            case "count", _ if self.profile.counts:
+            case "count", _ if self.profile.counts and Capability.ENRICHMENT not in self.profile.capabilities:
                 self._counted(operation)
             case "metadata", (key, _):
                 self._metadata(operation, key)
@@ -150,7 +170,33 @@ class Checker:
         check, why = _STALE[entry.retired or "unwritten"]
         return self._wrong(operation, entry, check, f"gives {quoted(entry.item.text)}, which {why}", shown=True)
 
+    def _drawn_from(self, operation: Operation, entry: Entry, piece: str, text: str) -> Violation:
+        """A model's wording of a memory that is gone. The `piece` shows it."""
+        check, why = _STALE[entry.retired or "unwritten"]
+        problem = f"gives {quoted(text)}, from {quoted(entry.item.text)}, which {why}"
+        return Violation(check, problem, [Fact([operation], piece, True, entry)], entry)
+
+    def _fact(self, operation: Operation, hit: Hit, scope: str) -> None:
+        """An extracted fact goes with its source."""
+        if not (sources := self.oracle.holders(hit.source)):
+            return
+        entry, scoped = sources[-1], Capability.SCOPES in self.profile.capabilities
+        if scoped and not any(self.oracle.reaches(scope, each.item.scope) for each in sources):
+            problem = f"gives {quoted(hit.text)}, from {quoted(entry.item.scope)}"
+            raise Violation("served:foreign", problem, [Fact([operation], hit.text, True, entry)], entry)
+        stale = entry.retired == "deleted" or (entry.retired == "superseded" and not hit.outdated)
+        if stale and not any(each.possible or each in self._flux for each in sources):
+            raise self._drawn_from(operation, entry, hit.text, hit.text)
+
+    def _despite_failure(self, entry: Entry) -> bool:
+        """Whether its write was acknowledged while the model was failing."""
+        write = entry.write
+        return id(write) in self._while_failing and write.method != "update" and entry.retired != "refused"
+
     def _lost(self, operation: Operation, entry: Entry, check: str) -> Violation:
+        if self._despite_failure(entry):
+            problem = f"lacks {quoted(entry.item.text)}, whose write was acknowledged"
+            return self._wrong(operation, entry, "kept:acknowledged", problem, shown=False)
         return self._wrong(operation, entry, check, f"lacks {quoted(entry.item.text)}, which is live", shown=False)
 
     def _with(self, key: str, text: str, scope: str | None = None) -> list[Entry]:
@@ -197,6 +243,7 @@ class Checker:
         hits: dict[Entry, Hit] = {}
         for hit in operation.result:
             if hit.source:
+                self._fact(operation, hit, scope)
                 continue
             meant = self._previewed(hit, scope) if hit.preview else []
             if len(possible := [each for each in meant if each.possible]) > 1:
@@ -265,7 +312,7 @@ class Checker:
                 continue
             if text == query:
                 rivals = (each for each in entries if each is not entry and each.possible and each.is_like(query))
-                if room or sum(1 for _ in rivals) + _LEEWAY <= k:
+                if room or sum(1 for _ in rivals) + LEEWAY <= k:
                     yield entry
             elif (
                 room
@@ -324,6 +371,11 @@ class Checker:
     def _exported(self, operation: Operation, scopes: Sequence[str], dump: Dump) -> None:
         for key, record in dump.memories.items():
             if key in dump.sources:
+                sources = self.oracle.holders(dump.sources[key])
+                held = any(each.possible or each.lingers or each in self._flux for each in sources)
+                if sources and not held and sources[-1].retired == "deleted":
+                    text = sources[-1].item.text
+                    raise self._drawn_from(operation, sources[-1], min(markers(text), default=text), record)
                 continue
             texts = _texts(record)
             holders = [*self.oracle.holders(key)]

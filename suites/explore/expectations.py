@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from omh_lib.api import Dump, Entry, Hit, Operation, Oracle
+from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Oracle
 
 from .checker import Fact, Violation, texts_in
 from .steps import Expect
@@ -68,6 +68,8 @@ def judge(expect: Expect, entry: Entry | None, operation: Operation, oracle: Ora
     if expect.shows is not None and entry.live and not hidden:
         text = expect.shows or entry.key or ""
         result = operation.result[: expect.within] if isinstance(operation.result, list) else operation.result
+        if Capability.REWORDS in oracle.profile.capabilities and text == entry.item.text:
+            text = entry.key or text  # the wording is the model's
         if not any(text in each for each in visible(result, expect.part, lambda _: False)):
             among = f" among its first {expect.within}" if expect.within else ""
             problem = f"lacks {quoted(expect.shows or entry.item.text)}{among}"

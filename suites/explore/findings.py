@@ -15,6 +15,7 @@ from . import script
 from . import steps as s
 from .generator import ROUNDS
 from .player import Player, reset
+from .script_places import Unscriptable
 from .shrinking import ODDITIES, Shrinking, Steps, traits
 from .story import describe, outcome
 
@@ -32,6 +33,7 @@ _SYMPTOMS = {
     "served:twice": "A search gives one memory twice",
     "served:limit": "A search gives more hits than it was asked for",
     "served:count": "The store holds more memories than it should",
+    "kept:acknowledged": "A write is acknowledged and lost when the model fails",
     "kept:search": "A search doesn't find a live memory",
     "kept:get": "`get` doesn't give a live memory",
     "kept:export": "An export lacks a live memory",
@@ -44,6 +46,10 @@ _SYMPTOMS = {
     "apart:refusal": "A write is refused for a copy that is deleted or in another scope",
     "order:refused": "A refused write is stored",
     "order:one-way": "Reads show a store that no order of the changes would leave",
+    "sent:deleted": "A deleted text is sent to the model",
+    "sent:foreign": "One scope's text is sent to the model for another",
+    "sent:traced": "A trace still shows a deleted text",
+    "sent:traced-foreign": "A trace shows another scope's text",
     "expected": "An answer is not what its case expects",
 }
 _AFTER = {
@@ -196,7 +202,7 @@ def investigate(
                 break
         return original
     finally:
-        reset(instance)
+        reset(instance, roughly=True)
 
 
 def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: bool, pinned: bool) -> Failure:
@@ -207,7 +213,7 @@ def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: boo
         # A race has to show twice, or it would be shrunk until it hardly ever does.
         rounds, shown, started = rounds_of(steps), 0, time.monotonic()
         for played in range(1, rounds + 1):
-            instance.start_afresh() if afresh else reset(instance)
+            instance.start_afresh() if afresh else reset(instance, roughly=True)
             with suppress(RunError):
                 player = Player(instance).play(steps)
                 shown += 1 if failure.is_repeated_by(player) else 0
@@ -261,7 +267,7 @@ def repeat(
                 failure.script = script.standalone(
                     fresh, start, failure.player, failure.title, failure.story, failure.rounds
                 )
-            except script.Unscriptable as why:
+            except Unscriptable as why:
                 failure.why_no_script = f"There is no standalone script: {why}."
         return failure, held
     finally:

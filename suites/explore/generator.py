@@ -41,7 +41,7 @@ class _Made:
 
 
 @dataclass
-class _Dice:
+class Dice:
     """Draws with `random()` alone, the one method that Python promises to keep the same."""
 
     source: random.Random
@@ -64,13 +64,13 @@ def theme(seed: int, number: int) -> str:
 
 
 def generate(seed: int, number: int, profile: Profile) -> list[s.Step]:
-    return _Generator(profile, _Dice(random.Random(f"{seed}:{number}")), seed, number).sequence()
+    return _Generator(profile, Dice(random.Random(f"{seed}:{number}")), seed, number).sequence()
 
 
 @dataclass
 class _Generator:
     profile: Profile
-    dice: _Dice
+    dice: Dice
     seed: int
     number: int
     steps: list[s.Step] = field(default_factory=list)

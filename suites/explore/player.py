@@ -22,18 +22,24 @@ from omh_lib.api import (
     Operation,
     Outcome,
     Paging,
+    Queue,
     RunError,
     SessionHook,
+    Traces,
     Unindexed,
+    Unsettled,
 )
 from omh_lib.common.excerpts import clip
 
 from ..overlap import Action, at_once
 from . import expectations
 from . import steps as s
-from .checker import PLAIN, Checker, Fact, Violation
+from .checker import FAILING, PLAIN, Checker, Fact, Violation
+from .leaks import Leaks
+from .reworded import RewordedChecker
 
-_READS = ("get", "export", "count", "metadata", "page")
+LATE_SECONDS = 3  # or a system that waits for its model would wait for ever
+_READS = ("get", "export", "count", "metadata", "page", "traces", "settle")
 _CALLABLE = {name for interface in (Memory, BriefingSections, SessionHook) for name in vars(interface)}
 _MOST_TIMEOUTS = 2
 _USUAL_K = 20
@@ -46,6 +52,7 @@ class Slot:
     scope: str
     text: str
     keys: list[str]
+    keyless: bool = False  # its write was acknowledged with no key
 
 
 @dataclass
@@ -70,18 +77,28 @@ class Player:
     _frozen: dict[int, str] = field(default_factory=dict)
     _killed: threading.Event = field(default_factory=threading.Event)
     _timeouts: int = 0
+    _late: threading.Timer | None = None
+    _queued: bool = False  # whether the system may have work left
 
     def __post_init__(self) -> None:
-        self.checker = Checker(self.instance.profile)
+        rewords, self._started = self.instance.can(Capability.REWORDS), time.perf_counter()
+        self.checker = (RewordedChecker if rewords else Checker)(self.instance.profile)
 
     def play(self, steps: Sequence[s.Step]) -> "Player":
         """Plays on an empty store, up to the first wrong answer. Raises RunError."""
         self._by_oracle = not any(step.expect for step in steps)
+        pieces = [step.expect.hides for step in steps if isinstance(step, s.Sent) and step.expect and step.expect.hides]
+        watched = any(isinstance(step, s.Sent | s.Traces) for step in steps)
+        self._leaks = Leaks(self.checker.oracle, pieces, self.checker.held) if watched else None
         try:
             for place, step in enumerate(steps):
                 self._turn(step, pretend=place in self.pretend)
         except Violation as violation:
             self.violation = violation.with_traceback(None)
+        finally:
+            self._end_lateness()
+            if self.instance.gateway:
+                self.instance.gateway.set_mood("normal")
         return self
 
     def culprits(self) -> list[str]:
@@ -127,12 +144,16 @@ class Player:
             self._changed_at = time.perf_counter()
 
     def _judge(self, turn: Turn, *, settled: bool) -> None:
-        step, operations, checker = turn.step, turn.operations, self.checker
-        racing = s.races([step])
-        for operation in operations:
+        step, checker, racing = turn.step, self.checker, s.races([turn.step])
+        for operation in turn.operations:
             if operation.error and (not racing or operation.method == "restart"):
                 self._erred(operation)
-        if not self._by_oracle:
+        operations = [each for each in turn.operations if each.method != "settle"]
+        if self._by_oracle:
+            checker.take(operations, together=racing and not isinstance(step, s.Kill), settled=settled)
+            if isinstance(step, s.Pages) and operations and not checker.model_fails:
+                checker.pages(operations[0], operations[1:])
+        else:
             for group in [operations] if racing else [[each] for each in operations]:
                 checker.oracle.apply(*group)
             if step.expect and operations and not operations[-1].error:
@@ -140,10 +161,12 @@ class Player:
                 entry = self._entry(step.expect.memory)
                 if expectations.judge(step.expect, entry, operations[-1], checker.oracle, topics):
                     checker.held.add("expected")
-            return
-        checker.take(operations, together=racing and not isinstance(step, s.Kill), settled=settled)
-        if isinstance(step, s.Pages) and operations:
-            checker.pages(operations[0], operations[1:])
+        if self._leaks:
+            self._leaks.take(turn.operations, racing=racing)
+            if isinstance(step, s.Sent) and (self._by_oracle or step.expect):
+                self._leaks.sent(self.instance.model_calls(self._started))
+            elif isinstance(step, s.Traces) and self._by_oracle and not operations[-1].error:
+                self._leaks.traced(operations[-1])
 
     def _entry(self, name: str | None) -> Entry | None:
         slot = next((each for each in self.slots.get(name or "", ()) if each.keys), None)
@@ -156,6 +179,8 @@ class Player:
         self._timeouts += 1 if operation.end - operation.start >= self.instance.sandbox.timeout else 0
         if self._timeouts >= _MOST_TIMEOUTS or self.instance.cancelled.is_set():
             raise RunError(error)
+        if self.checker.model_fails and operation.method not in ("restart", "start_afresh"):
+            return  # it failed openly
         if not (is_search or operation.method in (*_READS, "restart", "start_afresh", "scan", "backup")):
             if isinstance(self.turns[-1].step, s.Call):  # the rest of a recorded case would mean nothing
                 raise RunError(error)
@@ -165,6 +190,7 @@ class Player:
         asked = (
             [operation.arguments[1]] if is_search else operation.arguments[0] if operation.method == "export" else []
         )
+        asked = [operation.arguments[0]] if operation.method == "traces" else asked
         if not all(map(self._is_usable, asked)):
             return
         if is_search and operation.arguments[2] > _USUAL_K:  # a limit that is enforced openly hides nothing
@@ -201,7 +227,18 @@ class Player:
 
     def _run(self, step: s.Step) -> None:
         instance = self.instance
+        # The driver would do this by itself. As an operation of its own, it is known to the judge and to a script.
+        if self._queued and _waits(step):
+            self._each([instance.memory_as(Queue).settle])
+        self._queued = instance.can(Capability.QUEUE) and not step.reads
         match step:
+            case s.Model():
+                self._end_lateness()
+                instance.set_model(step.mood)
+                self.checker.model_fails = step.mood in FAILING
+                if step.mood == "late" and instance.gateway:
+                    self._late = threading.Timer(LATE_SECONDS, instance.gateway.set_mood, ["normal"])
+                    self._late.start()
             case s.Burst():
                 self._together([partial(self._in_turn, thread) for thread in step.threads])
             case s.Kill():
@@ -213,6 +250,11 @@ class Player:
                 self._each([lambda: instance.restart(kill=True)])
             case _:
                 self._in_turn([step])
+
+    def _end_lateness(self) -> None:
+        if self._late:
+            self._late.cancel()
+            self._late.join()
 
     def _kill(self, after_ms: float) -> None:
         time.sleep(after_ms / 1000)
@@ -241,7 +283,10 @@ class Player:
             started, known = time.perf_counter(), len(operations)
             try:
                 action()
+            except Unsettled:
+                raise
             except RunError:
+                self.instance.trace.raise_problem()
                 if len(operations) == known:  # from no operation, so from a driver that lacks a feature
                     raise
                 if time.perf_counter() - started >= self.instance.sandbox.timeout:
@@ -264,7 +309,9 @@ class Player:
                         yield (
                             partial(self._update, step, slot, key, scope)
                             if isinstance(step, s.Update)
-                            else partial(memory.forget, key, scope)
+                            else partial(
+                                memory.forget if step.wait else instance.memory_as(Queue).forget_now, key, scope
+                            )
                         )
             case s.Get():
                 if keys := [key for slot, _ in self._chosen(step) for key in slot.keys]:
@@ -274,9 +321,8 @@ class Player:
                     partial(instance.memory_as(Metadata).metadata, key, slot.scope) for slot, key in self._chosen(step)
                 )
             case s.Find():
-                yield from (
-                    partial(memory.recall, slot.text, slot.scope, self._k(step.k)) for slot, _ in self._chosen(step)
-                )
+                slots = [slot for slot in self._slots(step) if slot.keys or slot.keyless]
+                yield from (partial(memory.recall, slot.text, slot.scope, self._k(step.k)) for slot in slots)
             case s.Search():
                 via = step.via if step.via in instance.profile.searches else "recall"
                 yield partial(memory.search, via, step.text, step.scope, self._k(step.k))
@@ -292,6 +338,8 @@ class Player:
                 yield memory.count
             case s.Export():
                 yield partial(memory.export, step.scopes)
+            case s.Traces():
+                yield partial(instance.memory_as(Traces).traces, step.scope)
             case s.DeleteScope():
                 yield partial(memory.forget_scope, step.scope)
             case s.Maintain():
@@ -316,14 +364,16 @@ class Player:
 
     def _chosen(self, step: s.Update | s.Delete | s.Get | s.GetMetadata | s.Find) -> list[tuple[Slot, str]]:
         """The memories that it names and that were acknowledged, with their keys."""
+        return [(slot, self._frozen.get(id(slot), slot.keys[-1])) for slot in self._slots(step) if slot.keys]
+
+    def _slots(self, step: s.Update | s.Delete | s.Get | s.GetMetadata | s.Find) -> list[Slot]:
         slots = self.slots.get(step.memory, [])
         places = (
             range(len(slots))
             if step.only is None
             else [n % len(slots) for n in step.only if -len(slots) <= n < len(slots)]
         )
-        chosen = [slots[place] for place in dict.fromkeys(places)]
-        return [(slot, self._frozen.get(id(slot), slot.keys[-1])) for slot in chosen if slot.keys]
+        return [slots[place] for place in dict.fromkeys(places)]
 
     def _key(self, name: str | None) -> str | None:
         return next((slot.keys[-1] for slot in self.slots.get(name or "", ()) if slot.keys), None)
@@ -347,6 +397,7 @@ class Player:
         else:
             outcome = instance.memory.remember(*given)
         slot.keys += filter(None, [outcome.key])
+        slot.keyless = outcome.ok and not outcome.key
 
     def _load(self, name: str, items: Sequence[Item], load: Callable[[Sequence[Item]], list[Outcome]]) -> None:
         self.slots[name] = [Slot(item.scope or "unscoped", item.text, []) for item in items]
@@ -386,9 +437,22 @@ class Player:
             yield call
 
 
-def reset(instance: Instance) -> None:
-    """Leaves an empty store and no evidence, also where the last sequence broke the system."""
+def _waits(step: s.Step) -> bool:
+    """Whether a system with a queue gets to finish its work first."""
+    hasty = isinstance(step, s.Delete) and not step.wait
+    return not (hasty or isinstance(step, s.Write | s.Model | s.Wait | s.Restart | s.Kill | s.Burst))
+
+
+def reset(instance: Instance, *, roughly: bool = False) -> None:
+    """Leaves an empty store and no evidence, also where the last sequence broke the system.
+
+    `roughly` trusts the count of a system that rewords, which would otherwise be started afresh.
+    """
     with suppress(RunError):
+        if roughly and instance.can(Capability.REWORDS):
+            instance.memory.clear()
+            if not instance.memory.count():
+                return instance.trace.rewind()
         instance.empty()
         return instance.trace.rewind()
     instance.start_afresh()

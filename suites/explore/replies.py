@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 _COUNTING = re.compile(r"total|count|records|size", re.IGNORECASE)
+_BUSY = re.compile(r"^\D*(busy|pending|queue|running|process|progress|active|total|operations|jobs|tasks)\D*$", re.I)
 
 
 def parsed(reply: Any) -> Any:
@@ -54,6 +55,12 @@ def _searched(source: str, text: str, word: str) -> str:
     before = re.split(r"\d", text[: found.start()])[-1][-20:]
     letters = re.escape("".join(sorted(set(re.sub(r"\w", "", word)))))
     return f"re.search({re.escape(before) + f'([{chr(92)}w{letters}]+)'!r}, {source})[1]"
+
+
+def idle_in(reply: object) -> str:
+    """An expression in REPLY that is true while it shows as little work as this one, from a system that had settled."""
+    idle = [f"not REPLY{path}" for path, value in _places(reply) if _BUSY.search(path or "busy") and value in (0, [])]
+    return " and ".join(idle) or "True"
 
 
 def count_in(replies: Sequence[Any], count: int, seen: str) -> str | None:

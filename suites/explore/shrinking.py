@@ -10,6 +10,7 @@ from typing import Any
 from omh_lib.api import shrink
 
 from . import steps as s
+from .markers import markers
 
 PLAIN_TEXTS = (
     "The kettle is in the hall.",
@@ -17,6 +18,13 @@ PLAIN_TEXTS = (
     "Invoices go out on Friday.",
     "Our van needs new tyres.",
     "Lunch starts at noon.",
+)
+MARKED_TEXTS = (
+    "The locker code is vanto4k7x.",
+    "Anna flies on booking melor8q2w.",
+    "Our van has the plate dusik3h9j.",
+    "Invoices quote the account fabre6y5x.",
+    "Lunch goes on voucher zolim2w8h.",
 )
 _LADDER = (1, 2, 3, 6, 11, 21, 51, 101, 201, 501, 1001)
 _SLOW_FIRST = ("kill", "restart", "restore", "backup", "wait", "maintain", "burst", "export")
@@ -141,7 +149,7 @@ class Shrinking:
         self._try(_all_plain(self.steps))
         for text in _texts(self.steps)[1:]:
             self._try(_renamed(self.steps, "text", {text: _texts(self.steps)[0]}))
-        for kind, (used, plain) in _PLAIN.items():
+        for kind, (used, plain) in _plain(self.steps).items():
             for each in used(self.steps):
                 if each not in plain and (free := [other for other in plain if other not in used(self.steps)]):
                     self._try(_renamed(self.steps, kind, {each: free[0]}))
@@ -216,6 +224,7 @@ def _simpler(step: s.Step) -> Iterator[Sequence[s.Step]]:
         case s.Update() | s.Delete() | s.Get() | s.Find():
             yield from ([step.but(only=only)] for only in ([-1], [0]) if len(step.only or ()) > 1)
             yield [step.but(only=None)]
+            yield from [[step.but(wait=True)]] if isinstance(step, s.Delete) else []
 
 
 def _coherent(steps: Sequence[s.Step]) -> Steps:
@@ -245,11 +254,12 @@ def _keys(steps: Steps) -> list[str]:
     return list(dict.fromkeys(step.key for step in s.flat(steps) if isinstance(step, s.Write) and step.key))
 
 
-_PLAIN: dict[str, tuple[Callable[[Steps], list[str]], Sequence[str]]] = {
-    "scope": (s.scopes_of, tuple(ascii_lowercase)),
-    "text": (_texts, PLAIN_TEXTS),
-    "key": (_keys, ("k1", "k2", "k3")),
-}
+def _plain(steps: Steps) -> dict[str, tuple[Callable[[Steps], list[str]], Sequence[str]]]:
+    return {
+        "scope": (s.scopes_of, tuple(ascii_lowercase)),
+        "text": (_texts, MARKED_TEXTS if any(map(markers, _texts(steps))) else PLAIN_TEXTS),
+        "key": (_keys, ("k1", "k2", "k3")),
+    }
 
 
 def _is_free(steps: Steps) -> bool:
@@ -258,7 +268,7 @@ def _is_free(steps: Steps) -> bool:
 
 
 def _all_plain(steps: Steps) -> Steps:
-    for kind, (used, plain) in _PLAIN.items() if _is_free(steps) else ():
+    for kind, (used, plain) in _plain(steps).items() if _is_free(steps) else ():
         if len(used(steps)) <= len(plain):
             steps = _renamed(steps, kind, dict(zip(used(steps), plain, strict=False)))
     return steps
@@ -295,10 +305,12 @@ def _renamed(value: Any, kind: str, new: Mapping[str, str], field: str = "") -> 
 def traits(steps: Steps) -> list[str]:
     """What it takes to fail, as far as shrinking has shown."""
     kinds = {step.kind for step in steps if not step.reads} - {"write", "load"}
+    kinds |= {f"model: {step.mood}" for step in steps if isinstance(step, s.Model) and step.mood != "normal"}
+    kinds |= {"no wait" for step in steps if isinstance(step, s.Delete) and not step.wait}
     kinds |= {"restart"} if "kill" in kinds else set()
     needed = {
         "odd scope": not all(len(scope) == 1 and scope.isalpha() for scope in s.scopes_of(steps)),
-        "odd text": not set(_texts(steps)) <= set(PLAIN_TEXTS),
+        "odd text": not set(_texts(steps)) <= {*PLAIN_TEXTS, *MARKED_TEXTS},
         "many": any((getattr(step, "count", None) or 0) > 5 for step in steps if not step.reads),
     }
     return (

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from omh_lib.api import Capability, Item
+from omh_lib.api import Capability, Item, Mood
 
 from .pools import crowd, filler
 
@@ -192,6 +192,12 @@ class Update(_Changes):
 class Delete(_Changes):
     capability = Capability.DELETE
     do: Literal["delete"] = "delete"
+    wait: bool = True
+    """False doesn't let a system with a queue finish its work first."""
+
+    @property
+    def needs(self) -> set[Capability]:
+        return super().needs | (set() if self.wait else {Capability.QUEUE})
 
 
 class Get(_Acts):
@@ -292,6 +298,30 @@ class Wait(_Step):
     seconds: Annotated[float, Field(gt=0, le=60)]
 
 
+class Model(_Step):
+    """Sets how the system's model answers from now on."""
+
+    capability = Capability.MODEL
+    do: Literal["model"] = "model"
+    mood: Mood
+    """`late` keeps each answer back until the next such step, or for 3 s."""
+
+
+class Sent(_Step):
+    """Reads all that the system has sent to its model, once it has settled."""
+
+    capability, reads = Capability.MODEL, True
+    do: Literal["sent"] = "sent"
+
+
+class Traces(_Step):
+    """Reads the logs of model requests, and the caches, that the system serves."""
+
+    capability, reads = Capability.TRACES, True
+    do: Literal["traces"] = "traces"
+    scope: str
+
+
 class Call(_Step):
     """Any other method of the memory interface."""
 
@@ -336,7 +366,7 @@ class Burst(_Step):
         return [step for thread in self.threads for step in thread]
 
 
-Step = _Simple | Call | Pages | Scan | Backup | Restore | Restart | Wait | Kill | Burst
+Step = _Simple | Call | Pages | Scan | Backup | Restore | Restart | Wait | Kill | Burst | Model | Sent | Traces
 
 
 class SequenceFile(_Model):
@@ -365,6 +395,8 @@ class SequenceFile(_Model):
                 known |= {name} if name else set()
                 if isinstance(part, Restore) and not any(isinstance(each, Backup) for each in self.steps[:number]):
                     raise ValueError(f"step {number} restores, and no earlier step backs up")
+            if isinstance(step, Sent) and step.expect and step.expect.hides is None:
+                raise ValueError(f"step {number} reads what was sent, so its `expect` needs `hides`")
             if any(part.expect for part in step.parts):
                 raise ValueError(f"step {number} has an `expect` inside it, where only the oracle can judge")
         if not any(step.expect for step in every):
@@ -424,6 +456,11 @@ def scopes_of(steps: Iterable[Step]) -> list[str]:
     holders = (each for step in flat(steps) for each in (step, *(getattr(step, "items", None) or ())))
     named = (getattr(each, "scopes", None) or [getattr(each, "scope", None)] for each in holders)
     return list(dict.fromkeys(scope for scopes in named for scope in scopes if scope))
+
+
+def texts_given(steps: Iterable[Step]) -> int:
+    """How many texts may go through a system's model."""
+    return sum(len(step.texts) if isinstance(step, _Makes) else isinstance(step, Update) for step in flat(steps))
 
 
 def races(steps: Iterable[Step]) -> bool:

@@ -9,6 +9,14 @@ from omh_lib.common.text import plural
 from . import steps as s
 
 _LONGEST = 60
+_MOODS = {
+    "normal": "answer as usual",
+    "500": "answer with HTTP 500",
+    "429": "answer with HTTP 429",
+    "prose": "answer in prose",
+    "silence": "give no answer",
+    "late": "hold its answers back",
+}
 
 
 def quoted(text: object) -> str:
@@ -26,7 +34,15 @@ def describe(step: s.Step, named: set[str]) -> str:
         case s.Update():
             return f"update {_target(step)} to {quoted(step.text)}{_naming(step.scope)}"
         case s.Delete():
-            return f"delete {_target(step)}{_naming(step.scope)}"
+            return (
+                f"delete {_target(step)}{_naming(step.scope)}{'' if step.wait else ', without waiting for the queue'}"
+            )
+        case s.Model():
+            return f"have the model {_MOODS[step.mood]}"
+        case s.Sent():
+            return "read what the model was sent"
+        case s.Traces():
+            return f"read the traces of {quoted(step.scope)}"
         case s.Get():
             return f"get {_target(step)}"
         case s.GetMetadata():

@@ -63,7 +63,7 @@ def blames(playback: Playback, check: Check) -> Iterator[Blame]:
             pairs = [frozenset((entry.key, other.key)) for at, other in missing if at == place and other is not entry]
             if any(outcome({place: [pair]}) for pair in pairs):
                 yield Blame(place, entry.key, Expect(memory="?", shows=""))
-        elif operation.method == "settle":
+        elif operation.method == "await":
             if outcome({place: True}):
                 yield Blame(place, entry.key, Expect(memory="?", shows=entry.item.text))
         else:

@@ -42,7 +42,8 @@ def shrink(arguments: Namespace) -> int:
         raise UsageError("Name the case and the new file: `omh shrink RUN --case ID --output FILE`.")
     _require_free(arguments.output)
     run = open_run(find_run(arguments.run, arguments.results))
-    write_sequence(record(run, arguments.case, arguments.config or {}), arguments.output, arguments.seconds)
+    recorded = record(run, arguments.case, arguments.config or {}, arguments.model, arguments.max_cost)
+    write_sequence(recorded, arguments.output, arguments.seconds)
     return 0
 
 

@@ -7,7 +7,9 @@ from typing import Any
 
 from omh_lib.artifacts.models import Manifest, Record
 from omh_lib.artifacts.reader import Run
+from omh_lib.common.provider import SCRIPTED
 from omh_lib.errors import RunError, UsageError, suggestion
+from omh_lib.instances.budget import Budget
 from omh_lib.instances.memory import Capability
 from omh_lib.reports import wording
 from omh_lib.run import manifests, registry
@@ -41,10 +43,13 @@ class Recorded:
     failed: list[Check]
 
 
-def record(run: Run, case_id: str, config: Mapping[str, str]) -> Recorded:
-    """`config` gives again the settings that the run holds as digests."""
+def record(
+    run: Run, case_id: str, config: Mapping[str, str], model: str | None = None, max_cost: float | None = None
+) -> Recorded:
+    """`config` gives again the settings that the run holds as digests. `model` takes the place of the run's."""
     suite, names = _failure(run, case_id)
-    prepared, manifest = _prepare(run.manifest, suite, case_id, config)
+    prepared, manifest = _prepare(run.manifest, suite, case_id, config, model, paid=max_cost is not None)
+    budget = Budget(max_cost or 0)
     [planned] = prepared.suites
     cases = [each for each in planned.runnable(prepared.profile) if each.id == case_id]
     if not cases:
@@ -56,6 +61,7 @@ def record(run: Run, case_id: str, config: Mapping[str, str]) -> Recorded:
     log.info("Running %s again on %s.", case_id, wording.subject(manifest))
     for _ in range(_TRIES):
         with Recording(prepared.system, prepared.profile) as recording:
+            recording.budget = budget
             BaselineLoader(shared=False).start(recording) if planned.suite.store == "baseline" else recording.start()
             start = len(recording.tape)
             [attempt] = drive(recording, cases, empty_first=False)
@@ -91,10 +97,16 @@ def _require_unshrunk(run: Run, suite: str, record: Record) -> None:
         raise UsageError(f"That case is a sequence already. Use {file}.")
 
 
-def _prepare(manifest: Manifest, suite: str, case_id: str, config: Mapping[str, str]) -> tuple[Plan, Manifest]:
+def _prepare(
+    manifest: Manifest, suite: str, case_id: str, config: Mapping[str, str], model: str | None, *, paid: bool
+) -> tuple[Plan, Manifest]:
     spec, kind = spec_of(manifest, config), registry.suite_class(suite)
-    if spec.enrichment:
-        raise Inexpressible("its run is enriched, and a file can't hold the facts that a model extracts")
+    spec = spec.but(model=model, enrichment=False) if model else spec
+    if (spec.enrichment or spec.model not in (None, SCRIPTED)) and not paid:
+        raise UsageError(
+            "Every trial would call a real model, which costs money. Use `omh shrink` with --model scripted, or allow "
+            "a sum with its --max-cost."
+        )
     if kind.upgrades:
         raise Inexpressible("it needs two versions of the system")
     options = {name: value for name, value in spec.options.items() if name in kind.takes.model_fields}

@@ -21,6 +21,7 @@ _MOST_BLAMES = 4
 def shrunk(recorded: Recorded, seconds: float) -> tuple[Failure, s.SequenceFile]:
     """Raises Inexpressible."""
     with Instance(recorded.plan.system, recorded.plan.profile) as instance:
+        instance.budget = recorded.recording.budget
         instance.start()
         for steps in _candidates(recorded):
             if player := _failing(instance, steps):
@@ -68,7 +69,14 @@ def _candidates(recorded: Recorded) -> Iterator[list[s.Step]]:
     for first in dict.fromkeys((recorded.start, 0)):
         transcript = Transcript(tape[first:], profile, set())
         steps = transcript.steps()
-        yield [each for each in steps if not isinstance(each, s.Call) or each.method in s.KNOWN_CALLS]
+        steps = [each for each in steps if not isinstance(each, s.Call) or each.method in s.KNOWN_CALLS]
+        # The oracle holds a search to a memory's own text, and the case may have asked in other words.
+        if any(isinstance(each, s.Model) for each in steps):
+            steps += [
+                s.Model(mood="normal"),
+                *(s.Find(memory=each.name) for each in steps if isinstance(each, s.Write)),
+            ]
+        yield steps
 
 
 def _failing(instance: Instance, steps: list[s.Step]) -> Player | None:
@@ -77,4 +85,5 @@ def _failing(instance: Instance, steps: list[s.Step]) -> Player | None:
         with suppress(RunError):
             if (player := Player(instance).play(steps)).violation:
                 return player
+        instance.trace.raise_problem()
     return None

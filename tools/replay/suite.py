@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from omh_lib.api import (
+    Capability,
     Case,
     Check,
     Digest,
@@ -22,7 +23,7 @@ from omh_lib.api import (
 )
 from omh_suites.explore import oracle_fixtures
 from omh_suites.explore.findings import Failure, repeat
-from omh_suites.explore.steps import Call, Search, SequenceFile, flat
+from omh_suites.explore.steps import Call, Search, SequenceFile, flat, texts_given
 
 from .calls import interface_of, needs_of
 
@@ -36,6 +37,7 @@ class Files(Options):
 @dataclass(frozen=True, kw_only=True)
 class Replayed(Case[tuple[Failure | None, set[str]]]):
     file: SequenceFile
+    why_unproven: str
 
     def drive(self, instance: Instance) -> tuple[Failure | None, set[str]]:
         with instance.another() as fresh:
@@ -49,7 +51,7 @@ class Replayed(Case[tuple[Failure | None, set[str]]]):
         if failure is None:
             proved = True if held else None
             return Verdict(
-                [Check("replay", proved, "an answer to judge", "no read had an acknowledged memory to show")],
+                [Check("replay", proved, "an answer to judge", self.why_unproven)],
                 {"rounds": self.file.rounds},
             )
         did, came = failure.story[-1]
@@ -67,7 +69,10 @@ def _case(path: str, file: SequenceFile, profile: Profile) -> Replayed | Missing
     if lacking := [each for each in searches if each not in ("recall", *profile.searches, *profile.shared_searches)]:
         return MissingData(id=path, category="sequence", reason=f"The system has no search or call `{lacking[0]}`.")
     needs = file.all_needs.union(*map(needs_of, calls))
-    return Replayed(id=path, category="sequence", needs=needs, file=file)
+    why = "no read had an acknowledged memory to show"
+    if Capability.REWORDS in profile.capabilities:
+        why += ". Where a model rewords, counts, pages and metadata aren't judged, and a kept text needs a marker word"
+    return Replayed(id=path, category="sequence", needs=needs, file=file, why_unproven=why)
 
 
 class Replay(Suite):
@@ -90,7 +95,10 @@ class Replay(Suite):
             raise UsageError("The replay suite needs files. Start it with `omh replay FILE`.")
 
     def fixtures(self, profile: Profile) -> Fixtures:
-        return oracle_fixtures()
+        return oracle_fixtures(profile)
+
+    def model_calls(self, case: Case[Any]) -> int:
+        return texts_given(case.file.steps) * case.file.rounds if isinstance(case, Replayed) else 1
 
     def digest(self, records: Sequence[Record]) -> Digest:
         findings, files = [], dict[str, str]()

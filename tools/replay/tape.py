@@ -1,10 +1,13 @@
 """Keeps all of a case's operations, and plays them back to it without a system."""
 
+import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+from omh_lib.instances.gateway.server import ModelCall
 from omh_lib.instances.instance import Instance
 from omh_lib.instances.memory import Memory
 from omh_lib.instances.system import Profile, System
@@ -32,11 +35,16 @@ class Recording(Instance):
         super().__init__(system, profile, trace := _WholeTrace())
         self.tape = trace.tape
 
+    def model_calls(self, since: float = 0) -> list[ModelCall]:
+        calls, now = super().model_calls(since), time.perf_counter()
+        self.tape.append(Operation("model_calls", (), calls, thread=threading.get_ident(), start=now, end=now))
+        return calls
+
     def settle(self, key: str, query: str, scope: str) -> bool:
         """Leaves one operation on the tape, however many recalls it takes. Its `keywords` have the last of them."""
         start, found = len(self.tape), super().settle(key, query, scope)
         last = self.tape[-1]
-        self.tape[start:] = [replace(last, method="settle", arguments=(key,), result=found, keywords={"recall": last})]
+        self.tape[start:] = [replace(last, method="await", arguments=(key,), result=found, keywords={"recall": last})]
         return found
 
 
@@ -62,7 +70,10 @@ class Playback(Instance):
         return list(attempt.verdict.checks) if attempt.verdict else []
 
     def settle(self, key: str, query: str, scope: str) -> bool:
-        return bool(self._answer("settle"))
+        return bool(self._answer("await"))
+
+    def model_calls(self, since: float = 0) -> list[ModelCall]:
+        return list(self._answer("model_calls"))
 
     def restart(self, *, kill: bool = False, system: System | None = None) -> None:
         pass

@@ -9,7 +9,7 @@ from omh_lib.api import Capability, Item, Operation, Profile
 from omh_suites.explore import steps as s
 from omh_suites.explore.checker import texts_in
 
-_SKIPPED = ("start", "start_from", "start_afresh", "clear", "kill")
+_SKIPPED = ("start", "start_from", "start_afresh", "clear", "kill", "settle")
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Transcript:
     def _of(self, operation: Operation) -> Iterator[s.Step]:
         key, names = getattr(operation.result, "key", None), self.names
         match operation.method, operation.arguments:
-            case "settle", _:
+            case "await", _:
                 yield from self._of(operation.keywords["recall"])
             case "remember", (text, scope):
                 yield s.Write(name=self._name(key), scope=self._scope(scope), text=text)
@@ -66,8 +66,14 @@ class Transcript:
                 yield from (s.Get(memory=name) for name in dict.fromkeys(names[each] for each in keys if each in names))
             case "update", (old, text, _) if old in names:
                 yield s.Update(memory=names[old], text=text, name=self._name(key))
-            case "forget", (old, _) if old in names:
-                yield s.Delete(memory=names[old])
+            case "forget" | "forget_now", (old, _) if old in names:
+                yield s.Delete(memory=names[old], wait=operation.method == "forget")
+            case "set_model", (mood,):
+                yield s.Model(mood=mood)
+            case "model_calls", _:
+                yield s.Sent()
+            case "traces", (scope,):
+                yield s.Traces(scope=self._scope(scope))
             case "forget_scope", (scope,):
                 yield s.DeleteScope(scope=scope)
             case "maintain", (scope,):
@@ -82,7 +88,7 @@ class Transcript:
                 yield s.Restart()  # unless it is the one that decides
             case "count" | "backup", _:
                 yield s.Count() if operation.method == "count" else s.Backup()
-            case method, arguments if method not in (*_SKIPPED, "update", "forget"):
+            case method, arguments if method not in (*_SKIPPED, "update", "forget", "forget_now"):
                 given = [self._argument(each) for each in arguments]
                 made = [each.key for each in operation.result or ()] if method in ("feed", "import_beside") else []
                 yield s.Call(method=method, arguments=given, name=self._name(*made) if made else None)

@@ -39,6 +39,8 @@ def extract(run: Run, recorded: Recorded) -> Extract:
 
 
 def _causes(recorded: Recorded) -> list[Cause]:
+    if recorded.plan.system.chat_model:
+        raise Inexpressible("its system has a model, whose wording and requests a file can't hold")
     for operation in recorded.recording.tape[recorded.start :]:
         if operation.thread != threading.get_ident():
             raise Inexpressible("it makes several calls at once")

@@ -1,0 +1,10 @@
+"""Marker words, by which a text is still known after a model has reworded it."""
+
+import re
+
+_MARKER = re.compile(r"(?<![a-z\d])(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{8,}")
+
+
+def markers(text: str) -> set[str]:
+    """Its words of eight or more letters and digits that have some of each, in lower case."""
+    return set(_MARKER.findall(text.lower()))
