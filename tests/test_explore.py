@@ -212,8 +212,8 @@ def test_a_rule_breaks_and_only_its_own_allowance_excuses_it(name):
         assert wrong(store, steps, allowances=allowances) == expected
 
 
-def test_every_gate_has_a_rule_above():
-    assert {gate.checks for gate in GATES} == {(f"{name.split(':')[0]}:*",) for name in FAULTS}
+def test_every_gate_has_a_rule_above_or_among_those_with_a_model():
+    assert {gate.checks for gate in GATES} == {(f"{name.split(':')[0]}:*",) for name in FAULTS} | {("sent:*",)}
 
 
 class TimesOut(WordStore):

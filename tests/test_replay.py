@@ -36,7 +36,7 @@ def script_of(done, suite="replay"):
 def test_a_folder_of_files_is_a_regression_test(cli):
     assert cli("replay", EXAMPLES, *PLAIN).code == 0
     done = cli("replay", EXAMPLES, *PLAIN, "--fault", "scope-deleted-in-part")
-    failed = [case.rpartition("/")[2] for case, label in done.run.labels("replay").items() if label != "PASS"]
+    failed = [case.rpartition("/")[2] for case, label in done.run.labels("replay").items() if label == "FAIL"]
     assert (done.code, failed, "1, and should be 0" in done.out) == (1, ["partial-wipe.json"], True)
     assert "omh replay " in done.run.text("report.md") and cli("validate", done.run.path).code == 0
 

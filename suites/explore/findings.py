@@ -46,9 +46,9 @@ _SYMPTOMS = {
     "apart:refusal": "A write is refused for a copy that is deleted or in another scope",
     "order:refused": "A refused write is stored",
     "order:one-way": "Reads show a store that no order of the changes would leave",
-    "sent:deleted": "A deleted text is sent to the model",
+    "sent:deleted": "A text is still sent to the model",
     "sent:foreign": "One scope's text is sent to the model for another",
-    "sent:traced": "A trace still shows a deleted text",
+    "sent:traced": "A trace still shows a text",
     "sent:traced-foreign": "A trace shows another scope's text",
     "expected": "An answer is not what its case expects",
 }

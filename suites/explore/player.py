@@ -309,9 +309,7 @@ class Player:
                         yield (
                             partial(self._update, step, slot, key, scope)
                             if isinstance(step, s.Update)
-                            else partial(
-                                memory.forget if step.wait else instance.memory_as(Queue).forget_now, key, scope
-                            )
+                            else partial(self._forget, step, key, scope)
                         )
             case s.Get():
                 if keys := [key for slot, _ in self._chosen(step) for key in slot.keys]:
@@ -403,6 +401,9 @@ class Player:
         self.slots[name] = [Slot(item.scope or "unscoped", item.text, []) for item in items]
         for slot, outcome in zip(self.slots[name], load(items), strict=False):
             slot.keys += filter(None, [outcome.key])
+
+    def _forget(self, step: s.Delete, key: str, scope: str) -> None:
+        (self.instance.memory.forget if step.wait else self.instance.memory_as(Queue).forget_now)(key, scope)
 
     def _update(self, step: s.Update, slot: Slot, key: str, scope: str) -> None:
         if new := self.instance.memory.update(key, step.text, scope).key:

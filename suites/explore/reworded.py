@@ -113,9 +113,8 @@ class RewordedChecker(Checker):
     def _record(self, operation: Operation, key: str, text: str) -> None:
         """A record may keep the text that an update replaced, as its history."""
         for piece, entries in self._sources(key, text):
-            if all(each.retired != "superseded" or piece == text for each in entries):
-                if not any(each.lingers for each in entries):
-                    self._require_live(operation, entries, key if piece == text else piece, text)
+            if not any(each.lingers or (each.retired == "superseded" and piece != text) for each in entries):
+                self._require_live(operation, entries, key if piece == text else piece, text)
 
 
 def _shows(entry: Entry, key: str, text: str) -> bool:

@@ -68,9 +68,8 @@ class Calls:
             elif wire.kind == "connect":
                 lines.append(f"connect({self.places.source(wire.target)}, {self.places.source(dict(wire.sent or {}))})")
             elif wire.kind == "await":
-                lines.append(
-                    f"wait_for({self.places.source(wire.target)}, {wire.sent[0]!r}, {self.places.source(dict(wire.sent[1]))})"
-                )
+                address, headers = self.places.source(wire.target), self.places.source(dict(wire.sent[1]))
+                lines.append(f"wait_for({address}, {wire.sent[0]!r}, {headers})")
             elif wire.kind == "library" and wire.target == "open":
                 settings = {name: self.places.source(value) for name, value in wire.sent[1].items()}
                 settings |= {"minilm": f"MiniLm({settings['minilm']})"} if "minilm" in settings else {}
@@ -218,5 +217,6 @@ class Calls:
                 argv, stdin = wire.sent
                 return f"run({self.places.argv(argv)}{f', {self.places.source(stdin, keys)}' if stdin else ''})"
             case "write":
-                return f"Path({self.places.source(wire.target)}).write_text({self.places.variables.get(wire.sent) or repr(wire.sent)})"
+                text = self.places.variables.get(wire.sent) or repr(wire.sent)
+                return f"Path({self.places.source(wire.target)}).write_text({text})"
         return f"Path({self.places.source(wire.target)}).read_text()"

@@ -34,9 +34,7 @@ def describe(step: s.Step, named: set[str]) -> str:
         case s.Update():
             return f"update {_target(step)} to {quoted(step.text)}{_naming(step.scope)}"
         case s.Delete():
-            return (
-                f"delete {_target(step)}{_naming(step.scope)}{'' if step.wait else ', without waiting for the queue'}"
-            )
+            return f"delete {_target(step)}{_naming(step.scope)}{'' if step.wait else ' without waiting'}"
         case s.Model():
             return f"have the model {_MOODS[step.mood]}"
         case s.Sent():

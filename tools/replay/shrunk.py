@@ -72,10 +72,8 @@ def _candidates(recorded: Recorded) -> Iterator[list[s.Step]]:
         steps = [each for each in steps if not isinstance(each, s.Call) or each.method in s.KNOWN_CALLS]
         # The oracle holds a search to a memory's own text, and the case may have asked in other words.
         if any(isinstance(each, s.Model) for each in steps):
-            steps += [
-                s.Model(mood="normal"),
-                *(s.Find(memory=each.name) for each in steps if isinstance(each, s.Write)),
-            ]
+            finds = [s.Find(memory=each.name) for each in steps if isinstance(each, s.Write)]
+            steps += [s.Model(mood="normal"), *finds]
         yield steps
 
 

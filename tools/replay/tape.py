@@ -81,7 +81,7 @@ class Playback(Instance):
     def scan(self, texts: Sequence[str]) -> dict[str, list[str]]:
         return dict(self._answer("scan"))
 
-    def another(self) -> Instance:
+    def another(self, system: System | None = None) -> Instance:
         raise LookupError("another")
 
     def memory_as(self, feature: object) -> Any:

@@ -1,0 +1,412 @@
+"""`explore`, `omh replay` and their scripts, on systems with a model."""
+
+import itertools
+import json
+import re
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from http.client import HTTPConnection, HTTPException
+
+import pytest
+from harness import ROOT
+
+from omh_lib.api import (
+    Capability,
+    Dump,
+    Hit,
+    Instance,
+    Outcome,
+    Profile,
+    Queue,
+    Request,
+    Stored,
+    System,
+    Traces,
+    Unsettled,
+)
+from omh_lib.common.places import data_folder
+from omh_suites.explore import generator, model_generator
+from omh_suites.explore import steps as s
+from omh_suites.explore.findings import investigate
+from omh_suites.explore.markers import markers
+from omh_suites.explore.player import Player
+from omh_suites.explore.shrinking import MARKED_TEXTS
+from omh_systems.plain_store.system import PlainStore
+
+EXAMPLES = ROOT / "examples" / "sequences"
+CAN = ("scopes", "questions", "get", "delete", "delete-scope", "update", "export", "model", "rewords", "traces")
+# No sentence comes back as it was, and its marker word ends up in a memory of its own, in capitals.
+REWORDING = r"""
+import re
+def answer(prompt):
+    facts = []
+    for sentence in re.split(r"(?<=\.) ", prompt.last.rpartition("New: ")[2]):
+        *words, marker = sentence.rstrip(".").split()
+        facts += [" ".join(reversed(words)), f"{words[-1]} is {marker.upper()}"]
+    return facts
+"""
+
+
+class Rewording(Queue, Traces):
+    """A correct store. It shows its model the scope's memories, and drops a fact that the scope holds already."""
+
+    numbers = itertools.count()
+
+    def __init__(self, sandbox):
+        self.places, self.facts, self.asked = sandbox.places, {}, {}
+
+    def post(self, path, body):
+        connection = HTTPConnection(self.places["<gateway>"].removeprefix("http://"))
+        try:
+            connection.request("POST", path, json.dumps(body), {"x-api-key": self.places["<gateway-key>"]})
+            return json.load(connection.getresponse())
+        finally:
+            connection.close()
+
+    def extract(self, text, scope):
+        messages = [{"role": "user", "content": f"{self.context(scope)}\nNew: {text}"}]
+        try:
+            return json.loads(
+                self.post("/v1/chat/completions", {"messages": messages})["choices"][0]["message"]["content"]
+            )
+        except (OSError, HTTPException, KeyError, ValueError):
+            return None
+
+    def context(self, scope):
+        return [fact for _, fact in self.within(scope)]
+
+    def within(self, scope):
+        return [(key, fact) for key, (home, facts) in [*self.facts.items()] if home == scope for fact in facts]
+
+    def remember(self, text, scope):
+        if (facts := self.extract(text, scope)) is None:
+            return Outcome(refusal="the model failed")
+        return self.keep(f"k{next(self.numbers)}", text, facts, scope)
+
+    def keep(self, key, text, facts, scope):
+        if not (new := [each for each in facts if each not in dict(self.within(scope)).values()]):
+            return Outcome()
+        self.facts[key], self.asked[key] = (scope, new), (scope, text)
+        return Outcome(key)
+
+    def recall(self, query, scope, k):
+        self.settle()
+        asked = set(re.findall(r"\w+", query.lower()))
+        ranked = sorted(self.within(scope), key=lambda each: -len(asked & set(each[1].lower().split())))
+        return [Hit(key, fact) for key, fact in ranked[:k]]
+
+    def count(self):
+        return sum(len(facts) for _, facts in self.facts.values())
+
+    def clear(self):
+        self.settle()
+        self.__init__(self)
+
+    def get(self, keys):
+        self.settle()
+        return {key: Stored("; ".join(self.facts[key][1])) for key in keys if key in self.facts}
+
+    def export(self, scopes):
+        self.settle()
+        return Dump({key: json.dumps(facts) for key, (home, facts) in self.facts.items() if home in scopes})
+
+    def update(self, key, text, scope):
+        self.settle()
+        if key not in self.facts:
+            return Outcome(refusal="no such memory")
+        self.facts[key], self.asked[key] = (scope, self.extract(text, scope)), (scope, text)
+        return Outcome(key)
+
+    def forget(self, key, scope):
+        self.settle()
+        return self.forget_now(key, scope)
+
+    def forget_now(self, key, scope):
+        self.facts.pop(key, None)
+        self.asked.pop(key, None)
+        return Outcome()
+
+    def forget_scope(self, scope):
+        self.settle()
+        for key, _ in self.within(scope):
+            self.forget_now(key, scope)
+        return Outcome()
+
+    def settle(self):
+        pass
+
+    def traces(self, scope):
+        return {"requests": " ".join(text for home, text in self.asked.values() if home == scope)}
+
+
+class Queued(Rewording):
+    """Correct too. Each write's job has a thread, and one that fails is done again on settling."""
+
+    def __init__(self, sandbox):
+        super().__init__(sandbox)
+        self.jobs, self.threads, self.lock = {}, [], threading.RLock()
+
+    def remember(self, text, scope):
+        self.jobs[key := f"k{next(self.numbers)}"] = text, scope
+        (thread := threading.Thread(target=self.work, args=[key, text, scope])).start()
+        self.threads.append(thread)
+        return Outcome(key)
+
+    def work(self, key, text, scope):
+        if (facts := self.extract(text, scope)) is not None:
+            with self.lock:
+                if self.take(key):
+                    self.keep(key, text, facts, scope)
+
+    def take(self, key):
+        return self.jobs.pop(key, None)
+
+    def settle(self):
+        while self.threads:
+            self.threads.pop().join()
+        for key, job in [*self.jobs.items()]:
+            self.work(key, *job)
+
+    def forget_now(self, key, scope):
+        with self.lock:
+            self.jobs.pop(key, None)
+            return super().forget_now(key, scope)
+
+
+class SendsDeleted(Rewording):
+    said = ()
+
+    def context(self, scope):
+        return [text for home, text in self.said if home == scope]
+
+    def remember(self, text, scope):
+        outcome, self.said = super().remember(text, scope), [*self.said, (scope, text)]
+        return outcome
+
+    def clear(self):
+        self.said = ()
+        super().clear()
+
+
+class SendsEveryScope(Rewording):
+    def context(self, scope):
+        return [*self.facts.values()]
+
+
+class QueuesEveryScope(SendsEveryScope, Queued):
+    pass
+
+
+class Swallows(Rewording):
+    def remember(self, text, scope):
+        return Outcome(super().remember(text, scope).key)
+
+
+class DropsFailedJobs(Queued):
+    def settle(self):
+        while self.threads:
+            self.threads.pop().join()
+
+
+class RevivesDeleted(Queued):
+    def take(self, key):
+        return super().take(key) or True
+
+
+class KeepsTraces(Rewording):
+    def forget_now(self, key, scope):
+        self.facts.pop(key, None)
+        return Outcome()
+
+
+class SharesTraces(Rewording):
+    def traces(self, scope):
+        return {"requests": str(self.asked)}
+
+
+class LeavesAFact(Rewording):
+    def forget_now(self, key, scope):
+        _, facts = self.facts.get(key, (scope, []))
+        self.facts[f"{key}-left"] = scope, facts[1:]
+        return super().forget_now(key, scope)
+
+
+class KeepsReplaced(Rewording):
+    def update(self, key, text, scope):
+        old, outcome = self.facts.get(key), super().update(key, text, scope)
+        if old:
+            self.facts[key][1].extend(old[1])
+        return outcome
+
+
+class FoldsCase(Rewording):
+    def recall(self, query, scope, k):
+        homes = {home for home, _ in self.facts.values() if home.lower() == scope.lower()}
+        return [hit for home in sorted(homes) for hit in Rewording.recall(self, query, home, k)]
+
+
+def started(store):
+    class Made(System):
+        needs_model = True
+
+        def model_script(self):
+            return REWORDING
+
+        def profile(self):
+            can = {*map(Capability, CAN), *([Capability.QUEUE] if issubclass(store, Queued) else [])}
+            return Profile(version="1", capabilities=frozenset(can), counts=False)
+
+        def start(self, sandbox):
+            return store(sandbox)
+
+    system = Made(Request())
+    (instance := Instance(system, system.profile())).start()
+    return instance
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr("omh_suites.explore.player.LATE_SECONDS", 0.1)
+    monkeypatch.setattr("omh_suites.explore.model_generator._NOTICE_SECONDS", 0.03)
+    monkeypatch.setattr("omh_lib.instances.gateway.server._SILENT_SECONDS", 0.01)
+
+
+def played(instance, numbers=range(48)):
+    for number in numbers:
+        instance.memory.clear()
+        yield Player(instance).play(model_generator.generate(0, number, instance.profile))
+
+
+def wrong(store, *steps):
+    with started(store) as instance:
+        violation = Player(instance).play(steps).violation
+    return violation and violation.check
+
+
+@pytest.mark.parametrize("store", [Rewording, Queued])
+def test_a_correct_store_passes_though_its_model_rewords_and_splits(store):
+    with started(store) as instance:
+        players = list(played(instance))
+    assert [each.violation for each in players if each.violation] == []
+    held = set().union(*(each.checker.held for each in players))
+    assert held == {
+        "served:live",
+        "kept:search",
+        "kept:get",
+        "kept:export",
+        "sent:deleted",
+        "sent:foreign",
+        "sent:traced",
+    }
+
+
+@pytest.mark.parametrize(
+    ("store", "check"),
+    [
+        (SendsDeleted, "sent:deleted"),
+        (SendsEveryScope, "sent:foreign"),
+        (QueuesEveryScope, "sent:foreign"),
+        (KeepsTraces, "sent:traced"),
+        (SharesTraces, "sent:traced-foreign"),
+        (Swallows, "kept:acknowledged"),
+        (DropsFailedJobs, "kept:acknowledged"),
+        (RevivesDeleted, "served:deleted"),
+        (LeavesAFact, "served:deleted"),
+        (KeepsReplaced, "served:replaced"),
+        (FoldsCase, "served:foreign"),
+    ],
+)
+def test_the_default_sequences_catch_a_fault(store, check):
+    with started(store) as instance:
+        assert next(each.violation.check for each in played(instance) if each.violation) == check
+
+
+def test_a_leak_is_shrunk_to_four_steps_that_keep_their_marker_words():
+    with started(SendsDeleted) as instance:
+        failure = investigate(instance, next(each for each in played(instance) if each.violation), 60)
+    assert [step.do for step in failure.steps] == ["write", "delete", "write", "sent"]
+    assert (failure.steps[0].text, failure.shown) == (MARKED_TEXTS[0], (1, 1))
+
+
+X, Y = MARKED_TEXTS[:2]
+WRITE, DELETE = s.Write(name="m", scope="a", text=X), s.Delete(memory="m")
+NEXT = s.Write(name="n", scope="a", text=Y)
+
+
+def test_a_text_that_the_sequence_gives_again_is_no_leak():
+    assert wrong(SendsDeleted, WRITE, DELETE, NEXT, s.Sent()) == "sent:deleted"
+    assert wrong(SendsDeleted, WRITE, DELETE, WRITE.but(name="again"), NEXT, s.Sent()) is None
+    assert wrong(SendsDeleted, WRITE, DELETE, s.Find(memory="m"), NEXT, s.Sent()) is None
+    assert wrong(SendsDeleted, WRITE, DELETE, NEXT, s.Find(memory="m"), s.Sent()) == "sent:deleted"
+    assert wrong(SendsEveryScope, WRITE, WRITE.but(name="n", scope="b"), s.Sent()) is None
+
+
+def test_embeddings_may_mix_scopes_and_may_not_hold_a_deleted_text(monkeypatch):
+    class Embeds(SendsDeleted):
+        def context(self, scope):
+            self.post("/v1/embeddings", {"input": [text for _, text in self.said]})
+
+    monkeypatch.setattr("omh_lib.instances.gateway.server._vector", lambda _: [1.0])
+    third = s.Write(name="o", scope="b", text=MARKED_TEXTS[2])
+    assert wrong(Embeds, WRITE, NEXT.but(scope="b"), third, s.Sent()) is None
+    assert wrong(Embeds, WRITE, DELETE, third, s.Sent()) == "sent:deleted"
+
+
+def test_a_sentence_that_the_scope_holds_already_may_be_dropped_and_go_with_its_twin():
+    both = NEXT.but(text=f"{X} {Y}")
+    assert (
+        wrong(Rewording, WRITE, WRITE.but(name="twin"), both, DELETE, s.Find(memory="twin"), s.Export(scopes=["a"]))
+        is None
+    )
+
+
+def test_a_queue_that_never_settles_is_not_taken_for_an_answer():
+    class Stuck(Queued):
+        def settle(self):
+            super().settle()
+            raise Unsettled("stuck")
+
+    with pytest.raises(Unsettled):
+        wrong(Stuck, WRITE, s.Find(memory="m"))
+
+
+def test_only_a_system_with_a_model_gets_the_new_steps_and_each_text_then_has_a_marker_word():
+    plain = PlainStore(Request()).profile()
+    assert all(model_generator.generate(3, n, plain) == generator.generate(3, n, plain) for n in range(6))
+    modelled = replace(plain, capabilities=frozenset(Capability))
+    files = [s.SequenceFile(format="omh-sequence-1", steps=model_generator.generate(3, n, modelled)) for n in range(48)]
+    assert all(s.SequenceFile.model_validate(json.loads(each.text())) == each for each in files)
+    steps = [step for each in files for step in s.flat(each.steps)]
+    assert all(markers(step.text) for step in steps if isinstance(step, s.Write | s.Update))
+    assert {step.mood for step in steps if step.do == "model"} == {"normal", "500", "429", "prose", "silence", "late"}
+    assert any(not step.wait for step in steps if step.do == "delete")
+
+
+def test_a_file_with_a_model_is_no_pass_on_a_system_without_one(cli):
+    done = cli("replay", EXAMPLES / "lost-on-prose.json", "--system", "in-memory")
+    assert (done.code, "lacks: model" in done.out) == (4, True)
+
+
+def exit_code(source, tmp_path, python=sys.executable):
+    (tmp_path / "script.py").write_text(source)
+    done = subprocess.run([python, tmp_path / "script.py"], capture_output=True, text=True, timeout=600)
+    assert done.returncode != 2, done.stderr
+    return done.returncode
+
+
+@pytest.mark.systems
+@pytest.mark.parametrize("cured", [pytest.param(False, marks=pytest.mark.ci), True])
+def test_mem0_sends_a_deleted_text_and_loses_a_write_also_without_omh(cli, tmp_path, cured):
+    files = EXAMPLES / "sent-after-delete.json", EXAMPLES / "lost-on-prose.json"
+    done = cli("replay", *files, "--system", "mem0", "--model", "scripted")
+    rules = [each.fields["rule"] for each in done.run.records("replay")]
+    assert (done.code, rules) == (1, ["sent:deleted", "kept:acknowledged"])
+    python = next((data_folder() / "systems").glob("mem0ai-2.2.1-*/bin/python"))
+    sent, lost = (done.run.text(f"files/replay/finding-{n}.py") for n in (1, 2))
+    assert "omh_lib" not in sent + lost and exit_code(sent, tmp_path, python) == 1
+    if cured:
+        assert exit_code(re.sub(r"store\.delete\(.*", "store.reset()", sent), tmp_path, python) == 0
+        assert exit_code(lost, tmp_path, python) == 1
+        assert exit_code(lost.replace("set_mood('prose')", ""), tmp_path, python) == 0
