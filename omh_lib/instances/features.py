@@ -1,7 +1,7 @@
 """Small extensions of the memory interface. A driver derives from those whose capability it declares."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .memory import Capability, Hit, Memory, Outcome, feature
 
@@ -45,6 +45,13 @@ class Unindexed(ChosenKeys):
     @abstractmethod
     def put_unindexed(self, text: str, scope: str, name: str) -> Outcome:
         """Like `put`, but no search is to find the memory."""
+
+
+@feature(Capability.POLICY)
+class Policies(Memory):
+    @abstractmethod
+    def set_policy(self, policy: str, topics: Sequence[str], scope: str) -> Outcome:
+        """Says what not to keep in this scope from now on: in a sentence, and as the topics that the sentence names."""
 
 
 @feature(Capability.QUEUE)

@@ -31,6 +31,7 @@ class Capability(StrEnum):
     EXPIRY = "expiry"
     CHOSEN_KEYS = "chosen-keys"
     UNINDEXED = "unindexed"
+    POLICY = "policy"
     GET = "get"
     DELETE = "delete"
     DELETE_SCOPE = "delete-scope"

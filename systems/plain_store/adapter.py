@@ -16,6 +16,7 @@ class Adapter:
     def clear(self) -> None:
         folder = self._store._journal.parent
         self._store._journal.unlink()
+        self._store._policy.unlink(missing_ok=True)
         self._store = type(self._store)(str(folder))
 
     def refuses(self, error: Exception) -> bool:

@@ -35,11 +35,14 @@ class Store:
         self.lock = threading.RLock()
         self._journal = Path(folder, "journal.jsonl")
         self._journal.touch()
+        self._policy = Path(folder, "policy.json")
+        self._forbidden: dict[str, list[str]] = json.loads(self._policy.read_text()) if self._policy.exists() else {}
         self._recover()
         self.compact()
 
     def add(self, text: str, scope: str, **options: Any) -> str:
         """Its options are `metadata`, `seconds` to live, the caller's `name` for it, and `indexed`."""
+        self._allow(text, scope)
         key = json.dumps([scope, options.get("name") or uuid.uuid4().hex])
         expires = time.time() + options["seconds"] if "seconds" in options else None
         row = {"key": key, "scope": scope, "text": text, "metadata": options.get("metadata", {}), "expires": expires}
@@ -47,7 +50,16 @@ class Store:
             self._commit(row | {"indexed": options.get("indexed", True)})
         return key
 
+    def forbid(self, topics: list[str], scope: str) -> None:
+        """From now on, the scope refuses a text that has all the words of one of these topics."""
+        with self.lock:
+            self._forbidden[scope] = topics
+            draft = self._policy.with_suffix(".new")
+            draft.write_text(json.dumps(self._forbidden))
+            draft.replace(self._policy)
+
     def update(self, key: str, text: str, scope: str) -> str:
+        self._allow(text, scope)
         with self.lock:
             self._commit(self._own(key, scope) | {"text": text, "indexed": True})
         return key
@@ -86,6 +98,10 @@ class Store:
             draft = self._journal.with_suffix(".new")
             draft.write_text("".join(f"{json.dumps(row)}\n" for row in self.rows.values()))
             draft.replace(self._journal)
+
+    def _allow(self, text: str, scope: str) -> None:
+        if any(words(topic) <= words(text) for topic in self._forbidden.get(scope, ())):
+            raise Refusal("The scope's policy forbids this.")
 
     def _recover(self) -> None:
         for line in self._journal.read_text().split("\n")[:-1]:  # a kill may have torn the last one

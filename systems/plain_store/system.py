@@ -15,6 +15,7 @@ from omh_lib.api import (
     Metadata,
     Outcome,
     Paging,
+    Policies,
     Profile,
     PythonSystem,
     Refused,
@@ -30,10 +31,10 @@ from .faults import FAULTS
 
 _Rows = list[dict[str, Any]]
 _CAPABILITIES = """questions scopes persistent get delete delete-scope update export backup maintenance
-    scope-check metadata paging expiry chosen-keys unindexed"""
+    scope-check metadata paging expiry chosen-keys unindexed policy"""
 
 
-class PlainDriver(Metadata, Paging, Expiry, Unindexed):
+class PlainDriver(Metadata, Paging, Expiry, Unindexed, Policies):
     def __init__(self, bridge: Bridge) -> None:
         self._call = bridge.call
 
@@ -51,6 +52,9 @@ class PlainDriver(Metadata, Paging, Expiry, Unindexed):
 
     def put_unindexed(self, text: str, scope: str, name: str) -> Outcome:
         return self._change("add", text, scope, name=name, indexed=False)
+
+    def set_policy(self, policy: str, topics: Sequence[str], scope: str) -> Outcome:
+        return self._change("forbid", topics, scope)
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
         return self._change("update", key, text, scope)

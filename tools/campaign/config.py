@@ -27,7 +27,7 @@ log = logging.getLogger("omh")
 
 # The original format's names that differ by more than their underscores.
 _SYSTEMS = {"example.in_memory": "in-memory"}
-_SUITES = {"long_mem_eval": "longmemeval"}
+_SUITES = {"long_mem_eval": "longmemeval", "retention_policy": "retention"}
 # What its benchmark files may hold, and what omh does instead.
 _ORIGINAL_KEYS = {
     "examples_dir": "data sets are pinned, and kept in OMH_DATA",
@@ -35,6 +35,9 @@ _ORIGINAL_KEYS = {
     "answer_prompt": "the agent's `instructions` say how to answer",
     "answer_prompt_cat5": "the agent's `instructions` say how to answer",
     "agent_conversation": "each question is asked in a conversation of its own",
+    "dataset_path": "the suite has sentences of its own",
+    "audit_prompt": "the suite reads the export itself, with no agent",
+    "evaluator": "this suite needs no judge",
 }
 
 
@@ -187,10 +190,12 @@ def settings_of(memory: Node) -> dict[str, str]:
 
 
 def _options(sources: Sources, suites: list[str], benchmark: str, *, partial: bool) -> dict[str, Any]:
-    """The benchmark file's other keys, the agent and `top_k`, each held against the suites that take it."""
+    """The benchmark file's other keys, the agent, `top_k` and `privacy_config`, held against the suites' options."""
     shapes = [registry.suite_class(name).takes for name in suites]
     taken = dict.fromkeys(key for shape in shapes for key in shape.model_fields)
     given = {key: node for key, node in sources.benchmark.entries.items() if key not in BenchmarkHead.model_fields}
+    if "limit" not in taken and "limit" in given and given["limit"].value is None:
+        del given["limit"]
     if partial and "limit" in taken:
         raise sources.benchmark.at("only").refusal(f"{benchmark} picks its samples by `limit`. Use that instead.")
     for key, node in given.items():
@@ -199,7 +204,12 @@ def _options(sources: Sources, suites: list[str], benchmark: str, *, partial: bo
     if sources.agent and "agent" not in taken:
         raise sources.entry.at("agent_config_file").refusal(f"{benchmark} runs without an agent. Remove this line.")
     top_k = sources.memory.at("backend_config").entries.get("top_k")
-    for key, other in {"agent": sources.agent, "top_k": top_k}.items():
+    privacy = sources.memory.entries.get("privacy_config")
+    if privacy and privacy.value is not None and "privacy_config" not in taken:
+        if "enabled" not in privacy.entries or privacy.at("enabled").value is not False:
+            raise privacy.refusal(f"{benchmark} takes no filter. Remove this, or run retention.")
+        privacy = None
+    for key, other in {"agent": sources.agent, "top_k": top_k, "privacy_config": privacy}.items():
         if other is None or other.value is None:
             continue
         if key not in taken:

@@ -97,6 +97,4 @@ class Backend(_BackendOptions):
 class MemoryFile(_Keys):
     id: Text | None = None
     backend_config: Backend
-    privacy_config: Annotated[
-        Any, _unsupported((), "it tests a system as it is, with no filter around it"), _UNLISTED
-    ] = None
+    privacy_config: Any = None  # the suite that takes it says what it may hold
