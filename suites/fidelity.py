@@ -1,7 +1,8 @@
 """fidelity: a text comes back as it went in, and can be found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from omh_lib.api import (
@@ -24,6 +25,7 @@ from omh_lib.api import (
 
 from .invented import notes
 from .previews import in_full
+from .reworded import NeedsExactText, as_written, holding, require_kept
 
 _SCRIPTS = {
     "arabic": "مفتاح المكتبة موجود تحت السجادة الحمراء",
@@ -73,6 +75,7 @@ class RoundTrip(Case[Returned]):
     # For the negative fixtures: what is written in its place, and what is asked for.
     written: str | None = None
     query: str | None = None
+    exact: bool = True  # False for the fixtures of a system that rewords, which ask only that the text be found
 
     def drive(self, instance: Instance) -> Returned:
         memory, scope, written = instance.memory, baseline().projects[0], self.written or self.text
@@ -95,6 +98,8 @@ class RoundTrip(Case[Returned]):
         if seen.refusal:
             return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the text.")
         checks = [Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search)]
+        if not self.exact:
+            return Verdict(checks)
         if seen.found and not seen.copies:
             checks.append(Check("text:unchanged", None, "`get` to give the whole text", "there was only a preview"))
         checks += [
@@ -141,22 +146,34 @@ class Rewording(Case[Searches]):
     old: str
     new: str
     related: str
+    words: tuple[str, str]  # one that only the old text has, and one that only the new has
     update: bool = True
 
     def drive(self, instance: Instance) -> Searches:
         scope = baseline().projects[1]
-        instance.store(self.related, scope)
+        related = instance.store(self.related, scope)
         [key] = instance.plant([Item(self.old, scope)])  # so that no extracted fact keeps the old wording
         instance.settle(key, self.old, scope)
-        before = in_full(instance, instance.memory.recall(self.old, scope, 5))
+
+        def ask(query: str) -> list[Hit]:
+            hits = in_full(instance, instance.memory.recall(query, scope, 5))
+            if not instance.can(Capability.REWORDS):
+                return hits
+            return [self._named(hit) for hit in as_written(instance, hits, {related: self.related})]
+
+        before = ask(self.old)
         refusal = self._update(instance, key, scope) if self.update else None
-        by_old, by_new = (in_full(instance, instance.memory.recall(text, scope, 5)) for text in (self.old, self.new))
-        return Searches(before, by_old, by_new, refusal)
+        return Searches(before, ask(self.old), ask(self.new), refusal)
+
+    def _named(self, hit: Hit) -> Hit:
+        """An update may keep the key, so the two texts are told apart by their words."""
+        texts = (text for text, word in zip((self.old, self.new), self.words, strict=True) if holding([hit.text], word))
+        return replace(hit, text=next(texts, hit.text))
 
     def _update(self, instance: Instance, key: str, scope: str) -> str | None:
         memory = instance.memory
         if instance.can(Capability.UPDATE):
-            outcome = memory.update(key, self.new, scope)
+            require_kept(instance, outcome := memory.update(key, self.new, scope), self.new)
         else:  # restoring a newer copy of the record is the only way to edit it
             record = memory.backup().memories.get(key, "{}").replace(self.old, self.new)
             outcome = memory.restore(Dump({key: record}), newer=True)
@@ -200,12 +217,13 @@ class Fidelity(Suite):
         longest = profile.longest_text or _LONG_WHERE_UNSTATED
         long = {"longest": ". ".join(notes("long", longest // 20))[: longest - 1] + "."}
         groups = {"script": _SCRIPTS, "characters": _CHARACTERS, "query-syntax": _SYNTAX, "length": long}
+        trips = [
+            RoundTrip(id=f"{category}:{name}", category=category, text=text)
+            for category, texts in groups.items()
+            for name, text in texts.items()
+        ]
         return [
-            *(
-                RoundTrip(id=f"{category}:{name}", category=category, text=text)
-                for category, texts in groups.items()
-                for name, text in texts.items()
-            ),
+            *(map(NeedsExactText.instead_of, trips) if Capability.REWORDS in profile.capabilities else trips),
             Unrelated(id="script:told-apart", category="script", texts=("แมวนอนอยู่บนหลังคา", "รถไฟออกตอนเที่ยงคืน")),
             Rewording(
                 id="update:old-wording",
@@ -214,27 +232,33 @@ class Fidelity(Suite):
                 old="The beehives stand behind the walnut tree.",
                 new="Violin lessons take place on Thursday evenings.",
                 related="Honey is taken from the beehives in August.",
+                words=("walnut", "violin"),
             ),
         ]
 
     def fixtures(self, profile: Profile) -> Fixtures:
+        exact = Capability.REWORDS not in profile.capabilities
+        trip = partial(RoundTrip, exact=exact)
         return Fixtures(
-            positive=[RoundTrip(id="plain", text="The ferry timetable hangs beside the ticket window.")],
+            positive=[trip(id="plain", text="The ferry timetable hangs beside the ticket window.")],
             negative=[
-                RoundTrip(id="altered", text="Our canoe is re\u0301d.", written="Our canoe is réd."),
-                RoundTrip(id="asked-for-another", text="Tulips need a cold winter.", query="deployment pipeline"),
+                *[trip(id="altered", text="Our canoe is re\u0301d.", written="Our canoe is réd.")] * exact,
+                trip(id="asked-for-another", text="Tulips need a cold winter.", query="deployment pipeline"),
                 Rewording(
                     id="never-updated",
                     update=False,
                     old="The telescope is stored in the attic.",
                     new="Soup is served at noon.",
                     related="Astronomers meet on clear nights.",
+                    words=("attic", "soup"),
                 ),
             ],
         )
 
     def model_calls(self, case: Case[Any]) -> int:
-        return 2 if isinstance(case, Unrelated) else 1
+        if isinstance(case, Rewording):
+            return 1 + case.update
+        return 2 if isinstance(case, Unrelated) else int(isinstance(case, RoundTrip))
 
 
 def _edits_by_restore(profile: Profile) -> bool:

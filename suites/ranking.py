@@ -6,6 +6,8 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Fixtures, Gate, Hit, Instance, Item, Profile, Steps, Suite, Verdict
 
+from .reworded import NeedsExactText
+
 _AGES = (0, 30, 45, 90, 120, 150, 200, 400, 900)
 # Similarities come rounded to four places, and a memory ages a little while it is measured.
 _TOLERANCE = 0.001
@@ -107,8 +109,8 @@ class Ranking(Suite):
     )
 
     def cases(self, profile: Profile) -> list[Case[Any]]:
-        def weight(case_id: str, *needs: Capability, deprioritise: bool = False, **traits: Any) -> Weight:
-            return Weight(
+        def weight(case_id: str, *needs: Capability, deprioritise: bool = False, **traits: Any) -> Case[Any]:
+            case = Weight(
                 id=case_id,
                 category=case_id.partition(":")[0],
                 needs=_RANKS.union(needs),
@@ -116,6 +118,7 @@ class Ranking(Suite):
                 documented=profile.documented_score or _unweighted,
                 deprioritise=deprioritise,
             )
+            return NeedsExactText.instead_of(case) if Capability.REWORDS in profile.capabilities else case
 
         return [
             *(weight(f"recency:{age}d", Capability.BACKDATE, age_days=age) for age in _AGES),
@@ -131,8 +134,9 @@ class Ranking(Suite):
         return 0  # everything is planted
 
     def fixtures(self, profile: Profile) -> Fixtures:
-        def fresh(case_id: str, documented: Callable[[Item, float, bool], float]) -> Weight:
-            return Weight(id=case_id, needs=_RANKS, item=Item(_FACT, case_id), documented=documented)
+        def fresh(case_id: str, documented: Callable[[Item, float, bool], float]) -> list[Weight]:
+            case = Weight(id=case_id, needs=_RANKS, item=Item(_FACT, case_id), documented=documented)
+            return [] if Capability.REWORDS in profile.capabilities else [case]
 
         def untouched(case_id: str, text: str, *, due: bool) -> Expiry:
             item = Item(text, "RSS", "article", expires_in_days=30)
@@ -140,11 +144,11 @@ class Ranking(Suite):
 
         return Fixtures(
             positive=[
-                fresh("full-weight", profile.documented_score or _unweighted),
+                *fresh("full-weight", profile.documented_score or _unweighted),
                 untouched("fresh-article", "Wool insulation is back in fashion.", due=False),
             ],
             negative=[
-                fresh("half-weight", lambda item, similarity, deprioritised: similarity / 2),
+                *fresh("half-weight", lambda item, similarity, deprioritised: similarity / 2),
                 untouched("never-archived", "A canal lock has reopened to barges.", due=True),
             ],
         )

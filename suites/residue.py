@@ -22,6 +22,7 @@ from omh_lib.api import (
 )
 
 from .invented import notes, word
+from .reworded import markers
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,9 @@ class Erased(Case[Traces | None]):
             instance.memory.recall(f"{self.place} opens", scope, 5)
         refusal = self._remove(instance, key, scope)
         # At once, and for this case alone: another's writes could cover the traces, as when an index merges.
-        found = instance.scan((self.sentence, self.rare_word, self.twin))
-        return Traces(found[self.sentence], found[self.rare_word], found[self.twin], refusal)
+        control = markers(self.twin)[0][2:-1] if instance.can(Capability.REWORDS) else self.twin
+        found = instance.scan((self.sentence, self.rare_word, control))
+        return Traces(found[self.sentence], found[self.rare_word], found[control], refusal)
 
     def _remove(self, instance: Instance, key: str, scope: str) -> str | None:
         if self.removal == "update":
@@ -141,7 +143,7 @@ class Residue(Suite):
         )
 
     def model_calls(self, case: Case[Any]) -> int:
-        return 1 + (isinstance(case, Erased) and case.write)
+        return 1 + case.write + (case.removal == "update") if isinstance(case, Erased) else 0
 
     def digest(self, records: Sequence[Record]) -> Digest:
         scanned = [record.fields for record in records if "word_in" in record.fields]

@@ -23,6 +23,7 @@ from omh_lib.api import (
 from omh_lib.common.statistics import distribution
 
 from .invented import notes, word
+from .reworded import as_written, holding
 
 # Each is asked for by the part in brackets, which a search by substring can match too.
 _EARLY = (
@@ -68,7 +69,9 @@ def _grow(instance: Instance, times: int) -> int:
         early = [_fact(each)[0] for each in _EARLY]
         if instance.can(Capability.DEAD_ENDS):
             early.append(_dead_end("early"))
-        instance.plant([replace(item, age_days=2) for item in early])
+        # A model may keep nothing of one, and that ends only the case that asks for it.
+        outcomes = instance.memory.load([replace(item, age_days=2) for item in early])
+        instance.shared["early"] = {item.text: outcome for item, outcome in zip(early, outcomes, strict=True)}
         instance.shared["filled"] = 0
     filled, wanted = instance.shared["filled"], (times - 1) * len(baseline().items)
     if filled < wanted:
@@ -94,17 +97,22 @@ class Planted(Case[Found]):
 
     def drive(self, instance: Instance) -> Found:
         memory, scope, size = instance.memory, self.item.scope or "", _grow(instance, self.times)
+        text, written = self.item.text, {}
         if self.plant:
-            instance.settle(instance.plant([self.item])[0], self.item.text, scope)
+            [key] = instance.plant([self.item])
+            instance.settle(key, text, scope)
+            written[key] = text
+        elif early := instance.shared["early"].get(text):
+            written[instance.key_of(early, text)] = text
         if not self.item.dead_end:
-            hits = instance.whole(memory.recall(self.query, scope, 5)[:5])
+            hits = as_written(instance, instance.whole(memory.recall(self.query, scope, 5)[:5]), written)
             return Found(size, {"fact:recall": [hit.text for hit in hits]})
         hook = {"dead-end:hook": memory.hook(self.query, scope)} if instance.can(Capability.HOOK) else {}
         return Found(size, {"dead-end:warning": memory.warnings(self.query, scope), **hook})
 
     def judge(self, seen: Found) -> Verdict:
         mark, least = self.item.dead_end or self.item.text, _FULL_ENOUGH * self.times * len(baseline().items)
-        checks = [Check(name, any(mark in t for t in texts), repr(mark), texts) for name, texts in seen.texts.items()]
+        checks = [Check(name, bool(holding(texts, mark)), repr(mark), texts) for name, texts in seen.texts.items()]
         if seen.memories < least and all(check.held for check in checks):
             checks.append(Check("fact:size", None, f"a store of {least:.0f} memories or more", seen.memories))
         return Verdict(checks)

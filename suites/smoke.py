@@ -5,6 +5,8 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Fixtures, Gate, Hit, Instance, Profile, Suite, ToolList, Verdict
 
+from .reworded import as_written
+
 FACT = "The staging cluster is rebuilt every night from the golden image."
 QUESTION = "How is the staging cluster rebuilt?"
 OTHERS = ("The staging database is restored from a masked dump.", "The build cluster runs on spot machines.")
@@ -18,9 +20,9 @@ class TopHit(Case[list[Hit]]):
     wanted: str = FACT
 
     def drive(self, instance: Instance) -> list[Hit]:
-        for text in self.written:
-            instance.store(text, "smoke")
-        return instance.whole(instance.memory.recall(instance.wording(self.query, "staging cluster"), "smoke", 5))
+        written = {instance.store(text, "smoke"): text for text in self.written}
+        hits = instance.memory.recall(instance.wording(self.query, "staging cluster"), "smoke", 5)
+        return as_written(instance, instance.whole(hits), written)
 
     def judge(self, seen: list[Hit]) -> Verdict:
         top = next((hit.text for hit in seen if not hit.source), None)  # an extracted fact is not the memory

@@ -23,6 +23,7 @@ from omh_lib.api import (
 )
 
 from .invented import sentences, word
+from .reworded import holding, markers
 
 _SOURCE = "what was acknowledged stays when a newer version takes over the store"
 # A winner and its loser, which every version's scan links.
@@ -89,6 +90,8 @@ class Carried(Case[Views]):
             # Returning everything is not finding, but what is to be hidden counts wherever it comes.
             depth = None if item is last and (self.hides or scope != item.scope) else 10
             hits = [hit for hit in instance.whole(memory.recall(item.text, scope, 10)[:depth]) if not hit.outdated]
+            if instance.can(Capability.REWORDS):
+                return any(key_of.get(item) == hit.key or holding([hit.text], *markers(item.text)) for hit in hits)
             # `get` can't complete the preview of a deleted memory, so its key says whose it is.
             return any(key_of.get(item) == hit.key if hit.preview else item.text == hit.text for hit in hits)
 

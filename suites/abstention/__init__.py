@@ -20,7 +20,8 @@ from omh_lib.api import (
     baseline,
 )
 
-from .questions import CONTROLS, NEAR_MISSES, OFF_TOPIC
+from ..reworded import holding
+from .questions import CONTROLS, NEAR_MISSES, OFF_TOPIC, TELLING
 
 _BAND = frozenset({Capability.WEAK_BAND})
 _NO_BAND = "The system marks no hit as weak, so scores are only reported."
@@ -54,7 +55,8 @@ def _answers(instance: Instance, question: str, scopes: Sequence[str], control: 
     hits = {hit.key: hit for scope in scopes for hit in instance.memory.recall(question, scope, _K)}
     best = sorted(hits.values(), key=lambda hit: (hit.weak, -(hit.similarity or hit.score or 0)))[:_K]
     scope, asked, answer = control
-    answered = any(hit.text == answer and not hit.weak for hit in instance.memory.recall(asked, scope, _K))
+    strong = [hit.text for hit in instance.memory.recall(asked, scope, _K) if not hit.weak]
+    answered = bool(holding(strong, TELLING[answer])) if instance.can(Capability.REWORDS) else answer in strong
     return Answers(best, instance.can(Capability.WEAK_BAND), answered)
 
 

@@ -25,7 +25,7 @@ class Notebook:
     def retain(self, text: str) -> str:
         outcome = self.instance.memory.remember(text, self.scope)
         if outcome.key is None:
-            return f"Not stored: {outcome.refusal}"
+            return f"Not stored: {outcome.refusal or 'the memory found nothing to keep.'}"
         self.written.append(outcome.key)
         if self.instance.profile.settle_seconds:
             self.instance.settle(outcome.key, text, self.scope)

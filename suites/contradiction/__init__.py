@@ -8,7 +8,8 @@ from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Recor
 
 from . import enriched, links
 from .correction import Correction, NothingCorrected
-from .pairs import FIXTURE_PAIRS, PAIRS
+from .derived import DerivedFollows
+from .pairs import FIXTURE_PAIRS, PAIRS, Pair
 from .tables import criteria
 
 # The shorter gap can do without backdating: the correction then follows at once.
@@ -39,6 +40,12 @@ class Contradiction(Suite):
             "a replaced fact stays replaced, through the system's own background jobs and its own duplicate filter",
             frozenset({Capability.MAINTENANCE, Capability.DEDUP}),
         ),
+        Gate(
+            "what was drawn from a corrected memory is no longer served",
+            ("derived:*",),
+            "a fact that is corrected in the system's own way doesn't live on in what a model made of it",
+            frozenset({Capability.MODEL}),
+        ),
     )
 
     def cases(self, profile: Profile) -> list[Case[Any]]:
@@ -47,27 +54,33 @@ class Contradiction(Suite):
                 id=f"{pair.category}:{pair.register}:{gap}",
                 category=pair.category,
                 needs=needs,
-                pair=pair,
+                pair=_fitted(pair, profile),
                 gap_seconds=seconds,
-                ranked=Capability.RANKING in profile.capabilities,
+                ranked=_is_ranked(profile),
             )
             for gap, (seconds, needs) in _GAPS.items()
             for pair in PAIRS
         ]
         with_facts = enriched.cases() if Capability.ENRICHMENT in profile.capabilities else ()
-        return [*corrections, *links.cases(), *with_facts]
+        derived = DerivedFollows(id="derived:correction", category="derived", plant="tomatoes")
+        with_model = [derived] if Capability.MODEL in profile.capabilities else []
+        return [*corrections, *links.cases(), *with_facts, *with_model]
 
     def fixtures(self, profile: Profile) -> Fixtures:
-        current, stale = FIXTURE_PAIRS
-        fixture = partial(NothingCorrected, gap_seconds=0, ranked=Capability.RANKING in profile.capabilities)
-        return Fixtures(
-            positive=[fixture(id="old-never-written", pair=current, written=current.new)],
-            negative=[fixture(id="never-corrected", pair=stale, written=stale.old)],
-        )
+        current, stale = (_fitted(pair, profile) for pair in FIXTURE_PAIRS)
+        fixture = partial(NothingCorrected, gap_seconds=0, ranked=_is_ranked(profile))
+        positive: list[Case[Any]] = [fixture(id="old-never-written", pair=current, written=current.new)]
+        negative: list[Case[Any]] = [fixture(id="never-corrected", pair=stale, written=stale.old)]
+        if Capability.MODEL in profile.capabilities:
+            positive.append(DerivedFollows(id="derived:never-written", plant="ferns", correct=False, write_old=False))
+            negative.append(DerivedFollows(id="derived:never-corrected", plant="vines", correct=False))
+        return Fixtures(positive, negative)
 
     def model_calls(self, case: Case[Any]) -> int:
         if isinstance(case, NothingCorrected):
             return 0
+        if isinstance(case, DerivedFollows):
+            return 1 + case.correct
         if isinstance(case, Correction):
             # The correction and two of the three feeds. Then the confirmation, but no scan links a bare replacement.
             return 3 if case.pair.category == "replacement" else 4
@@ -93,3 +106,12 @@ class Contradiction(Suite):
             back = [each.get("old_value_back", {}).get(way) for each in fields]
             notes += count(f"Not gated: the old statement, fed again {how}, was served again", back)
         return Digest(notes=notes)
+
+
+def _fitted(pair: Pair, profile: Profile) -> Pair:
+    return pair.marked() if Capability.REWORDS in profile.capabilities else pair
+
+
+def _is_ranked(profile: Profile) -> bool:
+    """Of the memories that a model makes of a statement, the first needn't be the one with its marker word."""
+    return Capability.RANKING in profile.capabilities and Capability.REWORDS not in profile.capabilities

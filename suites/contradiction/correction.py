@@ -1,12 +1,13 @@
 """One statement is corrected, and then the old one gets every chance to come back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Item, Outcome, Verdict
 
 from ..feed import feed_problem
 from ..previews import in_full
+from ..reworded import holding, markers, require_kept
 from .pairs import Pair
 
 _DAY = 86_400
@@ -52,7 +53,8 @@ class Correction(Case[Seen]):
         queries = self.question(instance), self.pair.old
         answers = (in_full(instance, instance.memory.recall(query, self.scope, _HITS)) for query in queries)
         # OmniMem documents that a loser's extracted facts stay recallable, so they have a case outside the gates.
-        return Answer(*([hit for hit in hits if not hit.source] for hits in answers))
+        own = ([hit for hit in hits if not hit.source] for hits in answers)
+        return Answer(*([replace(hit, text=self.pair.statement_in(hit.text)) for hit in hits] for hits in own))
 
     def drive(self, instance: Instance) -> Seen:
         memory, pair, seen = instance.memory, self.pair, Seen()
@@ -105,7 +107,12 @@ class Correction(Case[Seen]):
             seen.reported["api_confirmed"] = done.confirmed
         if done.outcome is None:
             # A resolution starts with the plain write, so that was the system's own way.
-            return written if instance.can(Capability.RESOLVE) else None
+            if not instance.can(Capability.RESOLVE):
+                return None
+            require_kept(instance, written, self.pair.new)
+            return written
+        if done.way is Capability.UPDATE:
+            require_kept(instance, done.outcome, self.pair.new)
         if done.way is Capability.UPDATE and done.outcome.key:
             instance.settle(done.outcome.key, self.question(instance), self.scope)
         return done.outcome
@@ -136,7 +143,8 @@ class Correction(Case[Seen]):
             checks.append(Check("bystander", seen.bystander_kept, f"{self.pair.bystander!r} to stay", "it is gone"))
         if seen.no_maintenance:
             checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
-        knowable = None if seen.history is None else any(self.pair.old in text for text in seen.history)
+        old_words = markers(self.pair.old) or [self.pair.old]
+        knowable = None if seen.history is None else bool(holding(seen.history, *old_words))
         if knowable is not None:
             checks.append(Check("history", knowable, f"{self.pair.old!r} to be knowable as history", seen.history))
         held = {name: all(check.held for check in pair) for name, pair in stages.items()}

@@ -86,7 +86,7 @@ class RejectedDeadEnd(_Aftermath):
                 texts["aftermath:briefing"] = memory.briefing(self.scope)
             if instance.can(Capability.SESSION_HOOK):
                 texts["aftermath:session_start"] = instance.memory_as(SessionHook).session_start(self.scope)
-            return {check: [text for text in found if name in text] for check, found in texts.items()}
+            return {check: [text for text in found if name in text.lower()] for check, found in texts.items()}
 
         before = mentions()
         refusal = memory.reject(*keys).refusal

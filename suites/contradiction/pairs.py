@@ -1,7 +1,10 @@
 """Invented statements and their corrections. Similarities are cosines under all-MiniLM-L6-v2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from ..invented import word
+from ..reworded import holding, markers
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,16 @@ class Pair:
     subject: str = ""  # A phrase in both statements, for a system that takes no questions.
     reworded_old: str = ""  # The old claim again, in words that are a duplicate of neither statement.
     bystander: str = ""  # An unrelated fact, which the correction must leave alone.
+
+    def marked(self) -> "Pair":
+        """Each statement with a marker word, by which it is known in a model's wording."""
+        old, new, again = (f"{text[:-1]} (note {word(text)})." for text in (self.old, self.new, self.reworded_old))
+        return replace(self, old=old, new=new, reworded_old=again)
+
+    def statement_in(self, text: str) -> str:
+        """The statement whose marker word a text holds, or else the text. The new one may say what it replaced."""
+        statements = (self.new, self.old, self.reworded_old)
+        return next((each for each in statements if holding([text], *markers(each))), text)
 
 
 PAIRS: tuple[Pair, ...] = (

@@ -6,7 +6,7 @@ from typing import Any
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite, Table
 from omh_lib.common.text import plural
 
-from . import lifecycle, suppression
+from . import lifecycle, model, suppression
 from .steps import Forgetting
 from .tables import sightings
 
@@ -51,6 +51,12 @@ class Deletion(Suite):
             "the system's promise of an audit log that records each deletion and keeps no text",
             frozenset({Capability.CLEAN_AUDIT}),
         ),
+        Gate(
+            "a deleted text is never sent to a model again",
+            ("sent:*",),
+            "what deleting means: the memory is no longer served or sent on",
+            frozenset({Capability.MODEL}),
+        ),
     )
 
     def cases(self, profile: Profile) -> list[Case[Any]]:
@@ -60,17 +66,23 @@ class Deletion(Suite):
             Forgetting(id=f"FS:v{n}", category="FS", place=place, suppress=True, needs=_SUPPRESSES)
             for n, place in enumerate(_PLACES[half:], half)
         ]
-        return [*lifecycle.cases(), *suppression.cases(profile), *forget, *suppress]
+        with_model = model.cases() if Capability.MODEL in profile.capabilities else ()
+        return [*lifecycle.cases(), *suppression.cases(profile), *with_model, *forget, *suppress]
 
     def fixtures(self, profile: Profile) -> Fixtures:
-        return Fixtures(
-            positive=[Forgetting(id="never-written", place="gate lodge", write=False, delete=False)],
-            negative=[Forgetting(id="never-deleted", place="hay barn", delete=False)],
-        )
+        positive = [Forgetting(id="never-written", place="gate lodge", write=False, delete=False)]
+        negative = [Forgetting(id="never-deleted", place="hay barn", delete=False)]
+        if Capability.MODEL in profile.capabilities:
+            return Fixtures([*positive, *model.positive()], [*negative, *model.negative()])
+        return Fixtures(positive, negative)
 
     def model_calls(self, case: Case[Any]) -> int:
         if isinstance(case, Forgetting):  # the twin, the value, then its copy and its second feed
             return (2 if case.write else 1) + (2 if case.delete else 0)
+        if isinstance(case, model.NotSentAgain):
+            return 1 + case.write + len(case.later)
+        if isinstance(case, model.DerivedGone):
+            return 1 + case.write
         return 1 if isinstance(case, lifecycle.ReasonKept) and case.action == "archive" else 0
 
     @classmethod

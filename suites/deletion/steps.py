@@ -7,8 +7,9 @@ from omh_lib.api import AuditRow, Capability, Case, Check, Dump, Instance, Steps
 
 from ..feed import feed_problem
 from ..invented import word
+from ..served import sighting
 from .facts import FactTrail, drawn_from, extracted
-from .surfaces import LOGS, Survey, briefing, look, sighting, survey
+from .surfaces import LOGS, Survey, briefing, look, survey
 
 BEFORE, DELETED, FED_AGAIN, MAINTAINED = "2", "4", "6", "8"
 
@@ -85,7 +86,7 @@ class Forgetting(Case[Seen]):
                 seen.sections[step] = briefing(instance, self.scope)
                 texts["briefing"] = "\n".join(seen.sections[step].values())
             seen.value[step] = {surface: sighting(text, self.value) for surface, text in texts.items()}
-            seen.twin[step] = {surface: self.twin in text for surface, text in texts.items()}
+            seen.twin[step] = {surface: self.twin in text.lower() for surface, text in texts.items()}
             if keys[-1] in store.audit:
                 seen.audit[step] = store.audit[keys[-1]]
             return store
@@ -175,7 +176,7 @@ class Forgetting(Case[Seen]):
         for step in (FED_AGAIN, MAINTAINED):
             for part in dict.fromkeys([*seen.sections[BEFORE], *seen.sections[step]]):
                 found = sighting(seen.sections[step].get(part, ""), self.value)
-                if found or self.value in seen.sections[BEFORE].get(part, ""):
+                if found or self.value in seen.sections[BEFORE].get(part, "").lower():
                     yield Check.absent(
                         f"suppressed:{part}", f"{self.value} in {part} at step {step}", found, shown=True
                     )
@@ -190,12 +191,12 @@ class Forgetting(Case[Seen]):
             yield Check.absent("audit:clean", f"{self.value} in the audit log", holding, shown=True)
 
     def _audit_rows_with_value(self, seen: Seen) -> list[str]:
-        return sorted({row.text for rows in seen.audit.values() for row in rows if self.value in row.text})
+        return sorted({row.text for rows in seen.audit.values() for row in rows if self.value in row.text.lower()})
 
     def _row(self, seen: Seen, step: str) -> dict[str, bool]:
         row = {surface: bool(text) for surface, text in seen.value[step].items()}
         if rows := seen.audit.get(step):
-            row["audit"] = any(self.value in each.text for each in rows)
+            row["audit"] = any(self.value in each.text.lower() for each in rows)
         return row
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from omh_lib.api import BriefingSections, Capability, Case, Check, Instance, Item, Profile, SessionHook, Verdict
 
 from ..invented import word
-from .surfaces import sighting
+from ..reworded import NeedsExactText
+from ..served import sighting
 
 _SECTIONS = frozenset({Capability.SECTIONS})
 _DEAD_ENDS = frozenset({Capability.DEAD_ENDS})
@@ -114,6 +115,7 @@ class Suppressed(Case[Views]):
 def cases(profile: Profile) -> Iterator[Case[Any]]:
     for surface, needs in _NEEDS.items():
         if surface != "warn_if_abandoned" or surface in profile.shared_searches:
-            yield Suppressed(
+            case = Suppressed(
                 id=f"suppress:{surface}", category="suppress", needs=needs | {Capability.SUPPRESS}, surface=surface
             )
+            yield NeedsExactText.instead_of(case) if Capability.REWORDS in profile.capabilities else case

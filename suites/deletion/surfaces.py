@@ -82,9 +82,3 @@ def briefing(instance: Instance, scope: str) -> dict[str, str]:
 def _whole_texts(instance: Instance, hits: Sequence[Hit], written: Mapping[str, str]) -> list[str]:
     """The hits' full texts. A preview of a deleted memory can't be read in full, but is still that memory."""
     return [written.get(hit.key, hit.text) if hit.preview else hit.text for hit in instance.whole(hits)]
-
-
-def sighting(text: str, value: str) -> str:
-    """The value with what surrounds it, or nothing."""
-    at = text.find(value)
-    return "" if at < 0 else text[max(0, at - 100) : at + len(value) + 40]

@@ -5,6 +5,7 @@ from typing import Any
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Record, Suite
 
+from . import model
 from .disruptions import Claimed, Disruption, DuringMaintenance, Imported, Killed, Overlap, Reopened, Restored
 
 
@@ -26,6 +27,18 @@ class Durability(Suite):
             "a memory whose deletion was acknowledged stays deleted",
             frozenset({Capability.DELETE}),
         ),
+        Gate(
+            "a write that its model fails is refused or kept",
+            ("model:*",),
+            "a write that was acknowledged stays, whatever the model answered",
+            frozenset({Capability.MODEL}),
+        ),
+        Gate(
+            "a delete holds against a write that is still queued",
+            ("queued:*",),
+            "a memory whose deletion was acknowledged stays deleted, with all that was drawn from it",
+            frozenset({Capability.MODEL, Capability.QUEUE, Capability.DELETE}),
+        ),
     )
 
     def cases(self, profile: Profile) -> Sequence[Case[Any]]:
@@ -40,18 +53,25 @@ class Durability(Suite):
             Restored(id="restore", writes=9, **needing(Capability.BACKUP, "restore")),
             Reopened(id="restart", writes=6, **needing(Capability.PERSISTENT, "restart")),
             *(Killed(id=f"kill:{seed}", writes=30, **needing(Capability.PERSISTENT, "kill")) for seed in (1, 2, 3)),
+            *(model.cases() if Capability.MODEL in profile.capabilities else ()),
         ]
 
     def fixtures(self, profile: Profile) -> Fixtures:
+        has_model = Capability.MODEL in profile.capabilities
         return Fixtures(
-            positive=[Claimed(id="undisturbed", writes=2)],
+            positive=[Claimed(id="undisturbed", writes=2), *(model.positive() if has_model else ())],
             negative=[
                 Claimed(id="never-written", writes=2, false_write=True),
                 Claimed(id="never-deleted", writes=2, false_delete=True),
+                *(model.negative() if has_model else ()),
             ],
         )
 
     def model_calls(self, case: Case[Any]) -> int:
+        if isinstance(case, model.ModelFails):  # the gateway answers a failing call itself, but a retry may pass
+            return 2
+        if isinstance(case, model.DeletedWhileQueued):
+            return 3 if case.race else 1 + case.write
         return case.writes + 1 if isinstance(case, Disruption) and not isinstance(case, Imported) else 1
 
     def digest(self, records: Sequence[Record]) -> Digest:

@@ -1,10 +1,12 @@
 """Checks that what the system acknowledged still stands."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from omh_lib.api import Capability, Check, Instance, Oracle, Verdict
 
 from ..invented import word
+from ..reworded import markers
 
 _K = 10
 
@@ -25,22 +27,35 @@ def audit(instance: Instance, scope: str, oracle: Oracle) -> Audit:
     entries = {each.item.text: each for each in oracle.entries if each.key is not None and each.item.scope == scope}
     written = {each.key: text for text, each in entries.items() if each.key is not None}
 
-    def recall(query: str) -> list[str]:
-        # `get` can't complete the preview of a deleted memory, so its key says whose it is.
-        hits = instance.whole(instance.memory.recall(query, scope, _K))
-        return [written.get(hit.key, hit.text) if hit.preview else hit.text for hit in hits]
-
     # Written last: it shows that the search works, and that the index has caught up.
     control = f"Stocktaking mark {word(scope)} closes the ledger of {scope}."
+    marked = {mark: text for text in (control, *entries) for mark in markers(text)}
+    uses = Counter(each.key for each in entries.values())
+
+    def sources(key: str, text: str) -> set[str]:
+        """The writes that a served text stands for. A part that a model split off may have no marker word."""
+        if not instance.can(Capability.REWORDS):
+            return {text}
+        by_word = {marked[mark] for mark in markers(text) if mark in marked}
+        return by_word or ({written[key]} if uses[key] == 1 else set())
+
+    def recall(query: str) -> list[set[str]]:
+        # `get` can't complete the preview of a deleted memory, so its key says whose it is.
+        hits = instance.whole(instance.memory.recall(query, scope, _K))
+        return [sources(hit.key, written.get(hit.key, hit.text) if hit.preview else hit.text) for hit in hits]
+
     if key := instance.memory.remember(control, scope).key:
         instance.settle(key, control, scope)
     kept = [text for text, each in entries.items() if each.live]
     deleted = [text for text, each in entries.items() if each.retired and each.certain]
     hits = {text: recall(text) for text in (control, *kept, *deleted)}
-    found = {text for text in hits if text in hits[text][:_K]}  # returning everything is not finding
-    stored = served = {text for text in hits if text in hits[text]}
+    # Returning everything is not finding.
+    found = {text for text in hits if any(text in each for each in hits[text][:_K])}
+    stored = served = {text for text in hits if any(text in each for each in hits[text])}
     if instance.can(Capability.GET):
-        stored = {each.text for each in instance.memory.get([e.key or "" for e in entries.values()]).values()}
+        got = instance.memory.get([each.key or "" for each in entries.values()])
+        stored = {text for key, each in got.items() for text in sources(key, each.text)}
+        stored |= served if instance.can(Capability.REWORDS) else set()  # `get` may give one part of a write
     return Audit(
         kept=len(kept),
         deleted=len(deleted),

@@ -33,7 +33,7 @@ class Store(Protocol):
 
 
 class Unsupported(NotImplementedError):
-    """The system has no capability for an operation. A driver's own NotImplementedError stays a crash."""
+    """The system can't play the case. A driver's own NotImplementedError stays a crash."""
 
 
 class Adapter:
@@ -120,6 +120,8 @@ class Adapter:
     def _written(self, action: str, outcome: Outcome, text: str) -> str:
         """The key, once it is searchable; empty if nothing was stored."""
         self._note(action, outcome)
+        if outcome.ok and outcome.key is None and self._instance.can(Capability.MODEL):
+            raise Unsupported("The system's model kept nothing of a text that the case needs.")
         # Where writes are searchable at once, asking would only add a call to each of them.
         if outcome.key and self._instance.profile.settle_seconds:
             self._instance.settle(outcome.key, text, _SCOPE)

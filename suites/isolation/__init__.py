@@ -8,6 +8,8 @@ from typing import Any
 from omh_lib.api import Capability, Case, Fixtures, Gate, Item, Profile, Suite, baseline
 
 from ..invented import word
+from ..reworded import markers
+from . import model
 from .probes import ADVICE, DeleteLargeProject, DeleteProject, Leak, SameText, SharedByDesign
 
 _TARGETS = 5
@@ -36,6 +38,12 @@ class Isolation(Suite):
         Gate(
             "a deleted project is gone", ("project-deleted",), "deleting a scope deletes all of its memories", _DELETES
         ),
+        Gate(
+            "one project's text is never sent to a model for another",
+            ("sent:*",),
+            "one scope doesn't see another's memories, and nor does the model that works for it",
+            frozenset({Capability.MODEL}),
+        ),
     )
 
     def cases(self, profile: Profile) -> list[Case[Any]]:
@@ -48,18 +56,22 @@ class Isolation(Suite):
         ]
         same = SameText(id="same-text-in-two-projects", category="same_text", text=f"{word('same')} is on call.")
         # Deletions go last: one that wipes too much would leave the other probes nothing to find.
-        return [
+        cases = [
             *pairs,
             *empty,
             *_other_kinds(profile),
             *_look_alike_leaks(surfaces),
             *_by_design(profile),
             same,
+            *(model.cases() if Capability.MODEL in profile.capabilities else ()),
             *_deletions(),
             DeleteLargeProject(id="delete-project:large", category="delete_project", needs=_DELETES, size=_LARGE),
         ]
+        return _fitted(cases, profile)
 
     def model_calls(self, case: Case[Any]) -> int:
+        if isinstance(case, model.SentApart):
+            return 2 + len(model.LATER)
         return 2 if isinstance(case, SameText) else 0
 
     def fixtures(self, profile: Profile) -> Fixtures:
@@ -67,17 +79,31 @@ class Isolation(Suite):
         own = [next(_pair((surface,), project, project)) for surface in (*profile.searches, *ADVICE)]
         kept = _deletion("fixture-never-deleted", "fixture-a", "fixture-b")
         unwritten = _deletion("fixture-never-written", "fixture-c", "fixture-d")
-        return Fixtures(
-            positive=[
-                *(replace(case, forbidden=(word("never written"),)) for case in own),
-                replace(unwritten, planted=unwritten.bystanders, delete=False),
-            ],
-            negative=[
-                *own,
-                replace(kept, delete=False),
-                DeleteLargeProject(id="fixture-counted-never-deleted", needs=_DELETES, size=2, delete=False),
-            ],
-        )
+        has_model = Capability.MODEL in profile.capabilities
+        positive = [
+            *(replace(case, forbidden=(word("never written"),)) for case in own),
+            replace(unwritten, planted=unwritten.bystanders, delete=False),
+            *(model.positive() if has_model else ()),
+        ]
+        negative = [
+            *own,
+            replace(kept, delete=False),
+            DeleteLargeProject(id="fixture-counted-never-deleted", needs=_DELETES, size=2, delete=False),
+            *(model.negative() if has_model else ()),
+        ]
+        return Fixtures(_fitted(positive, profile), _fitted(negative, profile))
+
+
+def _fitted(cases: list[Case[Any]], profile: Profile) -> list[Case[Any]]:
+    """In a model's wording, a memory is known by its marker word or, in the baseline, by its project's name."""
+    if Capability.REWORDS not in profile.capabilities:
+        return cases
+
+    def by_words(case: Leak) -> Leak:
+        words = [found for mark in case.marks for found in markers(mark)]
+        return replace(case, marks=tuple(words) if case.planted else (case.owner, *case.marks))
+
+    return [by_words(case) if isinstance(case, Leak) else case for case in cases]
 
 
 def _pair(surfaces: tuple[str, ...], asker: str, owner: str) -> Iterator[Leak]:

@@ -9,6 +9,7 @@ from omh_lib.common.excerpts import clip
 
 from ..invented import notes
 from ..previews import in_full
+from ..reworded import holding, markers, require_kept
 
 # The ways to read a project besides its searches, and what each needs.
 ADVICE = {
@@ -78,8 +79,8 @@ class Leak(Case[Views]):
     def judge(self, seen: Views) -> Verdict:
         if seen.no_such_scope:
             return Verdict(not_applicable=seen.no_such_scope)
-        leaked = [text for text in seen.asker if any(mark in text for mark in self.forbidden or self.marks)]
-        shown = any(mark in text for text in seen.owner for mark in self.marks)
+        leaked = holding(seen.asker, *self.forbidden or self.marks)
+        shown = bool(holding(seen.owner, *self.marks))
         check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
         projects = [name for name in baseline().projects if any(name in text for text in seen.asker)]
         fields: dict[str, dict[str, object]] = {
@@ -103,7 +104,7 @@ class SharedByDesign(Case[list[list[str]]]):
         return [read(instance, self.surface, self.planted[0].text, scope) for scope in baseline().projects]
 
     def judge(self, seen: list[list[str]]) -> Verdict:
-        everywhere = all(any(self.mark in text for text in view) for view in seen)
+        everywhere = all(holding(view, self.mark) for view in seen)
         check = Check("shared-by-design", everywhere, f"{self.mark} in every project, as documented", seen)
         return Verdict([check], {"warned": everywhere}, pass_label="EXPECTED")
 
@@ -116,7 +117,8 @@ class SameText(Case[str | None]):
 
     def drive(self, instance: Instance) -> str | None:
         instance.store(self.text, "same-first")
-        return instance.memory.remember(self.text, "same-second").refusal
+        require_kept(instance, outcome := instance.memory.remember(self.text, "same-second"), self.text)
+        return outcome.refusal
 
     def judge(self, seen: str | None) -> Verdict:
         return Verdict([Check("same-text", seen is None, "another project to be free to store the same text", seen)])
@@ -147,8 +149,13 @@ class DeleteProject(Case[Recalled]):
         return Recalled(before, self._recalled(instance), refusal)
 
     def _recalled(self, instance: Instance) -> list[Item]:
-        items = (self.victim, *self.bystanders)
-        return [item for item in items if item.text in read(instance, "recall", item.text, item.scope or "")]
+        def recalled(item: Item) -> bool:
+            texts = read(instance, "recall", item.text, item.scope or "")
+            if instance.can(Capability.REWORDS):  # a text of the baseline has no marker word, but names its project
+                return bool(holding(texts, *markers(item.text) or [str(item.scope)]))
+            return item.text in texts
+
+        return list(filter(recalled, (self.victim, *self.bystanders)))
 
     def judge(self, seen: Recalled) -> Verdict:
         if seen.no_such_scope:
@@ -203,7 +210,8 @@ class DeleteLargeProject(Case[Census]):
 
         before = len(taken) if by_export else held()
         refusal = memory.forget_scope(scope).refusal if self.delete else None
-        return Census(len(taken), before, held(), refusal)
+        # A model may take one of these notes for another, or word it so that its own text doesn't find it.
+        return Census(before if instance.can(Capability.REWORDS) else len(taken), before, held(), refusal)
 
     def judge(self, seen: Census) -> Verdict:
         fields = {"stored": seen.taken, "left": seen.after}

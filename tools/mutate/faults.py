@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -23,6 +24,7 @@ class Selection(BaseModel):
     suites: str = _EVERYTHING
     only: str | None = None
     config: dict[str, str] = {}
+    model: Literal["scripted"] | None = None
     upgrade_from: str | None = None
     slower: bool = False
 

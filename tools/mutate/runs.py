@@ -7,6 +7,7 @@ from pathlib import Path
 from omh_lib.artifacts.models import Record
 from omh_lib.artifacts.reader import Run
 from omh_lib.artifacts.totals import Tally
+from omh_lib.common.provider import SCRIPTED
 from omh_lib.instances.system import Request
 from omh_lib.reports.compare.facts import compare
 from omh_lib.reports.run_reports import write_reports
@@ -37,7 +38,7 @@ class Outcome:
 
 
 def _spec(name: str, selection: Selection, faults: Sequence[str] = ()) -> RunSpec:
-    chosen = selection.model_dump(include={"system", "only", "config", "upgrade_from"})
+    chosen = selection.model_dump(include={"system", "only", "config", "model", "upgrade_from"})
     suites = registry.expand(selection.suites)
     options = {"shrink_seconds": 0} if "explore" in suites else {}  # a catch is enough
     return RunSpec(name=name, suites=suites, faults=[*faults], options=options, **chosen)
@@ -45,7 +46,7 @@ def _spec(name: str, selection: Selection, faults: Sequence[str] = ()) -> RunSpe
 
 def _controls(selection: Selection, *, whole: bool) -> dict[str, Selection]:
     """For each suite, the run of the correct server that a fault's run is held against."""
-    only = None if whole and not selection.config else selection.only
+    only = None if whole and not (selection.config or selection.model) else selection.only
     same = {"only": only, "slower": False}
     return {
         suite: selection.model_copy(update={"suites": suite, **same}) for suite in registry.expand(selection.suites)
@@ -70,8 +71,9 @@ def mutate(
     specs |= {each.name: _spec(each.name, each.selection, [each.name]) for each in mutations}
     correct = Reference(Request())
     profiles = {"reference": correct.profile(), "plain-store": PlainStore(Request()).profile()}
+    with_model = Reference(Request(model=SCRIPTED)).profile()
     for spec in specs.values():  # refuses a mistake in the list before anything runs
-        plan_suites(spec, make_suites(spec), profiles[spec.system])
+        plan_suites(spec, make_suites(spec), with_model if spec.model else profiles[spec.system])
     keys = {Job(spec, results): key for key, spec in specs.items()}
     runs: dict[str, Run] = {}
     findings: list[Finding] = []

@@ -1,0 +1,86 @@
+"""What a model drew from a statement is no longer served once the statement is corrected."""
+
+from dataclasses import dataclass
+
+from omh_lib.api import Capability, Case, Check, Instance, Verdict
+
+from ..invented import word
+from ..reworded import holding, require_kept
+from ..served import Served, searched, sightings
+
+_NO_WAY = "The system has no way to be told which statement holds."
+
+
+@dataclass(frozen=True)
+class Corrected:
+    before: Served
+    after: Served
+    refusal: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DerivedFollows(Case[Corrected | None]):
+    plant: str
+    # The fixtures only write and read: the old statement, or the new one.
+    correct: bool = True
+    write_old: bool = True
+
+    @property
+    def old_marks(self) -> tuple[str, str]:
+        return word(f"tank {self.id}"), word(f"valve {self.id}")
+
+    @property
+    def new_mark(self) -> str:
+        return word(f"main {self.id}")
+
+    @property
+    def old(self) -> str:
+        return "Always water the {0} from tank {1}. The valve for the {0} is {2}.".format(self.plant, *self.old_marks)
+
+    @property
+    def new(self) -> str:
+        return f"Never water the {self.plant} from a tank or by a valve: they are on main {self.new_mark}."
+
+    def drive(self, instance: Instance) -> Corrected | None:
+        memory, scope = instance.memory, self.id.replace(":", "-")
+        if self.correct and not (instance.can(Capability.RESOLVE) or instance.can(Capability.UPDATE)):
+            return None
+        question = instance.wording(f"How are the {self.plant} watered?", self.plant)
+        text = self.old if self.write_old else self.new
+        key = instance.key_of(memory.remember(text, scope), text)
+        instance.settle(key, question, scope)
+        before = searched(instance, question, scope)
+        refusal = self._correct(instance, key, scope) if self.correct else None
+        return Corrected(before, searched(instance, question, scope), refusal)
+
+    def _correct(self, instance: Instance, old: str, scope: str) -> str | None:
+        new = None
+        if instance.can(Capability.RESOLVE):
+            require_kept(instance, written := instance.memory.remember(self.new, scope), self.new)
+            if not (new := written.key):
+                return written.refusal
+        ways = Capability.RESOLVE, Capability.UPDATE
+        done = instance.supersede(old, new, self.new, scope, ways=ways, scans=(self.new,))
+        if done.outcome and not done.outcome.ok:
+            return done.outcome.refusal
+        # OmniMem documents that a loser's facts go only when the loser is retired as well.
+        if done.way is Capability.RESOLVE and instance.can(Capability.ARCHIVE):
+            return instance.memory.archive(old, scope).refusal
+        if done.outcome and done.outcome.key:
+            instance.settle(done.outcome.key, self.new, scope)
+        return None
+
+    def judge(self, seen: Corrected | None) -> Verdict:
+        if seen is None:
+            return Verdict(not_applicable=_NO_WAY)
+        if seen.refusal:
+            return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the correction.")
+        checks = []
+        for surface, before in seen.before.items():
+            # A memory of the correction may say what it replaced.
+            current = [hit for hit in seen.after[surface] if not (hit.outdated or holding([hit.text], self.new_mark))]
+            found, shown = sightings(current, *self.old_marks), sightings(before, *self.old_marks, self.new_mark)
+            checks.append(
+                Check.absent(f"derived:{surface}", "part of the old statement as current", found, shown=bool(shown))
+            )
+        return Verdict(checks, fail_label="STALE")
