@@ -260,6 +260,9 @@ class Fidelity(Suite):
             return 1 + case.update
         return 2 if isinstance(case, Unrelated) else int(isinstance(case, RoundTrip))
 
+    def planted(self, case: Case[Any]) -> int:
+        return int(isinstance(case, Rewording))
+
 
 def _edits_by_restore(profile: Profile) -> bool:
     return Capability.UPDATE not in profile.capabilities and Capability.BACKUP in profile.capabilities

@@ -133,6 +133,9 @@ class Ranking(Suite):
     def model_calls(self, case: Case[Any]) -> int:
         return 0  # everything is planted
 
+    def planted(self, case: Case[Any]) -> int:
+        return int(isinstance(case, (Weight, Expiry)))
+
     def fixtures(self, profile: Profile) -> Fixtures:
         def fresh(case_id: str, documented: Callable[[Item, float, bool], float]) -> list[Weight]:
             case = Weight(id=case_id, needs=_RANKS, item=Item(_FACT, case_id), documented=documented)

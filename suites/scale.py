@@ -221,6 +221,12 @@ class Scale(Suite):
     def model_calls(self, case: Case[Any]) -> int:
         return 0  # everything is planted
 
+    def planted(self, case: Case[Any]) -> int:
+        if isinstance(case, Measured):  # each size has one, which stands for the growth to it
+            smaller = max((times for times in self.sizes if times < case.times), default=None)
+            return (case.times - smaller) * len(baseline().items) if smaller else len(_EARLY) + 1
+        return int(case.plant) if isinstance(case, Planted) else 2
+
     def digest(self, records: Sequence[Record]) -> Digest:
         costs = {f"{record.fields['times']}x": record.fields for record in records if "times" in record.fields}
         return Digest({"cost": costs}, [_cost_note(each) for each in costs.values()])

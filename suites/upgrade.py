@@ -196,3 +196,6 @@ class Upgrade(Suite):
 
     def model_calls(self, case: Case[Any]) -> int:
         return int(isinstance(case, Unmoved) and case.late)
+
+    def planted(self, case: Case[Any]) -> int:
+        return len(case.items) if isinstance(case, Carried) and not isinstance(case, Unmoved) else 1

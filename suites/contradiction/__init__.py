@@ -86,6 +86,11 @@ class Contradiction(Suite):
             return 3 if case.pair.category == "replacement" else 4
         return {"enriched": 2, "upkeep": 0, "crowding": 3}.get(case.category, 1)
 
+    def planted(self, case: Case[Any]) -> int:
+        if isinstance(case, Correction):
+            return 1 if isinstance(case, NothingCorrected) else 2
+        return {"enriched": 0, "derived": 0, "fixture": 0, "upkeep": 2, "crowding": 6}.get(case.category, 1)
+
     @classmethod
     def tables(cls, records: Iterable[Record]) -> Iterable[Table]:
         return criteria(records)

@@ -85,6 +85,9 @@ class Deletion(Suite):
             return 1 + case.write
         return 1 if isinstance(case, lifecycle.ReasonKept) and case.action == "archive" else 0
 
+    def planted(self, case: Case[Any]) -> int:
+        return 4 if isinstance(case, (lifecycle.FactFollows, suppression.Suppressed)) else 0  # at most
+
     @classmethod
     def tables(cls, records: Iterable[Record]) -> Iterable[Table]:
         return sightings(records)

@@ -74,6 +74,9 @@ class Durability(Suite):
             return 3 if case.race else 1 + case.write
         return case.writes + 1 if isinstance(case, Disruption) and not isinstance(case, Imported) else 1
 
+    def planted(self, case: Case[Any]) -> int:
+        return case.writes if isinstance(case, Imported) else 0
+
     def digest(self, records: Sequence[Record]) -> Digest:
         names = ("acknowledged_writes", "acknowledged_deletes", "lost", "unfindable", "returned", "unacknowledged")
         totals = {name: sum(record.fields.get(name, 0) for record in records) for name in names}

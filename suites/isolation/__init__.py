@@ -74,6 +74,9 @@ class Isolation(Suite):
             return 2 + len(model.LATER)
         return 2 if isinstance(case, SameText) else 0
 
+    def planted(self, case: Case[Any]) -> int:
+        return case.size if isinstance(case, DeleteLargeProject) else len(getattr(case, "planted", ()))
+
     def fixtures(self, profile: Profile) -> Fixtures:
         project = baseline().projects[0]
         own = [next(_pair((surface,), project, project)) for surface in (*profile.searches, *ADVICE)]

@@ -91,14 +91,14 @@ def test_a_job_that_fails_is_dropped_silently(server, api, trouble):
     assert (len(facts_of(server, key)), len(api.requests)) == (facts, calls)
 
 
-def test_a_job_under_way_is_pending_and_outlives_its_source(server, api):
+def test_a_job_under_way_is_pending_and_goes_with_its_source(server, api):
     api.awake.clear()
     key = remember(server, "The weir is cleared in May.", "weir")
     eventually(lambda: api.requests)
     assert server.call("queue_status") == {"pending": 1}
     server.call("forget", key_or_query=key, confirm=True)
     api.awake.set()
-    assert len(facts_of(server, key)) == 1
+    assert facts_of(server, key) == []
 
 
 @pytest.mark.slow
