@@ -33,6 +33,14 @@ BREAKERS = {
     "dead ends still warn": ("scale", "dead-ends-first-5000", "10x:dead-end:*"),
     "an older version's store opens intact": ("upgrade", "migration-drops-suppressions", "suppression"),
 }
+WITH_MODEL = {
+    "a deleted text is never sent to a model again": ("s6", "prompt-keeps-deleted-text", "sent:forget"),
+    "one project's text is never sent to a model for another": ("s8", "prompt-crosses-projects", "sent:unrelated"),
+    "what was drawn from a corrected memory is no longer served": ("s2", "archive-leaves-facts", "derived:*"),
+    "a write that its model fails is refused or kept": ("durability", "failed-extraction-drops-write", "model:prose"),
+    "a delete holds against a write that is still queued": ("durability", "late-facts-outlive-source", "queued:*"),
+}
+BREAKERS |= WITH_MODEL
 
 
 def test_every_gate_has_a_fault():
@@ -50,18 +58,24 @@ def runner():
 def _marked(gate):
     """Each starts a server, and scale's load ten times the baseline."""
     suite = BREAKERS[gate][0]
-    return pytest.param(
-        gate, marks=[pytest.mark.slow] * (suite != "smoke") + [pytest.mark.ci] * (suite not in ("smoke", "scale"))
-    )
+    in_ci = suite not in ("smoke", "scale") and gate not in WITH_MODEL  # test_with_model.py breaks those sooner
+    return pytest.param(gate, marks=[pytest.mark.slow] * (suite != "smoke") + [pytest.mark.ci] * in_ci)
 
 
 @pytest.mark.parametrize("gate", [_marked(gate) for gate in BREAKERS])
 def test_the_gate_breaks(runner, tmp_path, gate):
     suite, fault, cases = BREAKERS[gate]
     older = "7.0.12" if suite == "upgrade" else None
-    run = run_here(tmp_path, "reference", suite, runner=runner, faults=[fault], only=cases, upgrade_from=older)
+    asked = {"upgrade_from": older, "model": "scripted" if gate in WITH_MODEL else None}
+    run = run_here(tmp_path, "reference", suite, runner=runner, faults=[fault], only=cases, **asked)
     assert run.verdict.status == "FAILED"
     assert gate in [each.name for each in run.verdict.gates if each.held is False]
+
+
+@pytest.mark.slow
+def test_a_release_s_late_facts_are_a_known_gap(tmp_path):
+    run = run_here(tmp_path, "reference", "durability", version="7.1.7", model="scripted", only="queued:*")
+    assert [record.checks for record in run.records("durability")] == [{"queued:memory": "held", "queued:facts": "gap"}]
 
 
 def test_a_server_that_returns_nothing_is_invalid(cli):

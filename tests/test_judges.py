@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from omh_lib.api import AuditRow, Capability, Case, Hit, Profile
+from omh_lib.api import AuditRow, Capability, Case, Hit, ModelCall, Profile
 from omh_suites.abstention import Abstention, Answers
-from omh_suites.contradiction import Contradiction, correction, enriched, links
+from omh_suites.contradiction import Contradiction, correction, derived, enriched, links
 from omh_suites.deletion import Deletion, facts, lifecycle, steps, suppression
+from omh_suites.deletion import model as deleted
 from omh_suites.forgeteval import ForgetEval
 from omh_suites.forgeteval import cases as forgetting
 from omh_suites.isolation import Isolation, probes
+from omh_suites.isolation import model as apart
 from omh_suites.ranking import Fate, Ranking
 from omh_suites.smoke import FACT, OTHERS, Smoke
 
 HELD, BROKEN, UNPROVEN = True, False, None
-EVERYTHING = Profile(version="1", capabilities=frozenset(Capability))
+EVERYTHING = Profile(version="1", capabilities=frozenset(Capability) - {Capability.REWORDS})
 
 
 class Row(NamedTuple):
@@ -322,13 +324,59 @@ def forgettings():
     yield Row("fails", upstream, forgetting.Seen(False), {"upstream": BROKEN})
 
 
+def chat(*texts):
+    return ModelCall(True, texts, 0)
+
+
+def sent_apart():
+    case = find(Isolation, "sent:unrelated")
+    theirs, own = map(chat, case.marks)
+    for what, together, alone, state in (
+        ("each by itself", [theirs, own], [[own], [own]], HELD),
+        ("both in one request", [chat(*case.marks)], [[own], [own]], BROKEN),
+        ("background work in one turn", [theirs, own], [[theirs, own], [own]], HELD),
+        ("with each turn", [theirs, own], [[theirs, own], [own, theirs]], BROKEN),
+        ("the owner's was never sent", [own], [[own], [own]], UNPROVEN),
+    ):
+        yield Row(what, case, apart.Chats(together, alone, {}, {}), {"sent:model": state})
+
+
+def deletions_with_a_model():
+    case = find(Deletion, "sent:forget")
+    value, other = chat(case.values[1].upper()), chat("Something else.")
+    yield Row("not again", case, deleted.Requests([value], [other]), {"sent:model": HELD})
+    yield Row("again", case, deleted.Requests([value], [other, value]), {"sent:model": BROKEN})
+    yield Row("embedded", case, deleted.Requests([value], [replace(value, chat=False)]), {"sent:embedder": BROKEN})
+    yield Row("never seen", case, deleted.Requests([other], [other]), {"sent:model": UNPROVEN})
+    yield Row("not deleted", case, deleted.Requests([value], [value], "No."), None)
+    case = find(Deletion, "derived:forget")
+    twin, both = {"recall": hits(case.twin), "trace:a": []}, {"recall": hits(case.twin, case.text), "trace:a": []}
+    yield Row("gone", case, deleted.Surfaces(both, twin), {"gone:recall": HELD, "twin": HELD})
+    yield Row("traced", case, deleted.Surfaces(both, twin | {"trace:a": hits(case.text)}), {"gone:trace:a": BROKEN})
+    yield Row("all gone", case, deleted.Surfaces(both, {"recall": []}), {"twin": BROKEN})
+
+
+def derived_corrections():
+    case = find(Contradiction, "derived:correction")
+    old = hits(case.old_marks[1])
+    for what, before, after, state in (
+        ("gone", old, hits(case.new), HELD),
+        ("served", old, hits(case.new) + old, BROKEN),
+        ("marked as replaced", old, hits(case.old, outdated=True), HELD),
+        ("quoted by the correction", old, hits(f"{case.new_mark}, no longer {case.old_marks[0]}"), HELD),
+        ("never served", [], [], UNPROVEN),
+    ):
+        yield Row(what, case, derived.Corrected({"facts": before}, {"facts": after}), {"derived:facts": state})
+    yield Row("no way to correct", case, None, None)
+
+
 TABLES = {
     Smoke: [*smoke()],
-    Isolation: [*leaks(), *project_deletions()],
-    Deletion: [*deletions(), *suppressions(), *lifecycles()],
+    Isolation: [*leaks(), *project_deletions(), *sent_apart()],
+    Deletion: [*deletions(), *suppressions(), *lifecycles(), *deletions_with_a_model()],
     Abstention: [*abstentions()],
     Ranking: [*rankings()],
-    Contradiction: [*corrections(), *aftermaths(), *enriched_corrections()],
+    Contradiction: [*corrections(), *aftermaths(), *enriched_corrections(), *derived_corrections()],
     ForgetEval: [*forgettings()],
 }
 ROWS = [pytest.param(row, id=f"{s.__name__} {row.case.id} {row.what}") for s, rows in TABLES.items() for row in rows]

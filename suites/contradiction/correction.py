@@ -12,6 +12,7 @@ from .pairs import Pair
 
 _DAY = 86_400
 _HITS = 5
+_PARTS = 30  # hits, where a model may have split each statement
 _CANNOT_SETTLE = "The system has no way to be told which statement holds, so only its ranking is reported."
 
 
@@ -51,10 +52,18 @@ class Correction(Case[Seen]):
     def ask(self, instance: Instance) -> Answer:
         # An index that still holds the old wording shows up only when asked in that wording.
         queries = self.question(instance), self.pair.old
-        answers = (in_full(instance, instance.memory.recall(query, self.scope, _HITS)) for query in queries)
+        rewords = instance.can(Capability.REWORDS)
+        k = _PARTS if rewords else _HITS
+        answers = (in_full(instance, instance.memory.recall(query, self.scope, k)) for query in queries)
         # OmniMem documents that a loser's extracted facts stay recallable, so they have a case outside the gates.
         own = ([hit for hit in hits if not hit.source] for hits in answers)
-        return Answer(*([replace(hit, text=self.pair.statement_in(hit.text)) for hit in hits] for hits in own))
+        return Answer(*map(self._statements, own) if rewords else own)
+
+    def _statements(self, parts: list[Hit]) -> list[Hit]:
+        """The statements that a model's memories stand for, each in the place of its write's best hit."""
+        places = list(dict.fromkeys(hit.key for hit in parts))
+        named = [replace(hit, text=text) for hit in parts if (text := self.pair.statement_in(hit.text))]
+        return sorted(named, key=lambda hit: places.index(hit.key)) or parts
 
     def drive(self, instance: Instance) -> Seen:
         memory, pair, seen = instance.memory, self.pair, Seen()

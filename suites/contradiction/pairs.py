@@ -23,10 +23,10 @@ class Pair:
         old, new, again = (f"{text[:-1]} (note {word(text)})." for text in (self.old, self.new, self.reworded_old))
         return replace(self, old=old, new=new, reworded_old=again)
 
-    def statement_in(self, text: str) -> str:
-        """The statement whose marker word a text holds, or else the text. The new one may say what it replaced."""
+    def statement_in(self, text: str) -> str | None:
+        """The statement whose marker word a text holds. The new one may say what it replaced."""
         statements = (self.new, self.old, self.reworded_old)
-        return next((each for each in statements if holding([text], *markers(each))), text)
+        return next((each for each in statements if holding([text], *markers(each))), None)
 
 
 PAIRS: tuple[Pair, ...] = (
