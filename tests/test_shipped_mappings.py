@@ -39,7 +39,7 @@ def test_each_mapping_is_a_system_with_a_campaign_file(name):
 @pytest.mark.parametrize(
     "system",
     [
-        pytest.param(HTTP, id="reference-http"),
+        pytest.param(HTTP, id="reference-http", marks=pytest.mark.slow),
         pytest.param(REST, id="rest", marks=systems),
         pytest.param("mcp-memory-libsql", marks=[systems, ci]),
         *(
