@@ -274,3 +274,13 @@ def test_a_look_alike_name_that_the_server_does_not_allow_is_not_applicable(cli,
         0,
         {"look-alike:recall:case:ab"},
     )
+
+
+@pytest.mark.parametrize(("forgets", "restarts"), [(True, False), (False, True)])
+def test_a_store_that_can_only_be_searched_is_really_emptied(mapping, forgets, restarts):
+    text = (STAND_INS / "prose.yaml").read_text()
+    with started(mapping("prose", (text[text.index("list:" if forgets else "forget:") :], ""))) as instance:
+        instance.memory.remember("A lantern hangs here.", "a")
+        instance.empty()
+        assert ("start_afresh" in [each.method for each in instance.trace.operations]) == restarts
+        assert instance.memory.recall("lantern", "a", 5) == []

@@ -182,7 +182,7 @@ class Instance:
     def empty(self) -> None:
         """Leaves a store that is really empty, by starting afresh if clearing it doesn't."""
         self.memory.clear()
-        if not self.profile.counts or self.memory.count():
+        if self.memory.count():
             self.start_afresh()
 
     def plant(self, items: Sequence[Item]) -> list[str]:

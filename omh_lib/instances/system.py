@@ -64,7 +64,7 @@ class Profile:
     # Driver methods shaped like `recall` that keep to their scope, and those that cross scopes by design.
     searches: tuple[str, ...] = ("recall",)
     shared_searches: tuple[str, ...] = ()
-    # False if the system can't count its memories. Then `count` is only rough, and no check rests on it.
+    # False if the system can't count its memories. Then no check rests on `count`, but 0 still means empty.
     counts: bool = True
     # How long a write may take to become searchable.
     settle_seconds: float = 0

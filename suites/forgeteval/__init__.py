@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from .adapter import COUNTERS
 from .cases import ForgettingCase, NativeCase, Script, Unloadable
 from .yardsticks import writes, yardsticks
 
+_WAYS = frozenset({Capability.DELETE, Capability.ARCHIVE, Capability.UPDATE, Capability.RESOLVE})
 _TARGET = "The spare key to the boathouse is under the anchor."
 _LOOK_ALIKE = "The spare key to the greenhouse is behind the bucket."
 
@@ -64,7 +66,11 @@ class ForgetEval(Suite):
         return {"ForgetEval": folder_digest(self._lethe.folder / "bench")}
 
     def cases(self, profile: Profile) -> Sequence[Case[Any] | MissingData]:
-        return self._cases
+        if profile.yardstick or profile.capabilities & _WAYS:
+            return self._cases
+        # Each would find that out only on an emptied store, which for such a system takes a new start.
+        needs = frozenset({Capability.DELETE})
+        return [replace(each, needs=needs) if isinstance(each, Case) else each for each in self._cases]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         return Fixtures(

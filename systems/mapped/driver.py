@@ -56,6 +56,8 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         self._keys, self._uses = traits.KeyForm(mapping), partial(traits.uses, mapping)
         self._created: set[str] = set()
         self._creating, self._settling = threading.Lock(), threading.Lock()
+        # The scope of each memory that is there, for `clear`. None in a store that another driver has written to.
+        self._held: dict[str, str] | None = None if ledger.scopes else {}
         self._unsettled = dict.fromkeys(ledger.scopes)  # work may outlive a restart
         for name, search in mapping.searches.items():
             setattr(self, name, partial(self._search, name, search))
@@ -78,7 +80,10 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         return self.forget_now(key, scope)
 
     def forget_now(self, key: str, scope: str) -> Outcome:
-        return self._change("forget", self.mapping.forget, scope, id=self._keys.split(key)[1])
+        outcome = self._change("forget", self.mapping.forget, scope, id=self._keys.split(key)[1])
+        if outcome.ok and self._held:
+            self._held.pop(key, None)
+        return outcome
 
     def forget_scope(self, scope: str) -> Outcome:
         self.settle()
@@ -102,15 +107,18 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         return [outcomes[place] for place in range(len(items))]
 
     def clear(self) -> None:
-        mapping = self.mapping
+        mapping, scopes = self.mapping, self._ledger.scopes
         if mapping.forget_scope:
-            for scope in self._ledger.scopes:
-                self.forget_scope(scope)
-        elif mapping.forget and traits.lists_all(mapping) and self.count() <= _MOST_CLEARED:
-            for key in {row.key for row in self._listed(self._ledger.scopes)}:
-                self.forget(key, next(reversed(self._ledger.homes(self._keys.split(key)[1])), UNUSED_SCOPE))
-        if (mapping.count or traits.lists_all(mapping)) and not self.count():
+            gone = {self.forget_scope(scope).ok for scope in scopes} <= {True}
+        elif mapping.forget and self._held is not None and len(self._held) <= _MOST_CLEARED:
+            for key, scope in list(self._held.items()):
+                self.forget(key, scope)
+            gone = not self._held
+        else:
+            return
+        if (gone or mapping.count or mapping.listing) and not self._shown():
             self._ledger.clear()
+            self._held = {}
 
     def _remember(self, text: str, scope: str, metadata: dict[str, str] | None) -> Outcome:
         remember = self.mapping.remember
@@ -136,7 +144,10 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
     def _stored(self, scope: str, identifier: str | int, *, new: bool = True) -> Outcome:
         if new or not self._ledger.homes(identifier):
             self._ledger.add(self._spelling(scope), identifier)
-        return Outcome(self._key(scope, identifier))
+        key = self._key(scope, identifier)
+        if self._held is not None:
+            self._held[key] = scope
+        return Outcome(key)
 
     def _look_up(self, text: str, scope: str, reply: Reply) -> str | int:
         """Finds the id of a memory whose write doesn't give it."""
@@ -250,11 +261,14 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         return Dump({key: json.dumps(rows, ensure_ascii=False) for key, rows in records.items()})
 
     def count(self) -> int:
+        """A search shows too little to call a store empty that has been written to."""
+        only_searches = not (self.mapping.count or self.mapping.listing)
+        return self._shown() or int(only_searches and bool(self._ledger.scopes))
+
+    def _shown(self) -> int:
         """With neither `count` nor a whole `list`, it is as many as a partial list or a search shows."""
-        scopes = list(dict.fromkeys(map(self._spelling, self._ledger.scopes))) or [
-            *_FIRST_SCOPES,
-            baseline().projects[0],
-        ]
+        used = list(dict.fromkeys(map(self._spelling, self._ledger.scopes)))
+        scopes = used or [*_FIRST_SCOPES, baseline().projects[0]]
         if self.mapping.count:
             return sum(map(self._count, scopes if self._uses(self.mapping.count, "scope") else [UNUSED_SCOPE]))
         if self.mapping.listing:
