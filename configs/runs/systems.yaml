@@ -59,3 +59,6 @@ experiments:
   - name: hindsight
     memory_system_config_file: hindsight.yaml
     benchmark_config_file: recall.yaml
+  - name: cognee
+    memory_system_config_file: cognee.yaml
+    benchmark_config_file: recall.yaml

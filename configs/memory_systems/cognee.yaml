@@ -1,0 +1,2 @@
+backend_config:
+  type: cognee

@@ -1,0 +1,1 @@
+"""cognee, the library, on its embedded stores, run in a child process."""
