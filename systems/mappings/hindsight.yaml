@@ -20,10 +20,7 @@ start:
     HINDSIGHT_API_RERANKER_PROVIDER: rrf
     HINDSIGHT_API_MCP_ENABLED: "false"
     HINDSIGHT_API_OTEL_TRACES_ENABLED: "false"
-    # Shorter waits than its 500 ms, 60 s and 1 s. It tries as often as it does by default.
-    HINDSIGHT_API_WORKER_POLL_INTERVAL_MS: "100"
-    HINDSIGHT_API_WORKER_TASK_RETRY_BACKOFF_SECONDS: "1"
-    HINDSIGHT_API_LLM_INITIAL_BACKOFF: "0.05"
+    HINDSIGHT_API_WORKER_POLL_INTERVAL_MS: "100" # each write would wait for up to 500
     LITELLM_LOCAL_MODEL_COST_MAP: "True"
     HF_HUB_OFFLINE: "1"
 settings: {async: true} # whether a write is answered before it is done
