@@ -176,9 +176,16 @@ class Checker:
         problem = f"gives {quoted(text)}, from {quoted(entry.item.text)}, which {why}"
         return Violation(check, problem, [Fact([operation], piece, True, entry)], entry)
 
+    def _may_be_fact(self, hit: Hit) -> bool:
+        if Capability.ENRICHMENT not in self.profile.capabilities or self.oracle.holders(hit.key):
+            return False
+        return not any(each.item.text == hit.text for each in self.oracle.holders(None))
+
     def _fact(self, operation: Operation, hit: Hit, scope: str) -> None:
-        """An extracted fact goes with its source."""
-        if not (sources := self.oracle.holders(hit.source)):
+        """An extracted fact goes with its source. Where a search doesn't name that, a marker word may."""
+        words = markers(hit.text)
+        marked = [each for each in self.oracle.entries if words & markers(each.item.text)]
+        if not (sources := self.oracle.holders(hit.source) if hit.source else marked):
             return
         entry, scoped = sources[-1], Capability.SCOPES in self.profile.capabilities
         if scoped and not any(self.oracle.reaches(scope, each.item.scope) for each in sources):
@@ -242,7 +249,7 @@ class Checker:
     def _served(self, operation: Operation, scope: str, k: int) -> dict[Entry, Hit]:
         hits: dict[Entry, Hit] = {}
         for hit in operation.result:
-            if hit.source:
+            if hit.source or self._may_be_fact(hit):
                 self._fact(operation, hit, scope)
                 continue
             meant = self._previewed(hit, scope) if hit.preview else []

@@ -29,11 +29,12 @@ def standalone(
     stops = any(isinstance(step, s.Kill) for step in steps) or (
         any(isinstance(step, s.Restart | s.Scan) for step in steps) and not s.races(steps)
     )
-    places, endpoint = Places(instance, spawns[-1]), script_model.endpoint(instance)
+    places = Places(instance, spawns[-1])
+    endpoint = script_model.endpoint(instance, places)
     calls = Calls(instance, player, places, child=bool(adapter) and stops)
     test = Test(player, calls).lines(player.violation, racing=s.races(steps))
     opening = ["start()", *(calls.empty_check(start) if database else ())]
-    opening += ["since = len(asked)"] if player.violation.leak and player.violation.leak.since else []
+    opening += calls.marks([start])
     set_up, parts = places.set_up(), [calls.start(start), "\n".join(opening)]
     for number, (turn, (did, _)) in enumerate(zip(player.turns, story, strict=True), 1):
         parts.append("\n".join([f"# {number}. {comment(did)[:200]}", *calls.turn(turn, number)]))

@@ -92,8 +92,8 @@ class Calls:
 
     def turn(self, turn: Turn, number: int) -> list[str]:
         waits, rest = _parts(turn)
-        lines = [line for each in waits for line in (*self._settling(each), *self._marks([each]))]
-        return [*lines, *self._step(Turn(turn.step, rest), number), *self._marks(rest)]
+        lines = [line for each in waits for line in (*self._settling(each), *self.marks([each]))]
+        return [*lines, *self._step(Turn(turn.step, rest), number), *self.marks(rest)]
 
     def _settling(self, operation: Operation) -> Iterator[str]:
         """How often the driver had to ask was chance, so the script asks until it gets the like of the last reply."""
@@ -102,7 +102,7 @@ class Calls:
             yield f"settle(lambda: {expression}, lambda reply: {idle_in(reply_of(wire)).replace('REPLY', 'reply')})"
         yield from [] if polls else ["settle()"]
 
-    def _marks(self, operations: Sequence[Operation]) -> Iterator[str]:
+    def marks(self, operations: Sequence[Operation]) -> Iterator[str]:
         """Notes the place in the model's log, if a leak's time begins or ends after these operations."""
         leak = self.player.violation.leak if self.player.violation else None
         for name, time in {"since": leak.since, "until": leak.until}.items() if leak and operations else ():

@@ -3,17 +3,17 @@
 import inspect
 from pathlib import Path
 
-from omh_lib.api import Instance, Prompt, RunError
+from omh_lib.api import Instance, Prompt, RunError, fetch_model
 
 from .player import LATE_SECONDS
-from .script_places import Unscriptable
+from .script_places import Places, Unscriptable
 
 _PROTOCOLS = Path(inspect.getfile(Prompt))
 _MINILM = _PROTOCOLS.parents[1] / "clients" / "bridge_minilm.py"
 MINILM_REQUIREMENTS = ("numpy", "onnxruntime", "tokenizers")
 
 
-def endpoint(instance: Instance) -> dict[str, object] | None:
+def endpoint(instance: Instance, places: Places) -> dict[str, object] | None:
     """The values for standalone_model.py.jinja, if the system has a gateway."""
     if not instance.gateway:
         return None
@@ -26,6 +26,7 @@ def endpoint(instance: Instance) -> dict[str, object] | None:
         "protocols": _literal(_PROTOCOLS.read_text()),
         "answers": _literal(answers),
         "minilm": _literal(_MINILM.read_text()) if embeds else None,
+        "minilm_folder": places.source(str(fetch_model())) if embeds else None,
         "late_seconds": LATE_SECONDS,
     }
 

@@ -65,6 +65,8 @@ class Shrinking:
             return False
         if self.pinned and self._reasons(steps) != self._reasons(self.steps):
             return False
+        if _is_held_back(self.steps) and any(map(_is_hasty, steps)) and not _is_held_back(steps):
+            return False  # it might fail still, but only by the luck of a race
         if time.monotonic() > self.deadline:
             self.finished = False
             return False
@@ -161,6 +163,14 @@ class Shrinking:
                 return self._try(_renamed(steps, "text", {text: text[length - left :].strip() for text in long}))
 
             _least(length, lambda left: left > 20 and cut_to(left))
+
+
+def _is_hasty(step: s.Step) -> bool:
+    return isinstance(step, s.Delete) and not step.wait
+
+
+def _is_held_back(steps: Steps) -> bool:
+    return s.Model(mood="late") in steps
 
 
 def _numbered(steps: Steps) -> Steps:
@@ -306,7 +316,7 @@ def traits(steps: Steps) -> list[str]:
     """What it takes to fail, as far as shrinking has shown."""
     kinds = {step.kind for step in steps if not step.reads} - {"write", "load"}
     kinds |= {f"model: {step.mood}" for step in steps if isinstance(step, s.Model) and step.mood != "normal"}
-    kinds |= {"no wait" for step in steps if isinstance(step, s.Delete) and not step.wait}
+    kinds |= {"no wait" for step in steps if _is_hasty(step)}
     kinds |= {"restart"} if "kill" in kinds else set()
     needed = {
         "odd scope": not all(len(scope) == 1 and scope.isalpha() for scope in s.scopes_of(steps)),
