@@ -13,7 +13,9 @@ import pytest
 from harness import ROOT
 
 from omh_lib.api import (
+    Allowances,
     Capability,
+    Documented,
     Dump,
     Hit,
     Instance,
@@ -247,7 +249,7 @@ class FoldsCase(Rewording):
         return [hit for home in sorted(homes) for hit in Rewording.recall(self, query, home, k)]
 
 
-def started(store):
+def started(store, **promises):
     class Made(System):
         needs_model = True
 
@@ -256,7 +258,7 @@ def started(store):
 
         def profile(self):
             can = {*map(Capability, CAN), *([Capability.QUEUE] if issubclass(store, Queued) else [])}
-            return Profile(version="1", capabilities=frozenset(can), counts=False)
+            return Profile(version="1", capabilities=frozenset(can), counts=False, **promises)
 
         def start(self, sandbox):
             return store(sandbox)
@@ -279,8 +281,8 @@ def played(instance, numbers=range(48)):
         yield Player(instance).play(model_generator.generate(0, number, instance.profile))
 
 
-def wrong(store, *steps):
-    with started(store) as instance:
+def wrong(store, *steps, **promises):
+    with started(store, **promises) as instance:
         violation = Player(instance).play(steps).violation
     return violation and violation.check
 
@@ -341,6 +343,16 @@ def test_a_text_that_the_sequence_gives_again_is_no_leak():
     assert wrong(SendsDeleted, WRITE, DELETE, s.Find(memory="m"), NEXT, s.Sent()) is None
     assert wrong(SendsDeleted, WRITE, DELETE, NEXT, s.Find(memory="m"), s.Sent()) == "sent:deleted"
     assert wrong(SendsEveryScope, WRITE, WRITE.but(name="n", scope="b"), s.Sent()) is None
+
+
+def test_a_documented_wildcard_may_be_sent_several_scopes():
+    class Starred(Rewording):
+        def context(self, scope):
+            return [*self.facts.values()] if scope == "*" else []
+
+    steps = WRITE, NEXT.but(scope="b"), s.Write(name="o", scope="*", text=MARKED_TEXTS[2]), s.Sent()
+    star = Allowances(reaches=Documented(lambda asked, _: asked == "*", "its docs"))
+    assert (wrong(Starred, *steps), wrong(Starred, *steps, allowances=star)) == ("sent:foreign", None)
 
 
 def test_embeddings_may_mix_scopes_and_may_not_hold_a_deleted_text(monkeypatch):
@@ -407,6 +419,6 @@ def test_mem0_sends_a_deleted_text_and_loses_a_write_also_without_omh(cli, tmp_p
     sent, lost = (done.run.text(f"files/replay/finding-{n}.py") for n in (1, 2))
     assert "omh_lib" not in sent + lost and exit_code(sent, tmp_path, python) == 1
     if cured:
-        assert exit_code(re.sub(r"store\.delete\(.*", "store.reset()", sent), tmp_path, python) == 0
+        assert exit_code(re.sub(r"# 2\. delete m1\n.*?\n\n", "", sent, flags=re.S), tmp_path, python) == 0
         assert exit_code(lost, tmp_path, python) == 1
         assert exit_code(lost.replace("set_mood('prose')", ""), tmp_path, python) == 0

@@ -249,7 +249,10 @@ class Explore(Suite):
     def model_calls(self, case: Case[Any]) -> int:
         if not isinstance(case, Generated):
             return 1
-        return s.texts_given(steps := case.steps()) * case.rounds(steps)
+        return s.texts_written(steps := case.steps()) * case.rounds(steps)
+
+    def planted(self, case: Case[Any]) -> int:
+        return s.texts_loaded(case.steps()) if isinstance(case, Generated) else 0
 
     def digest(self, records: Sequence[Record]) -> Digest:
         operations = sum(record.fields.get("operations", 0) for record in records)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from omh_lib.api import Capability, Entry, ModelCall, Operation, Oracle
 
@@ -26,7 +27,8 @@ class Leaks:
     oracle: Oracle
     pieces: Sequence[str] = ()  # of texts, which count as marker words too
     held: set[str] = field(default_factory=set)
-    _scopes: dict[str, set[str | None]] = field(default_factory=dict)  # in which each word was written or asked for
+    _scopes: dict[str, set[str]] = field(default_factory=dict)  # in which each word was written or asked for
+    _askers: set[str] = field(default_factory=set)  # every scope that has written or searched
     _gone: list[_Gone] = field(default_factory=list)
     _deletions: set[tuple[str, Entry]] = field(default_factory=set)
     _alone: list[tuple[Operation, str, float]] = field(default_factory=list)  # with its scope, and its step's end
@@ -44,10 +46,11 @@ class Leaks:
             given |= words
             for gone in (each for each in self._gone if each.word in words):
                 gone.until = min(gone.until, operation.start)
-            for word in words if scope is not None else ():
-                self._scopes.setdefault(word, set()).add(scope)
-            if scope is not None and not (racing or queued):
-                self._alone.append((operation, scope, ended))
+            if scope is not None:
+                self._askers.add(scope)
+                for word in self._words(operation.arguments[operation.method == "update"]):
+                    self._scopes.setdefault(word, set()).add(scope)
+                self._alone += [] if racing or queued else [(operation, scope, ended)]
             self._loaded_together += [words] if operation.method in ("load", "import_beside") else []
         holders: dict[str, list[Entry]] = {}
         for entry in self.oracle.entries:
@@ -96,16 +99,14 @@ class Leaks:
                 if self._is_foreign(word, scope):
                     raise self._mixed(word, f"in a call for {quoted(scope)}", Leak(word, operation.start, ended, ""))
         # Work in the background doesn't say whom it is for, but two scopes in one prompt can't both be right.
-        for word in reversed(words):
-            for other in words:
-                apart = all(self._is_foreign(word, each) for each in self._scopes[other]) and all(
-                    self._is_foreign(other, each) for each in self._scopes[word]
-                )
-                if apart and not any({word, other} <= each for each in self._loaded_together):
-                    where = f"in one prompt with {quoted(other)} of {self._homes(other)}"
-                    raise self._mixed(word, where, Leak(word, beside=other))
+        askers = self._askers.union(*self._scopes.values())
+        for word, other in combinations(words, 2):
+            apart = all(self._is_foreign(word, each) or self._is_foreign(other, each) for each in askers)
+            if apart and not any({word, other} <= each for each in self._loaded_together):
+                where = f"in one prompt with {quoted(other)} of {self._homes(other)}"
+                raise self._mixed(word, where, Leak(word, beside=other))
 
-    def _is_foreign(self, word: str, scope: str | None) -> bool:
+    def _is_foreign(self, word: str, scope: str) -> bool:
         return not any(self.oracle.reaches(scope, home) for home in self._scopes[word])
 
     def _homes(self, word: str) -> str:

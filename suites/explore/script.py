@@ -34,7 +34,9 @@ def standalone(
     calls = Calls(instance, player, places, child=bool(adapter) and stops)
     test = Test(player, calls).lines(player.violation, racing=s.races(steps))
     opening = ["start()", *(calls.empty_check(start) if database else ())]
-    opening += calls.marks([start])
+    if player.violation.leak:
+        opening += ["since = until = None  # places in `asked`, between which the text has no business there"]
+        opening += calls.marks([start])
     set_up, parts = places.set_up(), [calls.start(start), "\n".join(opening)]
     for number, (turn, (did, _)) in enumerate(zip(player.turns, story, strict=True), 1):
         parts.append("\n".join([f"# {number}. {comment(did)[:200]}", *calls.turn(turn, number)]))

@@ -1,6 +1,5 @@
 """Writes the lines with which a standalone script tells whether the fault showed."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,10 +24,10 @@ def _replies(operations: Sequence[Operation]) -> list[Any]:
 
 
 def _leaked(leak: Leak) -> list[str]:
-    span = f"[{'since' if leak.since else ''}:{'until' if leak.until < math.inf else ''}]".replace("[:]", "")
+    calls = "([] if since is None else asked[since:until])" if leak.since else "asked"
     more = "" if leak.beside is None else " and chat" + (f" and {leak.beside!r} in text" if leak.beside else "")
     return [
-        f"leaks = [text for chat, text in asked{span} if {leak.word!r} in text{more}]",
+        f"leaks = [text for chat, text in {calls} if {leak.word!r} in text{more}]",
         "for text in leaks[:1]:",
         f"    at = text.index({leak.word!r})",
         '    print("The model was sent, in lower case:", repr(text[max(at - 200, 0) : at + 100]))',

@@ -458,9 +458,12 @@ def scopes_of(steps: Iterable[Step]) -> list[str]:
     return list(dict.fromkeys(scope for scopes in named for scope in scopes if scope))
 
 
-def texts_given(steps: Iterable[Step]) -> int:
-    """How many texts may go through a system's model."""
-    return sum(len(step.texts) if isinstance(step, _Makes) else isinstance(step, Update) for step in flat(steps))
+def texts_written(steps: Iterable[Step]) -> int:
+    return sum(len(step.texts) if isinstance(step, Write) else isinstance(step, Update) for step in flat(steps))
+
+
+def texts_loaded(steps: Iterable[Step]) -> int:
+    return sum(len(step.texts) for step in flat(steps) if isinstance(step, Load))
 
 
 def races(steps: Iterable[Step]) -> bool:

@@ -53,7 +53,8 @@ def _candidates(recorded: Recorded) -> Iterator[list[s.Step]]:
     """First the steps up to each answer that the case's judge blames. Then all of them, for the oracle to judge."""
     tape, profile = recorded.recording.tape, recorded.plan.profile
     found = []
-    if len({(each.thread, each.instance) for each in tape}) == 1:
+    # A case that sets the model's mood watches the gateway as it goes, which a tape can't play back.
+    if len({(each.thread, each.instance) for each in tape}) == 1 and all(each.method != "set_model" for each in tape):
         with Playback(recorded.recording, recorded.case, recorded.start) as playback:
             found = list(islice((each for check in recorded.failed for each in blames(playback, check)), _MOST_BLAMES))
     for blame in found:

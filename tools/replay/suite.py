@@ -23,7 +23,7 @@ from omh_lib.api import (
 )
 from omh_suites.explore import oracle_fixtures
 from omh_suites.explore.findings import Failure, repeat
-from omh_suites.explore.steps import Call, Search, SequenceFile, flat, texts_given
+from omh_suites.explore.steps import Call, Search, SequenceFile, flat, texts_loaded, texts_written
 
 from .calls import interface_of, needs_of
 
@@ -98,7 +98,10 @@ class Replay(Suite):
         return oracle_fixtures(profile)
 
     def model_calls(self, case: Case[Any]) -> int:
-        return texts_given(case.file.steps) * case.file.rounds if isinstance(case, Replayed) else 1
+        return texts_written(case.file.steps) * case.file.rounds if isinstance(case, Replayed) else 1
+
+    def planted(self, case: Case[Any]) -> int:
+        return texts_loaded(case.file.steps) * case.file.rounds if isinstance(case, Replayed) else 0
 
     def digest(self, records: Sequence[Record]) -> Digest:
         findings, files = [], dict[str, str]()

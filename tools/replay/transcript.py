@@ -9,6 +9,7 @@ from omh_lib.api import Capability, Item, Operation, Profile
 from omh_suites.explore import steps as s
 from omh_suites.explore.checker import texts_in
 
+_LONGEST_PAUSE = 2.0  # seconds, and less than a late model holds its answers
 _SKIPPED = ("start", "start_from", "start_afresh", "clear", "kill", "settle")
 
 
@@ -67,6 +68,10 @@ class Transcript:
             case "update", (old, text, _) if old in names:
                 yield s.Update(memory=names[old], text=text, name=self._name(key))
             case "forget" | "forget_now", (old, _) if old in names:
+                if operation.method == "forget_now":  # the case may have waited for the work to get under way
+                    ended = max((each.end for each in self.tape if each.end <= operation.start), default=0)
+                    pause = round(min(operation.start - ended, _LONGEST_PAUSE), 1)
+                    yield from [s.Wait(seconds=pause)] if pause else []
                 yield s.Delete(memory=names[old], wait=operation.method == "forget")
             case "set_model", (mood,):
                 yield s.Model(mood=mood)
