@@ -29,6 +29,7 @@ from omh_lib.api import (
     Unsettled,
 )
 from omh_lib.common.places import data_folder
+from omh_lib.run import registry
 from omh_suites.explore import generator, model_generator
 from omh_suites.explore import steps as s
 from omh_suites.explore.findings import investigate
@@ -86,6 +87,9 @@ class Rewording(Queue, Traces):
         if (facts := self.extract(text, scope)) is None:
             return Outcome(refusal="the model failed")
         return self.keep(f"k{next(self.numbers)}", text, facts, scope)
+
+    def load(self, items):
+        return [self.keep(f"k{next(self.numbers)}", "", [each.text], each.scope) for each in items]
 
     def keep(self, key, text, facts, scope):
         if not (new := [each for each in facts if each not in dict(self.within(scope)).values()]):
@@ -249,8 +253,9 @@ class FoldsCase(Rewording):
         return [hit for home in sorted(homes) for hit in Rewording.recall(self, query, home, k)]
 
 
-def started(store, **promises):
+def system_of(store, **promises):
     class Made(System):
+        accepts = frozenset({"--model"})
         needs_model = True
 
         def model_script(self):
@@ -263,7 +268,11 @@ def started(store, **promises):
         def start(self, sandbox):
             return store(sandbox)
 
-    system = Made(Request())
+    return Made
+
+
+def started(store, **promises):
+    system = system_of(store, **promises)(Request())
     (instance := Instance(system, system.profile())).start()
     return instance
 
@@ -399,6 +408,42 @@ def test_only_a_system_with_a_model_gets_the_new_steps_and_each_text_then_has_a_
 def test_a_file_with_a_model_is_no_pass_on_a_system_without_one(cli):
     done = cli("replay", EXAMPLES / "lost-on-prose.json", "--system", "in-memory")
     assert (done.code, "lacks: model" in done.out) == (4, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("store", "suite", "case", "kinds"),
+    [
+        (SendsDeleted, "s6", "sent:forget", ["write", "delete", "write", "sent"]),
+        (KeepsTraces, "s6", "derived:forget", ["write", "delete", "traces"]),
+        (SendsEveryScope, "s8", "sent:unrelated", ["write", "write", "sent"]),
+        (RevivesDeleted, "durability", "queued:delete", ["model", "write", "delete", "search"]),
+    ],
+)
+def test_a_case_with_a_model_becomes_a_sequence(cli, tmp_path, monkeypatch, store, suite, case, kinds):
+    monkeypatch.setattr("omh_suites.explore.player.LATE_SECONDS", 1)
+    monkeypatch.setattr(registry, "load_system", lambda *_: system_of(store))
+    assert cli("run", "--system", "in-memory", "--suites", suite, "--only", case, "--name", "bad").code == 1
+    done = cli("shrink", "bad", "--case", case, "--output", "made.json")
+    assert done.code == 0, done.err
+    assert [each["do"] for each in json.loads((tmp_path / "made.json").read_text())["steps"]] == kinds
+    assert cli("replay", "made.json", "--system", "in-memory").code == 1
+    monkeypatch.setattr(registry, "load_system", lambda *_: system_of(Queued))
+    assert cli("replay", "made.json", "--system", "in-memory").code == 0
+
+
+def test_a_lost_write_is_shrunk_and_a_real_model_is_not_paid_unasked(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "load_system", lambda *_: system_of(Swallows))
+    assert cli("run", "--system", "in-memory", "--suites", "durability", "--only", "model:prose").code == 1
+    [manifest] = (tmp_path / "results").glob("*/2*/*/manifest.json")
+    data = json.loads(manifest.read_text())
+    data["invocation"]["model"] = "openai:gpt-4o-mini"
+    manifest.write_text(json.dumps(data))
+    shrink = "shrink", manifest.parent, "--case", "model:prose", "--output", "made.json"
+    assert "--max-cost" in cli(*shrink).err
+    assert (done := cli(*shrink, "--model", "scripted")).code == 0, done.err
+    steps = json.loads((tmp_path / "made.json").read_text())["steps"]
+    assert [each.get("mood", each["do"]) for each in steps][:3] == ["prose", "write", "normal"] and len(steps) == 4
 
 
 def exit_code(source, tmp_path, python=sys.executable):
