@@ -23,6 +23,7 @@ from omh_lib.api import (
     Profile,
     Queue,
     Request,
+    Sandbox,
     Stored,
     System,
     Traces,
@@ -36,6 +37,7 @@ from omh_suites.explore.findings import investigate
 from omh_suites.explore.markers import markers
 from omh_suites.explore.player import Player
 from omh_suites.explore.shrinking import MARKED_TEXTS
+from omh_systems import postgres
 from omh_systems.plain_store.system import PlainStore
 
 EXAMPLES = ROOT / "examples" / "sequences"
@@ -343,7 +345,7 @@ def test_a_leak_is_shrunk_to_four_steps_that_keep_their_marker_words():
 
 X, Y = MARKED_TEXTS[:2]
 WRITE, DELETE = s.Write(name="m", scope="a", text=X), s.Delete(memory="m")
-NEXT = s.Write(name="n", scope="a", text=Y)
+NEXT, FIND = s.Write(name="n", scope="a", text=Y), s.Find(memory="m")
 
 
 def test_a_text_that_the_sequence_gives_again_is_no_leak():
@@ -467,3 +469,35 @@ def test_mem0_sends_a_deleted_text_and_loses_a_write_also_without_omh(cli, tmp_p
         assert exit_code(re.sub(r"# 2\. delete m1\n.*?\n\n", "", sent, flags=re.S), tmp_path, python) == 0
         assert exit_code(lost, tmp_path, python) == 1
         assert exit_code(lost.replace("set_mood('prose')", ""), tmp_path, python) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "steps"),
+    [
+        ("prompt-keeps-deleted-text", [WRITE, DELETE, NEXT, s.Sent()]),
+        ("prompt-crosses-projects", [WRITE, NEXT.but(scope="b"), s.Sent()]),
+        ("failed-extraction-drops-write", [s.Model(mood="500"), WRITE, s.Sent(), s.Model(mood="normal"), FIND]),
+    ],
+)
+def test_a_script_waits_for_a_queue_and_shows_the_fault_only_where_it_is(cli, tmp_path, fault, steps):
+    (tmp_path / "steps.json").write_text(s.SequenceFile(format="omh-sequence-1", steps=steps).text())
+    done = cli("replay", "steps.json", "--system", "reference", "--model", "scripted", "--fault", fault)
+    source = done.run.text("files/replay/finding-1.py")
+    assert (exit_code(source, tmp_path), exit_code(source.replace(f"'--fault', '{fault}', ", ""), tmp_path)) == (1, 0)
+
+
+@pytest.mark.systems
+def test_a_script_takes_an_empty_database_and_no_setting_from_the_shell(cli, tmp_path, monkeypatch):
+    done = cli("replay", EXAMPLES / "unindexed.json", "--system", "langgraph-postgres", "--config", "index.dims=384")
+    source = done.run.text("files/replay/finding-1.py")
+    python = next((data_folder() / "systems").glob("langgraph-checkpoint-postgres-3.3.0-*/bin/python"))
+    assert not any(each in source for each in ("redacted", "postgres_user", "data/postgres", "index.dims"))
+    with Sandbox() as sandbox:
+        monkeypatch.setenv("DATABASE_URL", postgres.start(sandbox))
+        assert exit_code(source, tmp_path, python) == 1
+        again = subprocess.run([python, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (again.returncode, "holds memories" in again.stderr) == (2, True)
+    file = s.SequenceFile.model_validate_json((EXAMPLES / "unindexed.json").read_text())
+    (tmp_path / "killed.json").write_text(file.but(steps=[s.Kill(), *file.steps]).text())
+    assert "would have to kill Postgres" in cli("replay", "killed.json", "--system", "langgraph-postgres").out

@@ -202,7 +202,7 @@ def investigate(
                 break
         return original
     finally:
-        reset(instance, roughly=True)
+        reset(instance)
 
 
 def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: bool, pinned: bool) -> Failure:
@@ -213,7 +213,7 @@ def _shrunk(instance: Instance, failure: Failure, seconds: float, *, afresh: boo
         # A race has to show twice, or it would be shrunk until it hardly ever does.
         rounds, shown, started = rounds_of(steps), 0, time.monotonic()
         for played in range(1, rounds + 1):
-            instance.start_afresh() if afresh else reset(instance, roughly=True)
+            instance.start_afresh() if afresh else reset(instance)
             with suppress(RunError):
                 player = Player(instance).play(steps)
                 shown += 1 if failure.is_repeated_by(player) else 0

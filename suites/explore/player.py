@@ -444,16 +444,9 @@ def _waits(step: s.Step) -> bool:
     return not (hasty or isinstance(step, s.Write | s.Model | s.Wait | s.Restart | s.Kill | s.Burst))
 
 
-def reset(instance: Instance, *, roughly: bool = False) -> None:
-    """Leaves an empty store and no evidence, also where the last sequence broke the system.
-
-    `roughly` trusts the count of a system that rewords, which would otherwise be started afresh.
-    """
+def reset(instance: Instance) -> None:
+    """Leaves an empty store and no evidence, also where the last sequence broke the system."""
     with suppress(RunError):
-        if roughly and instance.can(Capability.REWORDS):
-            instance.memory.clear()
-            if not instance.memory.count():
-                return instance.trace.rewind()
         instance.empty()
         return instance.trace.rewind()
     instance.start_afresh()
