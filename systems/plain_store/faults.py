@@ -1,4 +1,4 @@
-"""Kinds of bug that users of memory systems have reported in public, each as a change to the correct store."""
+"""Kinds of bug, most of them reported in public by users of memory systems, each as a change to the correct store."""
 
 import time
 from typing import Any, ClassVar
@@ -159,6 +159,25 @@ class ChangesIgnoreScope(Fault):
 
     def _own(self, key: str, scope: str) -> Row:
         return super()._own(key, self.rows[key]["scope"] if key in self.rows else scope)
+
+
+class ExportDropsMetadata(Fault):
+    """An export leaves out the metadata, which `get` still gives."""
+
+    name, source = "export-drops-metadata", "General fault model"
+
+    def export(self, scopes: list[str] | None = None) -> list[Row]:
+        rows = super().export(scopes)
+        return rows if scopes is None else [row | {"metadata": {}} for row in rows]
+
+
+class ExportByPrefix(Fault):
+    """An export of one scope also lists the scopes whose names begin with that one's."""
+
+    name, source = "export-by-prefix", "General fault model"
+
+    def export(self, scopes: list[str] | None = None) -> list[Row]:
+        return [row for row in super().export() if scopes is None or row["scope"].startswith(tuple(scopes))]
 
 
 FAULTS = {
