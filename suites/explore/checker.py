@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Oracle, Profile, Stored
 
-from .markers import markers
+from .markers import as_written, markers
 from .story import quoted
 
 # Own texts are never ranked this far behind unrelated ones.
@@ -188,12 +188,13 @@ class Checker:
         if not (sources := self.oracle.holders(hit.source) if hit.source else marked):
             return
         entry, scoped = sources[-1], Capability.SCOPES in self.profile.capabilities
+        piece = as_written(min(words & markers(entry.item.text), default=hit.text), hit.text)
         if scoped and not any(self.oracle.reaches(scope, each.item.scope) for each in sources):
             problem = f"gives {quoted(hit.text)}, from {quoted(entry.item.scope)}"
-            raise Violation("served:foreign", problem, [Fact([operation], hit.text, True, entry)], entry)
+            raise Violation("served:foreign", problem, [Fact([operation], piece, True, entry)], entry)
         stale = entry.retired == "deleted" or (entry.retired == "superseded" and not hit.outdated)
         if stale and not any(each.possible or each in self._flux for each in sources):
-            raise self._drawn_from(operation, entry, hit.text, hit.text)
+            raise self._drawn_from(operation, entry, piece, hit.text)
 
     def _despite_failure(self, entry: Entry) -> bool:
         """Whether its write was acknowledged while the model was failing."""
@@ -382,7 +383,9 @@ class Checker:
                 held = any(each.possible or each.lingers or each in self._flux for each in sources)
                 if sources and not held and sources[-1].retired == "deleted":
                     text = sources[-1].item.text
-                    raise self._drawn_from(operation, sources[-1], min(markers(text), default=text), record)
+                    raise self._drawn_from(
+                        operation, sources[-1], as_written(min(markers(text), default=text), record), record
+                    )
                 continue
             texts = _texts(record)
             holders = [*self.oracle.holders(key)]

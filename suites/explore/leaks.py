@@ -8,7 +8,7 @@ from itertools import combinations
 from omh_lib.api import Capability, Entry, ModelCall, Operation, Oracle
 
 from .checker import Fact, Leak, Violation, texts_in
-from .markers import markers
+from .markers import as_written, markers
 from .story import quoted
 
 
@@ -124,7 +124,7 @@ class Leaks:
         scoped = Capability.SCOPES in self.oracle.profile.capabilities
         for name, text in operation.result.items():
             for word in sorted(word for word in self._scopes if word in text.lower()):
-                fact = Fact([operation], text[(at := text.lower().index(word)) : at + len(word)], True)
+                fact = Fact([operation], as_written(word, text), True)
                 if gone := next((each for each in self._gone if each.word == word and each.until == math.inf), None):
                     problem = f"{quoted(name)} has {quoted(word)}, whose memory was deleted"
                     raise Violation("sent:traced", problem, [fact], gone.entry)

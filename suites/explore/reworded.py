@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Stored
 
 from .checker import LEEWAY, Checker, Fact, Violation
-from .markers import markers
+from .markers import as_written, markers
 from .story import quoted
 
 _GONE = ("deleted", "superseded", "expired")
@@ -45,10 +45,7 @@ class RewordedChecker(Checker):
 
     def _sources(self, key: str, text: str) -> list[tuple[str, Sequence[Entry]]]:
         """Each marker word in a text, and then all of it, with the writes that it may have come from."""
-        known = [
-            (text[(at := text.lower().index(word)) : at + len(word)], self._holding(word))
-            for word in sorted(markers(text))
-        ]
+        known = [(as_written(word, text), self._holding(word)) for word in sorted(markers(text))]
         return [(piece, entries) for piece, entries in (*known, (text, self.oracle.holders(key))) if entries]
 
     def _holding(self, word: str) -> list[Entry]:
@@ -83,9 +80,8 @@ class RewordedChecker(Checker):
             self.held.add(check)
             if not shown:
                 violation = self._lost(operation, entry, check)
-                word = min(markers(entry.item.text))
-                at = entry.item.text.lower().index(word)
-                violation.facts = [Fact([operation], entry.item.text[at : at + len(word)], False, entry)]
+                word = as_written(min(markers(entry.item.text)), entry.item.text)
+                violation.facts = [Fact([operation], word, False, entry)]
                 raise violation
 
     def _recalled(self, operation: Operation, query: str, scope: str, k: int) -> None:

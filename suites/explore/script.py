@@ -82,7 +82,7 @@ def _require_scriptable(start: Operation, player: Player) -> None:
 
 def _requirements(instance: Instance, *, embeds: bool) -> list[str]:
     own = instance.system.script_requirements() if isinstance(instance.system, PythonSystem) else []
-    return [*own, *(script_model.MINILM_REQUIREMENTS if embeds else ())]
+    return list(dict.fromkeys([*own, *(script_model.MINILM_REQUIREMENTS if embeds else ())]))
 
 
 def _adapter_source(adapter: Wire, body: str) -> str:

@@ -10,7 +10,7 @@ from .script_places import Places, Unscriptable
 
 _PROTOCOLS = Path(inspect.getfile(Prompt))
 _MINILM = _PROTOCOLS.parents[1] / "clients" / "bridge_minilm.py"
-MINILM_REQUIREMENTS = ("numpy", "onnxruntime", "tokenizers")
+MINILM_REQUIREMENTS = ("numpy", "onnxruntime", "tokenizers<1")
 
 
 def endpoint(instance: Instance, places: Places) -> dict[str, object] | None:

@@ -87,6 +87,8 @@ class Test:
             return f"bool({seen})"
         if fact.shown and was_so and not times and fact.operations[0].status == "ok":
             raise Unscriptable("the text at fault isn't in the system's reply as it was written")
+        if fact.operations[0].method == "traces":  # it echoes nothing, and how often work was logged is chance
+            times = 1
         if fact.shown == was_so:
             condition = f"mentions({fact.text!r}, {seen}) >= {max(times, 1) if was_so else times + 1}"
         else:
