@@ -86,7 +86,7 @@ class _Generator:
             case ["model", "late"] | ["hasty deletion"]:
                 self.hasty(late=theme != "hasty deletion")
             case ["model", mood]:
-                self.add(s.Model.model_validate({"mood": mood}))
+                self.add(s.Find(memory=first.name), s.Model.model_validate({"mood": mood}))
                 self.write(PLAIN_SCOPE)
                 self.give_notice()
                 self.add(s.Model(mood="normal"))

@@ -16,6 +16,7 @@ from .player import Player, Turn
 from .replies import count_in, idle_in, key_in, parsed
 from .script_places import Places, is_postgres
 
+_REQUEST_DEFAULTS = (None, "[]", "None", "{}")  # of its path, query, body and headers
 LIFE = ("start", "restart", "start_afresh", "kill", "scan")
 
 
@@ -210,7 +211,7 @@ class Calls:
                 return f"call({wire.target!r}, {self.places.source(dict(wire.sent), keys)})"
             case "request":
                 parts = [self.places.source(each, keys) for each in wire.sent]
-                while parts[-1] in ("[]", "{}", "None") and len(parts) > 1:
+                while parts[-1] == _REQUEST_DEFAULTS[len(parts) - 1]:
                     parts.pop()
                 return f"request({wire.target!r}, {', '.join(parts)})"
             case "command":
