@@ -81,3 +81,10 @@ def test_libsql_removes_control_characters(omh):
     labels = run(omh, "mcp-memory-libsql", "fidelity").labels("fidelity")
     failed = {case.removeprefix("characters:") for case, label in labels.items() if label != "PASS"}
     assert failed == {"emoji", "line-separators", "line-ends", "invisible"}
+
+
+@systems
+def test_the_rest_example_gets_the_verdicts_of_the_built_in_driver(omh):
+    rest, driver = (run(omh, each, "smoke,s8,s6") for each in (REST, "mcp-memory-service"))
+    assert rest.statuses == driver.statuses == {"smoke": "PASSED", "s8": "PASSED", "s6": "FAILED"}
+    assert rest.broken_gates == driver.broken_gates
