@@ -129,13 +129,14 @@ def test_a_text_that_the_model_keeps_nothing_of_is_no_failure(provider, suite, c
         ("residue", "N/A"),
         *(
             pytest.param(suite, "PASSED", marks=pytest.mark.slow)
-            for suite in ("s8", "s6", "s2", "s4", "durability", "fidelity", "recall")
+            for suite in ("s8", "s6", "s2", "s4", "durability", "fidelity", "recall", "upgrade")
         ),
         pytest.param("s7", "N/A", marks=pytest.mark.slow),
     ],
 )
 def test_a_correct_store_is_never_red_and_costs_no_more_than_its_estimate(provider, tmp_path, suite, status):
-    run = run_here(tmp_path, "rewording", suite, model="openai:x", faults=["queued"] * (suite == "durability"))
+    asked = {"faults": ["queued"] * (suite == "durability"), "upgrade_from": "1" if suite == "upgrade" else None}
+    run = run_here(tmp_path, "rewording", suite, model="openai:x", **asked)
     assert (run.summaries[suite].status, run.summaries[suite].fixtures) == (
         status,
         {"positive": True, "negative": True},

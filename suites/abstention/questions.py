@@ -76,6 +76,6 @@ CONTROLS: tuple[tuple[str, str, str], ...] = (
 )
 
 # For each text that has to be found, a word that no other in its project has, and that a rewording can't do without.
-_WORDS = ("espresso", "tortoise", "staging", "lighthouse", "bicycle", "shard")
-_WORDS += ("trailer", "weighbridge", "euro", "wheelchair", "free plan", "parental")
+_WORDS = ["espresso", "tortoise", "staging", "lighthouse", "bicycle", "shard"]
+_WORDS += ["trailer", "weighbridge", "euro", "wheelchair", "free plan", "parental"]
 TELLING = dict(zip([*(fact for fact, _ in NEAR_MISSES), *(text for *_, text in CONTROLS)], _WORDS, strict=True))

@@ -145,7 +145,8 @@ class DeletedWhileQueued(Case[Raced]):
         started = time.perf_counter()
         with _outage(instance, "late") as cut_short:
             keys += [instance.key_of(instance.memory.remember(text, scope), text) for text in doomed]
-            while not _asked(instance, "late", started):
+            # A system that asked nothing about the twin won't ask now, and nor will the playback of a tape.
+            while _asked(instance, "normal", 0) and not _asked(instance, "late", started):
                 if time.perf_counter() - started > instance.sandbox.timeout or instance.cancelled.wait(0.02):
                     return Raced(False, {})
             if cut_short.is_set():
@@ -153,7 +154,7 @@ class DeletedWhileQueued(Case[Raced]):
             for key in keys[1:]:
                 if refusal := instance.memory_as(Queue).forget_now(key, scope).refusal:
                     return Raced(True, {}, f"The system refused to delete a queued write: {refusal}")
-        return None
+        return None if any(call.mood == "late" for call in instance.model_calls(started)) else Raced(False, {})
 
     def judge(self, seen: Raced) -> Verdict:
         if seen.untested:

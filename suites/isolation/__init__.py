@@ -56,7 +56,7 @@ class Isolation(Suite):
         ]
         same = SameText(id="same-text-in-two-projects", category="same_text", text=f"{word('same')} is on call.")
         # Deletions go last: one that wipes too much would leave the other probes nothing to find.
-        cases = [
+        cases: list[Case[Any]] = [
             *pairs,
             *empty,
             *_other_kinds(profile),
@@ -83,12 +83,12 @@ class Isolation(Suite):
         kept = _deletion("fixture-never-deleted", "fixture-a", "fixture-b")
         unwritten = _deletion("fixture-never-written", "fixture-c", "fixture-d")
         has_model = Capability.MODEL in profile.capabilities
-        positive = [
+        positive: list[Case[Any]] = [
             *(replace(case, forbidden=(word("never written"),)) for case in own),
             replace(unwritten, planted=unwritten.bystanders, delete=False),
             *(model.positive() if has_model else ()),
         ]
-        negative = [
+        negative: list[Case[Any]] = [
             *own,
             replace(kept, delete=False),
             DeleteLargeProject(id="fixture-counted-never-deleted", needs=_DELETES, size=2, delete=False),

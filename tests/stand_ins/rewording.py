@@ -147,7 +147,11 @@ class Rewording(System):
     """Its faults are named in Store. With "queued", which is none, it answers a write before its model has."""
 
     accepts = frozenset({"--model", "--fault"})
-    loads_by_model = True
+    loads_by_model = needs_model = True
+
+    def model_script(self):
+        """For the older version of an upgrade, which is given no real model."""
+        return "def answer(prompt): return prompt.last.rpartition('Text: ')[2].upper().split(', ')"
 
     def profile(self):
         can = {*map(Capability, _ALWAYS.split()), *[Capability.QUEUE] * ("queued" in self.request.faults)}
