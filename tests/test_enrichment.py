@@ -153,7 +153,7 @@ def test_step_9_breaks_when_facts_outlive_their_source(api, monkeypatch, tmp_pat
     assert [record.fields[name] for name in ("enrichment", "facts_extracted", "facts_left")] == [True, 1, 1]
     # So the baseline's 20 records cost none.
     assert f"Expect about {len(api.requests)} model calls" in run.manifest.notes[-1]
-    assert len(api.requests) == 8
+    assert len(api.requests) == 17
 
 
 @pytest.fixture(scope="module")

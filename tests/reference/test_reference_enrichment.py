@@ -98,7 +98,7 @@ def test_a_job_under_way_is_pending_and_goes_with_its_source(server, api):
     assert server.call("queue_status") == {"pending": 1}
     server.call("forget", key_or_query=key, confirm=True)
     api.awake.set()
-    assert facts_of(server, key) == []
+    assert facts_of(server, key) == {}
 
 
 @pytest.mark.slow
