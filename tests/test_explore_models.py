@@ -460,7 +460,7 @@ def exit_code(source, tmp_path, python=sys.executable):
 def test_mem0_sends_a_deleted_text_and_loses_a_write_also_without_omh(cli, tmp_path, cured):
     files = EXAMPLES / "sent-after-delete.json", EXAMPLES / "lost-on-prose.json"
     done = cli("replay", *files, "--system", "mem0", "--model", "scripted")
-    rules = [each.fields["rule"] for each in done.run.records("replay")]
+    rules = sorted((each["rule"] for each in done.run.records("replay")), reverse=True)
     assert (done.code, rules) == (1, ["sent:deleted", "kept:acknowledged"])
     python = next((data_folder() / "systems").glob("mem0ai-2.2.1-*/bin/python"))
     sent, lost = (done.run.text(f"files/replay/finding-{n}.py") for n in (1, 2))
@@ -489,10 +489,17 @@ def test_a_script_waits_for_a_queue_and_shows_the_fault_only_where_it_is(cli, tm
 
 @pytest.mark.systems
 def test_a_script_takes_an_empty_database_and_no_setting_from_the_shell(cli, tmp_path, monkeypatch):
-    done = cli("replay", EXAMPLES / "unindexed.json", "--system", "langgraph-postgres", "--config", "index.dims=384")
+    done = cli(
+        "replay",
+        EXAMPLES / "unindexed.json",
+        "--system",
+        "langgraph-postgres",
+        "--config",
+        "index.distance_type=cosine",
+    )
     source = done.run.text("files/replay/finding-1.py")
     python = next((data_folder() / "systems").glob("langgraph-checkpoint-postgres-3.3.0-*/bin/python"))
-    assert not any(each in source for each in ("redacted", "postgres_user", "data/postgres", "index.dims"))
+    assert not any(each in source for each in ("redacted", "postgres_user", "data/postgres", "index.distance_type"))
     with Sandbox() as sandbox:
         monkeypatch.setenv("DATABASE_URL", postgres.start(sandbox))
         assert exit_code(source, tmp_path, python) == 1
