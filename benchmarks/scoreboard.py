@@ -1,92 +1,129 @@
-"""`python -m benchmarks.scoreboard RESULTS [PAGE]` writes docs/scoreboard.md, or PAGE, from the run folders there."""
+"""`python -m benchmarks.scoreboard RESULTS` brings docs/scoreboard.md up to date with the run folders there.
+
+Running every system takes hours, so the page keeps each cell for which there is no new run.
+"""
 
 import json
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from omh_lib.artifacts.locations import all_runs
-from omh_lib.artifacts.models import Summary
 from omh_lib.artifacts.reader import Run, Unfinished, open_run
 from omh_lib.common.text import code
 from omh_lib.reports import markdown, wording
-from omh_tools.browse.scoreboard import Result, scoreboard
+from omh_lib.run import registry
+from omh_tools.browse.scoreboard import Result, Row, scoreboard
 
 _PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
 _OPENING = """# Scoreboard
 
-Systems by suites, on [one page](scoreboard.md) and [a second](scoreboard-2.md). [Systems](systems.md) and
-[Mapped systems](mapped-systems.md) explain the findings, and [Suites](suites.md) the checks. Each page is generated
-from run folders, with the latest run for each cell:
+Every system by every suite. [Systems](systems.md), [Mapped systems](mapped-systems.md) and
+[Systems with a model](model-systems.md) explain the findings, and [Suites](suites.md) the checks. The page is generated
+from run folders, and keeps each cell for which there is no new run:
 
 ```sh
-omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # for each system, whole or in parts
-python -m benchmarks.scoreboard board PAGE
+omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # whole, or in parts
+python -m benchmarks.scoreboard board
 ```
 
-A cell gives the status and the clean cases of those that ran. A suite can pass with a failed case that no gate covers.
-A suite with no gate, such as `s4` or `recall`, has only a score. N/A means that no gate could be tested, which is no
-failure: its number leads to [the reason](#why-not-applicable), and a score beside it is only reported. Each FAILED has
-[the promise that it breaks](#broken-promises). Systems run different cases, so compare statuses, not counts.
+A cell gives the status and the clean cases of those that ran, and an empty one was not run. A suite can pass with a
+failed case that no gate covers. A suite with no gate, such as `s4` or `recall`, has only a score. N/A means that no
+gate could be tested, which is no failure, and a score beside it is only reported. Systems run different cases, so
+compare statuses, not counts. A system's section has the promises that it broke, the reasons for N/A, and its settings.
 
-The reference server is a stand-in. [What has run for real](architecture.md#what-has-run-for-real) covers OmniMem and
-attention-router."""
-_RESIDUE = """What a deletion leaves in a SQLite file depends on the SQLite build: with `secure_delete` off, the
-deleted row stays in the file's free space too. The `residue` row holds for these builds. The reference server turns
-`secure_delete` on for itself."""
-
-Cells = Mapping[str, Result]  # one system's, by suite
+The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so their `recall` scores are much
+alike. What a deletion leaves in a SQLite file depends on the build: with `secure_delete` off, the deleted row stays in
+the file's free space too. The reference server is a stand-in, and turns that on for itself.
+[What has run for real](architecture.md#what-has-run-for-real) covers OmniMem and attention-router."""
+_NOT_RUN = ""
 
 
-def _name(cells: Cells) -> str:
+@dataclass
+class Listed:
+    """One system's row and section, in Markdown."""
+
+    cells: dict[str, str] = field(default_factory=dict)  # by suite
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # by suite
+    settings: list[str] = field(default_factory=list)
+
+
+def read(text: str) -> dict[str, Listed]:
+    """The systems on a page that `write` made."""
+    header, _, *rows = [line[2:-2].split(" | ") for line in text.splitlines() if line.startswith("|")] or [[], []]
+    found = {
+        row[0]: Listed({suite: cell for suite, cell in zip(header[1:], row[1:], strict=True) if cell}) for row in rows
+    }
+    for section in text.split("\n## ")[1:]:
+        name, *lines = section.splitlines()
+        for line in (each.removeprefix("- ") for each in lines if each.startswith("- ")):
+            if about := re.fullmatch(r"\*\*(.+?):\*\* (.*)", line):
+                for suite in about[1].split(", "):
+                    found[name].remarks.setdefault(suite, []).append(about[2])
+            else:
+                found[name].settings.append(line)
+    return found
+
+
+def write(systems: Mapping[str, Listed]) -> str:
+    order = {
+        suite: place
+        for place, suite in enumerate(dict.fromkeys([*registry.expand("smoke,core,deep"), *registry.suite_names()]))
+    }
+    suites = sorted({suite for each in systems.values() for suite in each.cells}, key=lambda each: order.get(each, 99))
+    names = sorted(systems, key=str.casefold)
+    rows = [
+        ["System", *suites],
+        *([name, *(systems[name].cells.get(each, _NOT_RUN) for each in suites)] for name in names),
+    ]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    parts = [_OPENING, "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])]
+    for name in names:
+        about: dict[str, list[str]] = {}
+        for suite in suites:
+            for remark in systems[name].remarks.get(suite, ()):
+                about.setdefault(remark, []).append(suite)
+        remarks = [
+            f"**{', '.join(about[each])}:** {each}" for each in sorted(about, key=lambda each: not each.startswith("“"))
+        ]
+        parts += [f"## {name}", "\n".join(f"- {line}" for line in (*remarks, *systems[name].settings))]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _name(row: Row, cells: Mapping[str, Result]) -> str:
     names = {wording.subject(result.run.manifest) for result in cells.values()}
     if len(names) > 1:
-        raise SystemExit(f"One column would mix {' and '.join(sorted(names))}. Keep one version of each in the folder.")
-    return names.pop()
+        raise SystemExit(f"One row would mix {' and '.join(sorted(names))}. Keep one version of each in the folder.")
+    return markdown.text(", ".join(filter(None, [names.pop(), row.settings])))
 
 
-def _cell(result: Result | None, reasons: Sequence[str]) -> str:
-    if result is None:
-        return "not run"
-    summary, status = result.summary, wording.status(result.summary)
-    share = "{}/{}".format(*result.share) if result.share else ""
-    if status == "N/A":
-        return f"N/A ({reasons.index(_reason(summary)) + 1}) {share}".strip()
+def _cell(result: Result) -> str:
+    share, status = "{}/{}".format(*result.share) if result.share else "", wording.status(result.summary)
     return share if status == wording.SCORED else f"{status} {share}".strip()
 
 
-def _reason(summary: Summary) -> str:
-    return summary.not_applicable or "No gate was tested."
+def _remarks(result: Result) -> Iterator[str]:
+    summary = result.summary
+    for gate in (each for each in summary.gates if each.held is False):
+        yield f"“{gate.name}” is {gate.detail}. The promise: {gate.source or 'not recorded'}."
+    if summary.status == "N/A":
+        yield summary.not_applicable or "No gate was tested."
+    runtime = result.run.manifest.subject.details.get("runtime", {})
+    if summary.suite == "residue" and result.size and "sqlite" in runtime:
+        yield f"On SQLite {runtime['sqlite']}, with secure_delete {('off', 'on', 'fast')[runtime['secure_delete']]}."
 
 
-def _broken(cells: Cells) -> Iterator[list[str]]:
-    for suite, result in cells.items():
-        for gate in result.summary.gates:
-            if gate.held is False:
-                yield [_name(cells), suite, f"“{gate.name}” is {gate.detail}", gate.source or "not recorded"]
-
-
-def _sqlite(cells: Cells) -> Iterator[list[str]]:
-    if (result := cells.get("residue")) and result.size:
-        runtime = result.run.manifest.subject.details.get("runtime", {})
-        if "sqlite" in runtime:
-            yield [_name(cells), runtime["sqlite"], ("off", "on", "fast")[runtime["secure_delete"]]]
-
-
-def _settings(cells: Cells) -> Iterator[str]:
-    manifest = next(iter(cells.values())).run.manifest
-    details = manifest.subject.details
-    yield f"### {markdown.text(_name(cells))}"
-    facts = [markdown.note(note) for note in manifest.notes]
+def _settings(run: Run) -> Iterator[str]:
+    details = run.manifest.subject.details
+    yield from map(markdown.note, run.manifest.notes)
     if packages := details.get("packages"):
-        facts.append(
-            "With " + markdown.text(", ".join(f"{name} {version}" for name, version in packages.items())) + "."
-        )
+        yield "With " + markdown.text(", ".join(f"{name} {version}" for name, version in packages.items())) + "."
     if off := details.get("switched_off"):
-        facts.append(f"Switched off: {markdown.text(', '.join(off))}.")
+        yield f"Switched off: {markdown.text(', '.join(off))}."
     given = {name: details.get(name) for name in ("settings", "environment", "arguments")}
-    facts += [f"{name.capitalize()}: {code(json.dumps(values))}" for name, values in given.items() if values]
-    yield "\n".join(f"- {fact}" for fact in facts) or "Default settings."
+    yield from (f"{name.capitalize()}: {code(json.dumps(values))}" for name, values in given.items() if values)
 
 
 def _finished(results: Path) -> Iterator[Run]:
@@ -97,34 +134,24 @@ def _finished(results: Path) -> Iterator[Run]:
             print(f"Left out, since it is still going or was cut off: {folder}", file=sys.stderr)
 
 
-def page(results: Path) -> str:
-    board = scoreboard(_finished(results), "latest")
-    systems = list(board.rows.values())
-    summaries = [cells[suite].summary for suite in board.suites for cells in systems if suite in cells]
-    reasons = list(dict.fromkeys(_reason(summary) for summary in summaries if summary.status == "N/A"))
-    rows = [
-        [f"{suite} {title}" if title and title.lower() != suite else suite]
-        + [_cell(cells.get(suite), reasons) for cells in systems]
-        for suite, title in board.suites.items()
-    ]
-    return "\n\n".join(
-        [
-            _OPENING,
-            markdown.table(["Suite", *map(_name, systems)], rows),
-            "## Broken promises",
-            markdown.table(["System", "Suite", "Gate", "Promise"], [row for each in systems for row in _broken(each)]),
-            "## Why not applicable",
-            "\n".join(f"{number}. {markdown.text(reason)}" for number, reason in enumerate(reasons, start=1)),
-            "## Residue and the SQLite build",
-            _RESIDUE,
-            markdown.table(["System", "SQLite", "secure_delete"], [row for each in systems for row in _sqlite(each)]),
-            "## Settings",
-            *(part for cells in systems for part in _settings(cells)),
+def page(results: Path, old: str = "") -> str:
+    systems = read(old)
+    for row, cells in scoreboard(_finished(results), "latest").rows.items():
+        name = _name(row, cells)
+        # Another version's cells say nothing about this one.
+        system, settings = (re.escape(markdown.text(each)) for each in (row.system, row.settings))
+        earlier = re.compile(rf"{system} [^\s,]+" + (f", {settings}" if settings else ""))
+        systems = {other: each for other, each in systems.items() if other == name or not earlier.fullmatch(other)}
+        listed = systems.setdefault(name, Listed())
+        listed.cells |= {suite: _cell(result) for suite, result in cells.items()}
+        listed.remarks |= {suite: [*map(markdown.text, _remarks(result))] for suite, result in cells.items()}
+        listed.settings = [
+            *_settings(max((each.run for each in cells.values()), key=lambda run: run.manifest.started_at))
         ]
-    )
+    return write(systems)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3) or not all_runs(Path(sys.argv[1])):
+    if len(sys.argv) != 2 or not all_runs(Path(sys.argv[1])):
         raise SystemExit("Name one folder of runs, as `omh run --results` writes them. The page is unchanged.")
-    Path(sys.argv[2] if sys.argv[2:] else _PAGE).write_text(page(Path(sys.argv[1])) + "\n")
+    _PAGE.write_text(page(Path(sys.argv[1]), _PAGE.read_text()))

@@ -1,7 +1,9 @@
 """The scoreboard page, made from separate runs."""
 
 import json
+import re
 import runpy
+import shutil
 
 import pytest
 from harness import ROOT, run_here
@@ -65,14 +67,14 @@ def test_each_cell_says_what_it_rests_on(run, tmp_path):
     run("1", "residue", "s8")
     run("1", "routing", "recall")
     lines = page(tmp_path).splitlines()
-    cells = {row[1].split()[0]: row[2].strip() for line in lines if len(row := line.split("|")) == 4}
-    assert cells["residue"] == "FAILED 0/4"
-    assert cells["recall"].endswith("/48") and cells["recall"].removesuffix("/48").isdigit()
+    [header, _, row] = [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
+    cells = dict(zip(header, row, strict=True))
+    assert (cells["System"], cells["residue"], cells["s8"], cells["routing"]) == ("diary 1", "FAILED 0/4", "N/A", "N/A")
+    assert re.fullmatch(r"\d+/\d+", cells["recall"])
     for suite, reason in (("s8", "driver doesn't offer: scopes."), ("routing", "The system lacks: routing.")):
-        number = cells[suite].removeprefix("N/A (").removesuffix(")")
-        assert any(line.startswith(f"{number}. ") and line.endswith(reason) for line in lines)
+        assert any(line.startswith(f"- **{suite}:** ") and line.endswith(reason) for line in lines)
     assert any("“erased text is off the disk” is broken" in line and "its manual says so" in line for line in lines)
-    assert "| diary 1 | 3.1.4 | off |" in lines
+    assert "- **residue:** On SQLite 3.1.4, with secure_delete off." in lines
 
 
 def test_two_versions_are_not_shown_as_one(run, tmp_path):
@@ -82,11 +84,16 @@ def test_two_versions_are_not_shown_as_one(run, tmp_path):
         page(tmp_path)
 
 
-def test_another_page_can_be_named(run, tmp_path, monkeypatch):
-    run("1", "smoke")
-    monkeypatch.setattr("sys.argv", ["scoreboard", str(tmp_path), str(tmp_path / "page.md")])
-    runpy.run_path(str(ROOT / "benchmarks" / "scoreboard.py"), run_name="__main__")
-    assert "| Suite | diary 1 |" in (tmp_path / "page.md").read_text()
+def test_the_page_keeps_what_was_not_run_again_unless_the_version_changed(run, tmp_path):
+    shipped = (ROOT / "docs" / "scoreboard.md").read_text()
+    assert page(tmp_path, shipped) == shipped
+    run("1", "s8")
+    first = page(tmp_path, shipped)
+    for version, kept in (("1", True), ("2", False)):
+        shutil.rmtree(tmp_path / "diary")
+        run(version, "smoke")
+        section = page(tmp_path, first).partition("## diary")[2].partition("\n## ")[0]
+        assert (section.split()[0], "**s8:**" in section) == (version, kept)
 
 
 def test_an_unfinished_run_is_left_out_and_named(run, tmp_path, capsys):
@@ -94,5 +101,5 @@ def test_an_unfinished_run_is_left_out_and_named(run, tmp_path, capsys):
     run("2", "smoke")
     manifest = max(tmp_path.glob("diary/2*/*/manifest.json"), key=lambda each: each.stat().st_mtime_ns)
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"finished_at": None}))
-    assert "| Suite | diary 1 |" in page(tmp_path)
+    assert "| diary 1 |" in page(tmp_path)
     assert f"cut off: {manifest.parent}" in capsys.readouterr().err
