@@ -21,7 +21,7 @@ class Model(Provider):
 
     @classmethod
     def of(cls, model_id: str, args: ModelArgs, prices: Prices | None) -> Self:
-        return cls(model_id, prices and (prices.input, prices.output), args=args)
+        return cls(model_id, (prices.input, prices.output) if prices else None, args=args)
 
     @property
     def uses_responses(self) -> bool:
