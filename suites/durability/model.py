@@ -98,8 +98,8 @@ class ModelFails(Case[Written]):
 
     def judge(self, seen: Written) -> Verdict:
         fields = {"model_asked": seen.asked, "failed_openly": seen.failure is not None}
-        if not seen.asked:
-            return Verdict([Check("model:write", None, "the model to be asked during the write", "it was not")], fields)
+        if not seen.asked and self.mood != "normal":
+            return Verdict(fields=fields, not_applicable="The system doesn't ask its model about such a write.")
         kept = seen.failure is not None or seen.recalled
         if not (kept or seen.control_recalled):
             return Verdict([Check("model:write", None, "an ordinary write to be recalled", "it was not")], fields)

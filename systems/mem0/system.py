@@ -97,7 +97,7 @@ class Mem0(PythonSystem):
             Capability.METADATA,
         }
     )
-    undriven = frozenset({Capability.ENRICHMENT, Capability.DEDUP})  # its LLM's work
+    undriven = frozenset({Capability.ENRICHMENT, Capability.DEDUP, Capability.POLICY})  # its LLM's work
     accepts = frozenset({"--model"})
     script = Path(__file__).with_name("script.py")
     tokens_of_write = (10_000, 2000)  # its system prompt alone has 8,500

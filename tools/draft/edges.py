@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from omh_systems.mapped.replies import Reply
@@ -76,7 +77,7 @@ def previews(bench: Bench, core: Core, further: Further) -> None:
         values: Keys = {"limit": keys[name].get("page_size", 100), "page": keys[name].get("first_page", 1)}
         rows = [
             row
-            for query in ("Orchard ledger", "harbour")
+            for query in ("Orchard ledger", "harbour", "row 70 has pear trees")
             for row in bench.rows(keys[name], bench.call(keys[name], query=query, **values)) or ()
         ]
         changed = [
@@ -86,7 +87,9 @@ def previews(bench: Bench, core: Core, further: Further) -> None:
             if text and text[:24] == each.text[:24] and text != each.text
         ]
         if changed and "get" in keys:
-            cut = all(memory.text.startswith(each[:-20]) and len(each) > 90 for each in changed)
+            # A hit from the middle of the text is a chunk, and the last of those may have any length.
+            chunked = any(text and "pear trees" in text and text[:24] != memory.text[:24] for _, text in rows)
+            cut = not chunked and all(memory.text.startswith(each[:-20]) and len(each) > 90 for each in changed)
             keys[name]["preview"] = min(map(len, changed)) - 30 if cut else True
             bench.draft.comment(name, "It cut a text short or changed it, so the whole is read by `get`.")
         elif changed and max(map(len, changed)) < size - 30:
@@ -173,8 +176,10 @@ def emptiness(bench: Bench) -> None:
     for name in (each for each in ("recall", "list") if each in bench.keys):
         operation = bench.keys[name]
         reply = bench.call(operation, query="harbour", page=operation.get("first_page", 1))
-        if bench.rows(operation, reply) is None:
-            bench.learn(operation, "empty", reply)
+        if bench.rows(operation, reply) is None and not bench.learn(operation, "empty", reply):
+            # This call works once something is stored, so its complaint means that nothing is, whatever its words.
+            for rule in islice(rules.rules_for("refused", reply, bench.sent(reply)), 1):
+                operation.setdefault("replies", []).insert(0, rule | {"is": "empty"})
     if count := bench.keys.get("count"):
         reply = bench.call(count)
         if (bench.kind(count, reply) != "ok" or total(count, reply) != 0) and not bench.learn(count, "empty", reply):
