@@ -7,7 +7,7 @@ from harness import run_here
 from stand_ins.models import Models
 from stand_ins.rewording import Rewording, Store, reword
 
-from omh_lib.api import Capability, ModelCall, Outcome, Profile, Request
+from omh_lib.api import Capability, Metadata, ModelCall, Outcome, Profile, Request
 from omh_lib.instances.instance import Instance
 from omh_lib.run import baseline, registry
 from omh_lib.run.attempts import drive
@@ -65,6 +65,27 @@ FLAWS = [
 def test_a_case_holds_on_a_model_s_wording_and_finds_a_flaw_in_it(provider, suite, case, flaw, failures):
     assert set(record(suite, case).checks.values()) == {"held"}
     assert set(record(suite, case, flaw).failures) == failures
+
+
+@pytest.mark.parametrize(("kept", "failures"), [(0, ["derived:metadata"]), (-1, [])])
+def test_what_a_model_put_in_the_metadata_has_to_follow_an_update(provider, monkeypatch, kept, failures):
+    class Tagging(Store, Metadata):
+        def remember(self, text, scope, key=None):
+            texts.append(text)
+            return super().remember(text, scope, key)
+
+        def remember_with(self, text, scope, metadata):
+            return self.remember(text, scope)
+
+        def metadata(self, key, scope):
+            return {"entities": texts[kept].split()}
+
+    texts, profile = [], Rewording(Request(model="openai:x")).profile()
+    tagged = replace(profile, capabilities=profile.capabilities | {Capability.METADATA})
+    monkeypatch.setattr(Rewording, "profile", lambda _: tagged)
+    monkeypatch.setattr(Rewording, "start", lambda _, sandbox: Tagging(sandbox, ()))
+    found = record("s2", "derived:correction")
+    assert (found.failures, "derived:metadata" in found.checks) == (failures, True)
 
 
 def test_a_system_that_tries_until_its_model_is_back_keeps_the_write(provider):

@@ -1,8 +1,9 @@
 """What a model drew from a statement is no longer served once the statement is corrected."""
 
+import json
 from dataclasses import dataclass
 
-from omh_lib.api import Capability, Case, Check, Instance, Verdict
+from omh_lib.api import Capability, Case, Check, Hit, Instance, Metadata, Outcome, Verdict
 
 from ..invented import word
 from ..reworded import holding, require_kept
@@ -50,25 +51,32 @@ class DerivedFollows(Case[Corrected | None]):
         key = instance.key_of(memory.remember(text, scope), text)
         instance.settle(key, question, scope)
         before = searched(instance, question, scope)
-        refusal = self._correct(instance, key, scope) if self.correct else None
-        return Corrected(before, searched(instance, question, scope), refusal)
+        # A model may put what it draws into the memory's metadata, which an update then has to follow.
+        if sightings(drawn := _metadata(instance, key, scope), *self.old_marks):
+            before["metadata"] = drawn
+        done = self._correct(instance, key, scope) if self.correct else Outcome(key)
+        after = searched(instance, question, scope)
+        if "metadata" in before:
+            after["metadata"] = _metadata(instance, done.key, scope) if done.key else []
+        return Corrected(before, after, done.refusal)
 
-    def _correct(self, instance: Instance, old: str, scope: str) -> str | None:
+    def _correct(self, instance: Instance, old: str, scope: str) -> Outcome:
+        """Gives the key of the memory that now holds the correction."""
         new = None
         if instance.can(Capability.RESOLVE):
             require_kept(instance, written := instance.memory.remember(self.new, scope), self.new)
             if not (new := written.key):
-                return written.refusal
+                return written
         ways = Capability.RESOLVE, Capability.UPDATE
         done = instance.supersede(old, new, self.new, scope, ways=ways, scans=(self.new,))
         if done.outcome and not done.outcome.ok:
-            return done.outcome.refusal
+            return done.outcome
         # OmniMem documents that a loser's facts go only when the loser is retired as well.
         if done.way is Capability.RESOLVE and instance.can(Capability.ARCHIVE):
-            return instance.memory.archive(old, scope).refusal
+            return Outcome(new, refusal=instance.memory.archive(old, scope).refusal)
         if done.outcome and done.outcome.key:
             instance.settle(done.outcome.key, self.new, scope)
-        return None
+        return Outcome(new or (done.outcome and done.outcome.key) or old)
 
     def judge(self, seen: Corrected | None) -> Verdict:
         if seen is None:
@@ -84,3 +92,9 @@ class DerivedFollows(Case[Corrected | None]):
                 Check.absent(f"derived:{surface}", "part of the old statement as current", found, shown=bool(shown))
             )
         return Verdict(checks, fail_label="STALE")
+
+
+def _metadata(instance: Instance, key: str, scope: str) -> list[Hit]:
+    if not instance.can(Capability.METADATA):
+        return []
+    return [Hit(key, json.dumps(instance.memory_as(Metadata).metadata(key, scope), default=str))]
