@@ -13,7 +13,7 @@ from harness import ROOT
 
 from omh_lib.api import Capability, Instance, Request, RunError
 from omh_lib.common import secrets
-from omh_systems.mapped.replies import Reply
+from omh_systems.mapped.replies import Reply, Unreadable, sort
 from omh_systems.mapped.system import described
 from omh_systems.mapped.templates import fill
 
@@ -258,6 +258,24 @@ def test_the_manual_has_a_valid_example():
 )
 def test_json_is_found_within_prose(text, data):
     assert Reply("", text, read="embedded").data == data
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"status": "failed"},
+        {"Status": "ERROR"},
+        {"isError": True},
+        {"error_message": "locked"},
+        {"errors": 0, "success": False},
+        {"data": {"error": "locked", "hits": []}},
+    ],
+)
+def test_a_failure_beside_an_empty_list_is_not_an_empty_result(fields):
+    sound = {"hits": [], "status": "ok", "error": None, "errors": 0, "data": [{"error": "a row's own field"}]}
+    assert sort(Reply("search", json.dumps(sound)), []) == "ok"
+    with pytest.raises(Unreadable, match="reports a failure"):
+        sort(Reply("search", json.dumps({"hits": []} | fields)), [])
 
 
 def test_a_placeholder_with_no_value_takes_its_key_away():

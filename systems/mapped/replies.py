@@ -15,8 +15,10 @@ from jmespath.exceptions import JMESPathError
 from .format import Count, Kind, Rows, Rule, Write
 from .templates import as_text
 
-# How servers say that a call failed without marking the reply as an error.
-_FAILED = jmespath.compile("error || errors || success == `false` || ok == `false` || status == 'error'")
+# How servers say that a call failed without marking the reply as an error, in small letters and without `_`.
+_ERROR_FIELDS = ("error", "errors", "iserror", "errormessage", "errormsg")
+_FAILED_STATES = ("error", "fail", "failed", "failure")
+_WRAPPERS = ("data", "result", "response")
 _NOT_JSON = object()
 
 
@@ -91,11 +93,23 @@ def sort(reply: Reply, rules: Sequence[Rule]) -> Kind:
     """Without a rule for `ok`, a reply with no sign of failure is ok, and what is read from it has to be there."""
     if rule := next((each for each in rules if _fits(each, reply)), None):
         return rule.kind
-    if reply.is_error or (isinstance(reply.data, dict) and _FAILED.search(reply.data)):
+    if reply.is_error or _reports_failure(reply.data):
         raise Unreadable("it reports a failure, and no rule in `replies` fits it")
     if any(each.kind == "ok" for each in rules):
         raise Unreadable("no rule in `replies` fits it")
     return "ok"
+
+
+def _reports_failure(data: object) -> bool:
+    if not isinstance(data, dict):
+        return False
+    fields = {name.lower().replace("_", ""): value for name, value in data.items()}
+    return (
+        any(fields.get(name) for name in _ERROR_FIELDS)
+        or any(fields.get(name) is False for name in ("success", "ok"))
+        or str(fields.get("status")).lower() in _FAILED_STATES
+        or any(_reports_failure(fields.get(name)) for name in _WRAPPERS)
+    )
 
 
 def _fits(rule: Rule, reply: Reply) -> bool:
