@@ -116,6 +116,20 @@ def test_only_the_instance_may_use_it(provider):
     with gateway("openai:gpt-4o-mini") as (instance, client):
         client.headers["Authorization"] = "Bearer guessed"
         assert (chat(client).status_code, provider.requests, instance.trace.problem) == (401, [], None)
+        assert "lacked the gateway's key" in str(instance.trace.calls)
+
+
+def test_a_request_may_come_in_chunks():
+    with gateway() as (_, client):
+        raw = json.dumps({"messages": ASKED}).encode()
+        reply = client.post("/v1/chat/completions", content=iter([raw[:20], raw[20:]]))
+        assert reply.json()["choices"][0]["message"]["content"] == '{"said": "vorbeka7"}'
+
+
+def test_an_answer_without_a_limit_is_reserved_for_in_full(provider):
+    with gateway("openai:gpt-4o-mini", limit=0.001) as (instance, client):
+        assert chat(client, max_tokens=-1).status_code == 400
+        assert (provider.requests, type(instance.trace.problem)) == ([], OverBudget)
 
 
 def test_moods():

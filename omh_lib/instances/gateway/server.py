@@ -108,6 +108,11 @@ class Gateway:
         finally:
             self._sandbox.trace.add(f"to the {'embedder' if api == 'embeddings' else 'model'}: {asked}", said, started)
 
+    def note_wrong_key(self) -> None:
+        """It may not be the system's call, so it is no `problem`. But it explains a write that was lost."""
+        said = "HTTP 401: it lacked the gateway's key. If the system sent it, give the system that key."
+        self._sandbox.trace.add("to the model: (not read)", said, time.perf_counter())
+
     def _misbehaviour(self, mood: Mood) -> int | None:
         with self._changed:
             if mood in ("late", "silence"):
@@ -186,15 +191,26 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         gateway, path = self.server.gateway, self.path.partition("?")[0].rstrip("/")
-        raw = self.rfile.read(min(int(self.headers.get("Content-Length") or 0), _LARGEST_REQUEST_BYTES))
+        raw = self._body()
         given = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
         if not secrets.compare_digest(given.encode(), gateway.key.encode()):
+            gateway.note_wrong_key()
             self._reply(401, "application/json", json.dumps(protocols.failure("That is not this instance's key.")))
         elif reply := gateway.serve(next((api for end, api in _APIS.items() if path.endswith(end)), None), path, raw):
             self._reply(*reply)
 
     def do_GET(self) -> None:
         self._reply(200, "application/json", '{"object": "list", "data": []}')  # some clients list the models first
+
+    def _body(self) -> bytes:
+        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+            return self.rfile.read(min(int(self.headers.get("Content-Length") or 0), _LARGEST_REQUEST_BYTES))
+        body = bytearray()  # as Node's http module sends it by default
+        while 0 < (size := int(self.rfile.readline(100).partition(b";")[0], 16)) <= _LARGEST_REQUEST_BYTES - len(body):
+            body += self.rfile.read(size)
+            self.rfile.readline(2)
+        self.rfile.readline(2)
+        return bytes(body)
 
     def _reply(self, status: int, kind: str, text: str) -> None:
         with suppress(OSError):  # the system has given up, or was killed

@@ -30,7 +30,10 @@ def ask(provider: Provider, api: str, body: Json, paying: Paying, stopped: Event
     """The reply, in the form of the `api` that the system speaks. Raises RunError."""
     sent = {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
     sent = (sent if api == provider.provider else _translated(provider, body)) | {"model": provider.name}
-    if not any(sent.get(name) for name in _TOKEN_LIMITS):  # or nothing would bound the cost
+    for name in _TOKEN_LIMITS:  # to some servers, 0 and -1 mean no limit
+        if (sent.get(name) or 0) <= 0:
+            sent.pop(name, None)
+    if not any(name in sent for name in _TOKEN_LIMITS):  # or nothing would bound the cost
         newer = provider.provider == "openai" and not provider.is_elsewhere
         sent["max_completion_tokens" if newer else "max_tokens"] = _MOST_TOKENS
     content = json.dumps(sent).encode()
