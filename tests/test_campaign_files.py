@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -169,3 +170,17 @@ def test_the_shipped_campaigns_are_valid_and_cover_every_real_system(here):
     assert all("agent" in each.invocation.options for each in shipped["judged"])
     ours = {name for name, point in registry._points("omh.systems").items() if point.dist.name == "omh"}
     assert {each.invocation.system for each in shipped["systems"] + shipped["smoke"]} == ours - {"plain-store"}
+
+
+def test_a_type_may_be_a_mapping_file_beside_it(here):
+    folder = ROOT / "tests" / "stand_ins" / "mapped"
+    text = (folder / "json.yaml").read_text().replace("python3", sys.executable)
+    write("memory_systems/Own/My_Server.yaml", text)
+    write("memory_systems/Own/server.py", (folder / "server.py").read_text())
+    write(MEMORY, "backend_config:\n  type: Own/My_Server.yaml\n")
+    write("benchmarks/smoke.yaml", "type: smoke\n")
+    listing(own="toy smoke")
+    [experiment] = configure(Path("configs", RUN), Path("out"))[0].experiments
+    assert (experiment.memory_system, experiment.invocation.mapping) == (yaml.safe_load(text)["name"], text)
+    done = here(*START, "--jobs", "1")
+    assert done.code == 0, done.out

@@ -17,7 +17,8 @@ from omh_lib.common.yaml_files import Node
 from omh_lib.common.yaml_shapes import parse, unknown_key
 from omh_lib.errors import UsageError
 from omh_lib.run import registry, settings
-from omh_lib.run.options import SETTING_NAME
+from omh_lib.run.options import SETTING_NAME, is_mapping, system_and_version
+from omh_lib.run.spec import mapping_text
 
 from .folder import CAMPAIGN_FORMAT, Experiment, Snapshot
 from .shapes import Backend, BenchmarkHead, ExperimentEntry, MemoryFile, RunFile, campaign_keys
@@ -129,7 +130,7 @@ def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
     backend = sources.memory.at("backend_config")
     fields = _fields(memory.backend_config, backend, "backend_config") | _fields(head, sources.benchmark, "")
     fields.pop("config", None)
-    invocation = Invocation(system=_system(memory.backend_config.type, backend.at("type")), **fields)
+    invocation = Invocation(**_system(memory.backend_config.type, backend.at("type")), **fields)
     invocation.faults = sorted(set(invocation.faults))
     if not any(each.upgrades for each in classes):
         invocation.upgrade_from = None
@@ -151,15 +152,23 @@ def _part(node: Node, names: set[str]) -> Node:
 
 
 def _label(asked: Invocation) -> str:
-    return "-".join(filter(None, [asked.system, asked.version, asked.source and "source", *asked.faults]))
+    system = asked.system if asked.mapping is None else registry.load_system(asked.system, asked.mapping).name
+    return "-".join(filter(None, [system, asked.version, asked.source and "source", *asked.faults]))
 
 
-def _system(kind: str, node: Node) -> str:
-    name = kind.strip().lower()
-    system = name if name in registry.system_names() else _SYSTEMS.get(name, name.replace("_", "-"))
-    with _blaming(node):
-        registry.load_system(system)
-    return system
+def _system(kind: str, node: Node) -> dict[str, Any]:
+    """The fields that name the system. A mapping's path is relative to the file, and its text is kept."""
+    with _blaming(node), chdir(node.path.parent):
+        if is_mapping(kind.strip()):
+            system, version = system_and_version(kind)
+            if version:
+                raise UsageError("Give the version under the key `version`.")
+        else:
+            name = kind.strip().lower()
+            system = name if name in registry.system_names() else _SYSTEMS.get(name, name.replace("_", "-"))
+        mapping = mapping_text(system)
+        registry.load_system(system, mapping)
+    return {"system": system, "mapping": mapping}
 
 
 def _fields(keys: BaseModel, node: Node, section: str) -> dict[str, Any]:
