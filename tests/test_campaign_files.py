@@ -43,7 +43,7 @@ MISTAKES = [
     (RUN, "run_name: trial\nexperiments:\n- name: a", "line 3: experiments[0]: The key memory_system_config_file is missing"),
     (RUN, "run_name: a\nexperiment: []", "line 2: experiment: Unknown key. Did you mean 'experiments'?"),
     (MEMORY, TOY + "  type: mem0", "line 3: backend_config.type: This key is also on line 2"),
-    (MEMORY, "backend_config:\n  type: hipporag", "line 2: backend_config.type: Unknown system 'hipporag'"),
+    (MEMORY, "backend_config:\n  type: nosuch", "line 2: backend_config.type: Unknown system 'nosuch'"),
     (MEMORY, "backend_config: toy", "line 1: backend_config: Expected keys with values, not 'toy'"),
     (MEMORY, TOY + "  version: newest", "line 3: backend_config.version: 'newest' is not a version"),
     (MEMORY, TOY + "  topk: 3", "line 3: backend_config.topk: Unknown key. Did you mean 'top_k'?"),
