@@ -302,3 +302,12 @@ def test_a_store_that_can_only_be_searched_is_really_emptied(mapping, forgets, r
         instance.empty()
         assert ("start_afresh" in [each.method for each in instance.trace.operations]) == restarts
         assert instance.memory.recall("lantern", "a", 5) == []
+
+
+@pytest.mark.parametrize("config", [{}, {"BUG": "undead"}])
+def test_a_store_whose_deletes_miss_the_index_is_started_afresh(mapping, config):
+    with started(mapping("json", ("forget_scope:", "# forget_scope:")), **config) as instance:
+        instance.memory.remember("A lantern hangs here.", "a")
+        instance.empty()
+        assert ("start_afresh" in [each.method for each in instance.trace.operations]) == bool(config)
+        assert instance.memory.recall("lantern", "a", 5) == []

@@ -58,6 +58,8 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         self._creating, self._settling = threading.Lock(), threading.Lock()
         # The scope of each memory that is there, for `clear`. None in a store that another driver has written to.
         self._held: dict[str, str] | None = None if ledger.scopes else {}
+        self._last_write: tuple[str, str] | None = None  # its text and scope
+        self._lingers = False  # a search still finds what `clear` deleted
         self._unsettled = dict.fromkeys(ledger.scopes)  # work may outlive a restart
         for name, search in mapping.searches.items():
             setattr(self, name, partial(self._search, name, search))
@@ -114,6 +116,8 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
             for key, scope in list(self._held.items()):
                 self.forget(key, scope)
             gone = not self._held
+            # A delete that misses the index would leave a count of 0, and one case's memories to the next.
+            self._lingers = bool(self._last_write and self._found(*self._last_write))
         else:
             return
         if (gone or mapping.count or mapping.listing) and not self._shown():
@@ -134,6 +138,7 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         if reply.kind != "ok":
             return _refusal(reply)
         self._ledger.add(scope)
+        self._last_write = text, scope
         if has(operation, "id"):
             with self.connection.reading(name, reply):
                 known = replies.identifier(replies.single(reply, operation.id, operation.pattern, "id"))
@@ -263,7 +268,7 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
     def count(self) -> int:
         """A search shows too little to call a store empty that has been written to."""
         only_searches = not (self.mapping.count or self.mapping.listing)
-        return self._shown() or int(only_searches and bool(self._ledger.scopes))
+        return self._shown() or int(self._lingers or (only_searches and bool(self._ledger.scopes)))
 
     def _shown(self) -> int:
         """With neither `count` nor a whole `list`, it is as many as a partial list or a search shows."""
