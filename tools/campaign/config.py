@@ -152,8 +152,8 @@ def _part(node: Node, names: set[str]) -> Node:
 
 
 def _label(asked: Invocation) -> str:
-    system = asked.system if asked.mapping is None else registry.load_system(asked.system, asked.mapping).name
-    return "-".join(filter(None, [system, asked.version, asked.source and "source", *asked.faults]))
+    system = asked.mapping and registry.load_system(asked.system, asked.mapping).stands_for
+    return "-".join(filter(None, [system or asked.system, asked.version, asked.source and "source", *asked.faults]))
 
 
 def _system(kind: str, node: Node) -> dict[str, Any]:
