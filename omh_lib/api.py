@@ -31,7 +31,7 @@ from .instances.memory import AuditRow, Capability, Dump, Hit, Item, Memory, Out
 from .instances.packaged import NodeSystem, PythonSystem
 from .instances.router import Note, Packet, Router, Standing
 from .instances.sandbox import Sandbox
-from .instances.system import Allowances, Build, Documented, Profile, Request, System
+from .instances.system import MINILM, Allowances, Build, Documented, Profile, Request, System
 from .instances.trace import Operation, Wire
 from .run.baseline import Baseline, baseline
 from .run.conformance import check_suite, check_system
@@ -41,6 +41,7 @@ from .run.shrinker import shrink
 from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
 
 __all__ = [
+    "MINILM",
     "Allowances",
     "AuditRow",
     "Baseline",

@@ -9,7 +9,7 @@ import pytest
 from campaign_fixtures import START, here, listing, run_of, write  # noqa: F401
 
 from omh_lib.artifacts.reader import open_run
-from omh_tools.campaign.tables import holm
+from omh_tools.side_by_side.contests import holm
 
 # ruff: noqa: F811
 HOSTILE = "=1+1 <script>alert(1)</script> | ```"

@@ -68,6 +68,8 @@ class Subject(Model):
     yardstick: bool = False
     """It is there to be compared with."""
     keeps_nothing: bool = False
+    embedder: str | None = None
+    """The model by which it searches, if omh knows it."""
 
 
 class Invocation(Model):
@@ -143,6 +145,8 @@ class Manifest(Model):
     baseline_sha256: str | None = None
     inputs: dict[str, dict[str, str]] | None = None
     """By suite, a checksum or a commit for each piece of data that omh doesn't ship."""
+    private: list[str] = []
+    """The suites whose records hold the user's own data."""
     timing: Timing | None = None
     partial: bool = False
     """Only some cases were asked for."""

@@ -30,6 +30,7 @@ _VERSION = SPEC_OPTIONS["reference"].parse
 _RESULTS = Option("results", "where runs live (default: results)", "DIR", parse=typed_path, default="results")
 _RUN = Option("run", "a run folder, an instance name (its latest run) or name/date/time", "RUN", "positional")
 _NO_PDF = Option("no-pdf", "write the comparison without its PDF")
+_SHARE_DATA = Option("share-data", "include runs that hold your own data, without asking")
 _JOBS = Option("jobs", "how many instances run at once (default: the cores, at most 4)", "N", parse=whole_number(1))
 _SCHEDULER = Option("scheduler", "spread the work over the Dask cluster at this address", "ADDRESS", parse=str.strip)
 _MAX_COST = Option("max-cost", "allow spending on models, and stop at this amount", "USD", parse=_dollars)
@@ -39,6 +40,8 @@ CAMPAIGN_HANDLERS = {
     "report": "omh_tools.campaign.folder_commands:report",
     "validate": "omh_tools.campaign.folder_commands:validate",
 }
+# `compare` has this make the page for runs of different systems.
+SIDE_BY_SIDE = "omh_tools.side_by_side.command:page"
 
 COMMANDS = (
     Command(
@@ -84,10 +87,10 @@ COMMANDS = (
     ),
     Command(
         "compare",
-        "Show what got worse between two runs",
+        "Show what got worse between two runs, or set several systems side by side",
         "omh_lib.cli.compare:compare",
         (
-            Option("runs", "the baseline, then the candidate", "RUN", "words"),
+            Option("runs", "the baseline, then the candidate; or runs of different systems", "RUN", "words"),
             Option("baseline", "the earlier run (default: auto, the last version's)", "auto|RUN"),
             Option("candidate", "the later run (default: the newest)", "RUN"),
             Option("exit-code", "exit 1 if something got worse, and 0 only if the runs show that nothing did"),
@@ -121,7 +124,7 @@ COMMANDS = (
         "publish",
         "Commit a run to the results branch of a git repository",
         "omh_tools.publish.command:publish",
-        (_RUN, Option("remote", "a URL, a path or a remote's name (default: origin)", "URL"), _RESULTS),
+        (_RUN, Option("remote", "a URL, a path or a remote's name (default: origin)", "URL"), _SHARE_DATA, _RESULTS),
     ),
     Command(
         "browse",
@@ -132,6 +135,7 @@ COMMANDS = (
             Option("folder", "the same, as a flag", "RUN|DIR"),
             Option("port", "the loopback port (default: any free one)", "N", parse=whole_number(0)),
             Option("export", "write the site as static files instead", "DIR", parse=typed_path),
+            _SHARE_DATA,
             _RESULTS,
         ),
     ),

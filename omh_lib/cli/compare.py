@@ -3,7 +3,9 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from ..artifacts.comparison import Comparison
 from ..artifacts.locations import find_run
@@ -13,8 +15,9 @@ from ..common.files import is_writable
 from ..errors import UsageError
 from ..reports import wording
 from ..reports.compare import facts, selection
-from ..reports.compare.page import write_comparison
+from ..reports.compare.page import versions_page, write_comparison
 from ..run.rejudged import with_gaps_of
+from .commands import SIDE_BY_SIDE
 from .console import say, say_written, shown
 
 _MOST_IDS = 20
@@ -22,7 +25,7 @@ _MOST_IDS = 20
 
 def compare(arguments: Namespace) -> int:
     if len(arguments.runs) > 2:
-        raise UsageError(f"`omh compare` takes two runs, not {len(arguments.runs)}. Give BASELINE CANDIDATE.")
+        return _compare_many(arguments)
     asked = {"baseline": arguments.baseline, "candidate": arguments.candidate}
     for role, word in zip(asked, arguments.runs, strict=False):
         if asked[role] is not None:
@@ -46,6 +49,26 @@ def compare(arguments: Namespace) -> int:
     if code:
         say(f"Exit code {code}: {why}.", "red")
     return code
+
+
+def _compare_many(arguments: Namespace) -> int:
+    if arguments.baseline or arguments.candidate or arguments.exit_code:
+        raise UsageError("--baseline, --candidate and --exit-code are for two runs. Leave them out, or name two.")
+    runs = [open_run(find_run(each, arguments.results)) for each in arguments.runs]
+    if twice := [run.folder for run in runs if [each.folder for each in runs].count(run.folder) > 1]:
+        raise UsageError(f"{shown(twice[0])} is named twice. Name each run once.")
+    # The page may quote the user's data, so it goes into a folder that is known to hold that.
+    home = next((run for run in reversed(runs) if run.manifest.private), runs[-1])
+    page, others = resolve_name(SIDE_BY_SIDE)(runs), "+".join(run.manifest.name for run in runs if run is not home)
+    say_written(write_comparison(page, None, others, _writable(home.folder), pdf=not arguments.no_pdf))
+    return 0
+
+
+def _writable(folder: Path) -> Path:
+    if is_writable(folder):
+        return folder
+    logging.getLogger("omh").warning("%s is read-only, so the files go into the current folder.", folder)
+    return Path.cwd()
 
 
 def _exit_code(found: Comparison | None) -> tuple[int, str]:
@@ -81,12 +104,14 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
     found = facts.compare(baseline, candidate)
     if baseline is not stored:
         found.baseline.notices.append("Its known gaps differed, so it is judged here by those of the other run.")
-    folder = candidate.folder
-    if not is_writable(folder):
-        logging.getLogger("omh").warning("%s is read-only, so the files go into the current folder.", folder)
-        folder = Path.cwd()
+    write = partial(
+        write_comparison, facts=found, against=found.baseline.name, folder=_writable(candidate.folder), pdf=pdf
+    )
+    if stored.manifest.subject.name != candidate.manifest.subject.name:
+        say_written(write(resolve_name(SIDE_BY_SIDE)([stored, candidate])))
+        return found
     # Before any output, which `| head` may cut off.
-    written = write_comparison(found, baseline, candidate, folder, pdf=pdf)
+    written = write(versions_page(found, baseline, candidate))
     say(found.title, "bold")
     say(f"{shown(baseline.folder)}, then {shown(candidate.folder)}")
     say(f"{found.headline}. {found.lede}", {"bad": "red", "good": "green"}.get(found.tone, ""))

@@ -40,9 +40,9 @@ def require_binary(path: Path, what: str) -> None:
         raise UsageError(f"{problem}. Give the path of {what}.", field="binary", item=str(path))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, kilobytes: int = _LARGEST_TEXT_KB) -> str:
     """The text of a UTF-8 file, with or without a byte-order mark and with any line ending."""
-    raw = read_bytes(path, _LARGEST_TEXT_KB)
+    raw = read_bytes(path, kilobytes)
     if b"\0" in raw:
         raise UsageError(
             f"{path} is not UTF-8 text: it has NUL bytes, as the UTF-16 that Windows PowerShell's > and >> write does. "
@@ -51,7 +51,8 @@ def read_text(path: Path) -> str:
     try:
         return raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path} is not UTF-8 text (byte {error.start}, on line {line}). Save it as UTF-8.") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from .install.python_source import PythonSource
 from .install.sources import Source
 from .memory import Capability
 from .sandbox import Sandbox
-from .system import Allowances, Build, Profile, Request
+from .system import MINILM, Allowances, Build, Profile, Request
 
 
 class PackagedSystem(ConfigurableSystem):
@@ -194,6 +194,10 @@ class PythonSystem(PackagedSystem):
     def command(self, program: str) -> list[Path]:
         """The command line of a program in the package's environment: one of its scripts, or `python`."""
         return [self.programs / program]
+
+    @property
+    def embedder(self) -> str | None:
+        return MINILM if self.uses_model else super().embedder
 
     def open_library(self, sandbox: Sandbox, adapter: Path) -> Bridge:
         """Prepares the sandbox, and starts the file's class `Adapter` with the system's `settings`."""

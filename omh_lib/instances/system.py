@@ -15,6 +15,7 @@ from .memory import Capability, Item, Memory
 from .sandbox import Sandbox
 
 T = TypeVar("T")
+MINILM = "all-MiniLM-L6-v2"
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,11 @@ class System(ABC):
     def uses_gateway(self) -> bool:
         """Then `sandbox.places` has its address as <gateway>, and its key as <gateway-key>."""
         return self.chat_model is not None or self.embeds_by_gateway
+
+    @property
+    def embedder(self) -> str | None:
+        """The model by which it searches, if that is known. Systems that share one score much alike."""
+        return MINILM if self.embeds_by_gateway else None
 
     def model_name(self, default: str) -> str:
         """What to tell the system that its model is called."""

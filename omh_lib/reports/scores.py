@@ -10,6 +10,7 @@ from ..artifacts.models import Cell, Record, Summary, Table
 from ..artifacts.reader import Run
 from ..common.statistics import distribution, wilson
 
+_SUMMED = ("writes", "load_ms", "store_bytes", "hit_bytes")
 _TOKENS = ("input_tokens", "output_tokens")
 
 
@@ -32,8 +33,12 @@ class Share:
         return f"{self.rate:.1%}" if self.judged else ""
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        return wilson(self.passed, self.judged)
+
+    @property
     def interval(self) -> str:
-        return "{:.1%} to {:.1%}".format(*wilson(self.passed, self.judged)) if self.judged else ""
+        return "{:.1%} to {:.1%}".format(*self.bounds) if self.judged else ""
 
     def __str__(self) -> str:
         return f"{self.passed} of {self.judged}"
@@ -79,6 +84,8 @@ class Scores:
         self.cost_usd = number(summary.extra.get("fixtures_cost_usd")) or 0.0
         # By id and question, since a generated benchmark may give an id to another question under another seed.
         self.samples: dict[tuple[str, str], bool] = {}
+        self.questions: dict[tuple[str, str], tuple[str, str]] = {}  # each sample's wording and category
+        self.sums: dict[str, float] = {}  # of those of _SUMMED that the records have
         self._labels: Counter[str] = Counter()
         self._times: list[float] = []
         for record in cases(run, summary):
@@ -89,12 +96,16 @@ class Scores:
         self._labels[record.label] += 1
         self.cost_usd += record.cost_usd or 0
         self.tokens.update({name: int(count) for name in _TOKENS if (count := number(fields.get(name)))})
+        for name in (name for name in _SUMMED if number(fields.get(name)) is not None):
+            self.sums[name] = self.sums.get(name, 0) + fields[name]
         # An INVALID suite proves nothing, so it has no score.
         if (passed := succeeded(record, self.summary)) is None or self.summary.status == "INVALID":
             return
         self.overall.add(passed)
         self.by_category[record.category or ""].add(passed)
-        self.samples[record.case_id, repr((fields.get("question"), fields.get("expected")))] = passed
+        key = record.case_id, repr((fields.get("question"), fields.get("expected")))
+        self.samples[key] = passed
+        self.questions[key] = str(fields.get("question") or record.case_id), record.category or ""
         for name, value in retrieval(record):
             self.measures[name].append(value)
         if (ms := number(fields.get("latency_ms", record.elapsed_ms))) is not None:

@@ -27,6 +27,7 @@ def install(plan: Plan) -> Manifest:
         origin = {"version": plan.older.profile().version, "sha256": plan.older.install().sha256}
         build = replace(build, details={**build.details, "upgraded_from": origin})
     manifest = _manifest(plan.spec, _subject(plan.spec, plan.profile, build), plan.suites)
+    manifest.subject.embedder = plan.system.embedder
     manifest.model = plan.system.chat_model
     manifest.enrichment |= manifest.model is not None
     manifest.notes = [*plan.profile.notes, *notices(plan)]
@@ -79,6 +80,7 @@ def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Ma
         enrichment=spec.enrichment or spec.model is not None,
         model=spec.model,
         invocation=spec.invocation,
+        private=[plan.name for plan in plans if plan.suite.private],
         partial=spec.only is not None,
         system=subject,
         timing=Timing(method=registry.load_system(spec.system, spec.mapping).timing, jobs=1),

@@ -138,6 +138,7 @@ class Suite(ABC):
     upgrades: ClassVar[bool] = False  # it needs --upgrade-from, and finds that version in `Instance.older`
     # Its cases are a benchmark's samples: its data is fetched unasked, and one sample's error doesn't stop the rest.
     samples: ClassVar[bool] = False
+    private: ClassVar[bool] = False  # its records hold the user's own data, so sharing them has to be confirmed
     fixed: ClassVar[bool] = False  # its samples are all the cases that there are, so they get no intervals
     overall_category: ClassVar[str | None] = None  # of cases that judge the samples together, and aren't scored
     breakdowns: ClassVar[tuple[Breakdown, ...]] = ()

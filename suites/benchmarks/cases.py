@@ -4,14 +4,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from omh_lib.api import Case, Check, Instance, Verdict
+from omh_lib.api import Case, Check, Hit, Instance, Verdict
 from omh_lib.common.excerpts import clip
 
 from ..agents.agent import Agent
 from ..agents.judge import Judge, Ruling
 from ..agents.reply import Reply
 from . import measures
-from .samples import Entry, Sample
+from .samples import Entry, Sample, Turn
 from .store import Store
 
 _DEEP = 50  # hits to span top_k sessions with: the largest official cut-off
@@ -28,6 +28,7 @@ class Search:
     hits: list[str]
     ranking: measures.Ranking
     deep_ranking: measures.Ranking
+    misleading: list[str]  # wrong answers that came before the evidence, and weren't marked as replaced
     ms: float
 
 
@@ -35,6 +36,7 @@ class Search:
 class Seen:
     sample: Sample
     refused: set[int] = field(default_factory=set)
+    costs: Mapping[str, float] = field(default_factory=dict)  # of storing the history, if this case did that
     search: Search | None = None
     replies: list[Reply] = field(default_factory=list)  # the answer is the last
     answer_ms: float = 0
@@ -56,19 +58,22 @@ class Question(Case[Seen]):
         agent = self.examiners and self.examiners.agent
         if not (agent or measurable):
             return seen
-        texts = [
-            "" if agent and (not agent.reads or (agent.writes and turn.live)) else turn.text(with_reply=bool(agent))
-            for turn in sample.turns
-        ]
-        store = Store.holding(instance, self.entry.history, texts, self.top_k)
-        seen.refused, turns = store.refused, dict(store.turns)
+
+        def stored(turn: Turn) -> tuple[Turn, str]:
+            left_out = agent and (not agent.reads or (agent.writes and turn.live))
+            return turn, "" if left_out else turn.text(with_reply=bool(agent))
+
+        store = Store.holding(instance, self.entry.history, map(stored, sample.turns), self.top_k)
+        store.notebook.scope = store.scope(sample.scope)
+        seen.refused, seen.costs, store.costs = store.refused, store.costs, {}
+        told_turns: dict[str, int] = {}  # positions, by key
         if agent and agent.writes:
             for position in sample.told:
                 told = sample.turns[position]
                 seen.replies.append(agent.turn(store.notebook, told.words, date=told.date))
-                turns = dict.fromkeys(store.notebook.written, position) | turns
+                told_turns = dict.fromkeys(store.notebook.written, position) | told_turns
         if measurable and (not agent or agent.reads):
-            seen.search = self._search(store, sample.question, turns)
+            seen.search = self._search(store, sample, told_turns)
         if self.examiners:
             started = time.perf_counter()
             reply = self.examiners.agent.turn(store.notebook, sample.question, date=sample.date, hint=sample.hint)
@@ -78,25 +83,33 @@ class Question(Case[Seen]):
             seen.ruling = judge.rule(instance, self.entry.rule, sample.question, sample.expected, reply.text)
         return seen
 
-    def _search(self, store: Store, question: str, turns: Mapping[str, int]) -> Search:
+    def _search(self, store: Store, sample: Sample, told: Mapping[str, int]) -> Search:
+        def position(hit: Hit) -> int | None:
+            return told.get(hit.source or hit.key) if (found := store.position(hit)) is None else found
+
         started = time.perf_counter()
-        hits = store.search(question, self.top_k)
+        hits = store.search(sample.question, self.top_k)
         elapsed = (time.perf_counter() - started) * 1000
-        deeper = store.search(question, _DEEP) if len(hits) == self.top_k < _DEEP else hits
-        # A fact that the system extracted stands for the turn that it came from.
-        ranking, deep = ([turns.get(hit.source or hit.key) for hit in each] for each in (hits, deeper))
-        return Search([hit.text for hit in hits], ranking, deep, elapsed)
+        hits = store.notebook.instance.whole(hits) if store.replaced else hits
+        deep = sample.has_sessions and len(hits) == self.top_k < _DEEP
+        deeper = store.search(sample.question, _DEEP) if deep else hits
+        unmarked = [None if hit.outdated else position(hit) for hit in hits]
+        first = next((place for place, turn in enumerate(unmarked) if turn in sample.evidence), len(hits))
+        misleading = [hit.text for hit, turn in zip(hits[:first], unmarked, strict=False) if turn in sample.stale]
+        return Search([hit.text for hit in hits], [*map(position, hits)], [*map(position, deeper)], misleading, elapsed)
 
     def judge(self, seen: Seen) -> Verdict:
         sample = seen.sample
-        fields: dict[str, object] = {"question": sample.question, "expected": sample.expected}
+        fields: dict[str, object] = {"question": sample.question, "expected": sample.expected, **seen.costs}
         fields |= {"unanswerable": True} if self.entry.rule == "abstention" else {}
         if seen.refused:
             fields |= {"refused_turns": len(seen.refused), "refused_evidence": len(seen.refused & sample.evidence)}
         if search := seen.search:
             retrieval = measures.up_to(self.top_k, search.ranking, sample.evidence)
-            sessions = [turn.session for turn in sample.turns]
-            retrieval |= measures.of_sessions(self.top_k, search.deep_ranking, sample.evidence, sessions)
+            if sample.has_sessions:
+                sessions = [turn.session or 0 for turn in sample.turns]
+                retrieval |= measures.of_sessions(self.top_k, search.deep_ranking, sample.evidence, sessions)
+            fields["hit_bytes"] = sum(len(hit.encode(errors="replace")) for hit in search.hits)
             fields |= {"retrieval": retrieval, "recall_ms": round(search.ms, 1), "latency_ms": round(search.ms, 1)}
         if seen.ruling:
             check = Check("right-answer", seen.ruling.right, sample.expected, seen.replies[-1].text)
@@ -104,9 +117,12 @@ class Question(Case[Seen]):
         if search:
             wanted = [clip(sample.turns[each].text(with_reply=False), 200) for each in sorted(sample.evidence)]
             held, hits = retrieval[f"recall_all@{self.top_k}"] == 1, [clip(hit, 200) for hit in search.hits]
-            return Verdict(
-                [Check("all-evidence", held, f"in the top {self.top_k}: {' | '.join(wanted)}", hits)], fields
-            )
+            checks = [Check("all-evidence", held, f"in the top {self.top_k}: {' | '.join(wanted)}", hits)]
+            if sample.stale:
+                checks.append(
+                    Check("right-first", not search.misleading, "no wrong answer before it", search.misleading)
+                )
+            return Verdict(checks, fields)
         lack = "has no answer" if self.entry.rule == "abstention" else "has no evidence among the turns that are stored"
         return Verdict(fields=fields, not_applicable=f"The question {lack}, so only an agent can be tested on it.")
 

@@ -11,22 +11,24 @@ from ..agents.judge import Rule
 Choice = TypeVar("Choice")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Turn:
     """One memory. The system is given its date, its speaker and its words, and nothing that labels it."""
 
-    session: int  # by position, since a history may use an id twice
-    date: str
-    speaker: str
+    session: int | None = None  # by position, since a history may use an id twice
+    date: str = ""
+    speaker: str = ""
     words: str
     reply: str = ""  # the assistant's
     live: bool = False  # an agent that writes its own memory is told it, and may store it or not
+    scope: int = 0
+    replaces: int | None = None  # the position of the turn that it corrects. The system is told, in its own way
 
     def text(self, *, with_reply: bool) -> str:
         """The text to store, or an empty one if there is none."""
         said = [(self.speaker, self.words), ("assistant", self.reply if with_reply else "")]
-        lines = [f"{speaker}: {words}" for speaker, words in said if words.strip()]
-        return f"[{self.date}] " + "\n".join(lines) if lines else ""
+        lines = [f"{speaker}: {words}" if speaker else words for speaker, words in said if words.strip()]
+        return (f"[{self.date}] " if self.date and lines else "") + "\n".join(lines)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,10 +37,16 @@ class Sample:
     question: str
     expected: str
     evidence: frozenset[int]  # positions in `turns`
+    stale: frozenset[int] = frozenset()  # of wrong answers, none of which may come before the evidence
+    scope: int = 0
     told: Sequence[int] = ()  # the live turns that lead up to this question
     date: str | None = None
     hint: str | None = None  # on the form of the answer
     score: Callable[[str], float] | None = None  # the benchmark's own score of an answer, where that needs no judge
+
+    @property
+    def has_sessions(self) -> bool:
+        return self.turns[0].session is not None
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Size:
         return cls(len(turns), sum(len(turn.text(with_reply=True)) for turn in turns))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Entry:
     """What is known of a sample without loading it."""
 

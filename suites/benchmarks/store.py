@@ -2,14 +2,17 @@
 
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from omh_lib.api import Capability, Hit, Instance
+from omh_lib.api import Capability, Hit, Instance, Outcome
 
 from ..agents.notebook import Notebook
+from .samples import Turn
 
 FIXTURE = "fixture"
+_WAYS = (Capability.UPDATE, Capability.ARCHIVE, Capability.DELETE)
 
 
 @dataclass
@@ -17,12 +20,15 @@ class Store:
     history: str
     notebook: Notebook
     turns: dict[str, int] = field(default_factory=dict)  # positions, by key
+    replaced: dict[str, int] = field(default_factory=dict)  # positions, by text, since a key may pass to the correction
     refused: set[int] = field(default_factory=set)  # positions
     count: int = 0  # as the system counts it
+    costs: dict[str, float] = field(default_factory=dict)  # of loading, until a case takes them for its record
+    name: str = field(default_factory=lambda: f"omh-{uuid.uuid4().hex[:12]}")
 
     @classmethod
-    def holding(cls, instance: Instance, history: str, texts: Sequence[str], top_k: int) -> "Store":
-        """A store that holds `texts`: one for each turn, and an empty one for a turn that isn't to be stored."""
+    def holding(cls, instance: Instance, history: str, turns: Iterable[tuple[Turn, str]], top_k: int) -> "Store":
+        """A store that holds the turns, each as this text. One with an empty text isn't stored."""
         last: Store | None = instance.shared.pop(cls, None)
         if last and last.history == history and last._undo():
             instance.shared[cls] = last
@@ -32,27 +38,59 @@ class Store:
             instance.start_afresh()
         elif last:
             instance.empty()
-        instance.shared[cls] = store = cls(history, Notebook(instance, f"omh-{uuid.uuid4().hex[:12]}", top_k))
+        instance.shared[cls] = store = cls(history, Notebook(instance, "", top_k))
         # The two refer to each other, which would keep an in-process system's data until a full collection.
         instance.sandbox.at_stop(instance.shared.clear)
-        store._load(texts)
+        store._load(turns)
         return store
 
-    def _load(self, texts: Sequence[str]) -> None:
-        instance, scope = self.notebook.instance, self.notebook.scope
-        started, mark, newest = time.perf_counter(), instance.trace.mark(), None
-        for position, text in enumerate(texts):
+    def scope(self, number: int) -> str:
+        return f"{self.name}-{number:05}" if number else f"{self.name}-first"  # none begins with another
+
+    def position(self, hit: Hit) -> int | None:
+        """The turn that a hit stands for. A fact that the system extracted stands for the turn that it came from."""
+        return self.replaced.get(hit.text, self.turns.get(hit.source or hit.key))
+
+    def _load(self, turns: Iterable[tuple[Turn, str]]) -> None:
+        instance, started, empty = self.notebook.instance, time.perf_counter(), self._bytes()
+        mark, newest, writes = instance.trace.mark(), None, 0
+        written: dict[int, tuple[str, str]] = {}  # the key and the text of each turn that is one memory
+        for position, (turn, text) in enumerate(turns):
             for piece in _pieces(text, instance.profile.longest_text):
                 instance.trace.rewind(mark)  # all of them would make the evidence as large as the data set
-                if key := instance.memory.remember(piece, scope).key:
+                scope, writes = self.scope(turn.scope), writes + 1
+                old = written.pop(turn.replaces, None) if turn.replaces is not None else None
+                if key := (self._correct(*old, piece, scope) if old else instance.memory.remember(piece, scope)).key:
                     self.turns.setdefault(key, position)
-                    newest = key, piece
+                    newest, written[position] = (key, piece, scope), (key, piece)
                 else:
                     self.refused.add(position)
         instance.trace.add("remember the history", f"{len(self.turns)} stored, {len(self.refused)} refused", started)
         if newest and instance.profile.settle_seconds:
-            instance.settle(*newest, scope)
+            instance.settle(*newest)
         self.count = instance.memory.count()
+        self.costs = {"writes": writes, "load_ms": round((time.perf_counter() - started) * 1000, 1)}
+        if instance.can(Capability.PERSISTENT):
+            self.costs["store_bytes"] = max(self._bytes() - empty, 0)
+
+    def _correct(self, key: str, old: str, text: str, scope: str) -> Outcome:
+        """As an application would: by an update or, failing that, by retiring the old memory and writing the new."""
+        instance = self.notebook.instance
+        if (position := self.turns.get(key)) is not None:
+            self.replaced[old] = position
+        done = instance.supersede(key, None, text, scope, ways=_WAYS)
+        if done.way is not Capability.UPDATE or not (done.outcome and done.outcome.key):
+            return instance.memory.remember(text, scope)
+        if done.outcome.key == key:
+            self.turns.pop(key, None)
+        return done.outcome
+
+    def _bytes(self) -> int:
+        size = 0
+        for path in self.notebook.instance.sandbox.data.rglob("*"):
+            with suppress(FileNotFoundError):  # the system is running
+                size += path.lstat().st_size if path.is_file() else 0
+        return size
 
     def _undo(self) -> bool:
         """Takes back what an agent wrote. False if only loading the history again will do."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from omh_lib.api import (
+    MINILM,
     Build,
     ConfigurableSystem,
     McpClient,
@@ -94,6 +95,10 @@ class Mapped(ConfigurableSystem):
             http=traits.over_http(self.mapping),
         )
         return MappedDriver(self.mapping, connection, Ledger(sandbox.data / "ledger"))
+
+    @property
+    def embedder(self) -> str | None:
+        return MINILM if launch.needs(self.mapping, "model") else super().embedder
 
     def model_script(self) -> str:
         rules = [(each.when, each.answer) for each in self.mapping.model.script] if self.mapping.model else []

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from omh_lib.api import Build, Indeterminate, McpClient, Profile, Request, RunError, Sandbox, System, UsageError
+from omh_lib.api import MINILM, Build, Indeterminate, McpClient, Profile, Request, RunError, Sandbox, System, UsageError
 from omh_lib.common import files, versions
 from omh_lib.common.excerpts import clip
 from omh_lib.common.places import system_pin
@@ -78,6 +78,10 @@ class OmniMem(System):
     @property
     def is_download(self) -> bool:
         return not self.command
+
+    @property
+    def embedder(self) -> str | None:
+        return None if "EMBEDDING_MODEL" in self.request.config else MINILM
 
     def require_key(self) -> None:
         """The key isn't read before `install`, so that a dry run needs none."""

@@ -9,6 +9,7 @@ from omh_lib.cli.console import say, shown
 from omh_lib.common.text import plural, typed_path
 from omh_lib.errors import UsageError
 
+from ..private import confirm_sharing
 from .export import check_target, export
 from .server import listen
 from .site import Site
@@ -27,6 +28,8 @@ def browse(arguments: Namespace) -> int:
         raise UsageError("--export writes files and serves nothing, so it takes no --port. Keep one.")
     check_target(target := arguments.export, root)
     site = _site(root)
+    manifests = [entry.run.manifest for entry in site.entries.values() if entry.run]
+    confirm_sharing(manifests, f"into {target}", confirmed=arguments.share_data)
     say(f"Exporting {_contents(site)}")
     say(f"Wrote {plural(export(site, target), 'file')}. Open {target / 'index.html'}")
     return 0

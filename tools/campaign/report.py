@@ -7,6 +7,7 @@ from omh_lib.common import files
 from omh_lib.reports import markdown, wording
 from omh_lib.reports.html import pages
 
+from ..side_by_side.command import TEMPLATES
 from . import submetrics
 from .folder import MARKDOWN, PAGE, SUBMETRICS, Campaign
 from .tables import Standings, remarks
@@ -19,10 +20,11 @@ def write_campaign_reports(campaign: Campaign, across: Standings, *, detailed: b
         PAGE: pages.render(
             "campaign.html",
             Path(__file__).with_name("templates"),
+            TEMPLATES,
             campaign=campaign,
             result=result(campaign),
             tables=across.tables,
-            leaders=across.leaders,
+            contests=across.contests,
             **context,
         ),
     }

@@ -11,5 +11,5 @@ from .remote import find_remote
 
 def publish(arguments: Namespace) -> int:
     folder = find_run(arguments.run, arguments.results)
-    say(publisher.publish(folder, find_remote(arguments.remote)))
+    say(publisher.publish(folder, find_remote(arguments.remote), share_data=arguments.share_data))
     return 0

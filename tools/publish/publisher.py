@@ -17,6 +17,7 @@ from omh_lib.errors import UsageError
 from omh_lib.reports import wording
 from omh_lib.run import settings
 
+from ..private import confirm_sharing
 from .branch import BRANCH, REMOVED, Branch, Entry, GitFailed, results_branch
 from .remote import Remote
 
@@ -41,8 +42,9 @@ class Published:
         return f"Published {self.place} to the branch {BRANCH} of {self.url} ({self.commit[:10]})."
 
 
-def publish(folder: Path, remote: Remote) -> Published:
+def publish(folder: Path, remote: Remote, *, share_data: bool = False) -> Published:
     run = _checked_run(folder)
+    confirm_sharing([run.manifest], f"to the branch {BRANCH}, and stay in its history", confirmed=share_data)
     paths = _checked_files(folder)
     with results_branch(remote) as branch:
         names = [path.relative_to(folder).as_posix() for path in paths]

@@ -17,18 +17,23 @@ from ..html import pages
 _WITH_CALLS = 40
 
 
-def write_comparison(facts: Comparison, baseline: Run, candidate: Run, folder: Path, *, pdf: bool) -> list[Path]:
-    stem = "compare-" + re.sub(r"[^\w.+-]", "-", facts.baseline.name)[:100]
-    html, printed, data = (folder / f"{stem}.{suffix}" for suffix in ("html", "pdf", "json"))
+def versions_page(facts: Comparison, baseline: Run, candidate: Run) -> str:
     examples = {
         suite.suite: _examples(candidate, suite.suite, suite.newly_failing + suite.new_and_failing)
         | _examples(baseline, suite.suite, suite.newly_fixed)
         for suite in facts.suites
     }
-    failing = wording.fail_labels(baseline, candidate)
-    page = pages.render("compare.html", facts=facts, examples=examples, fail_labels=failing)
+    return pages.render(
+        "compare.html", facts=facts, examples=examples, fail_labels=wording.fail_labels(baseline, candidate)
+    )
+
+
+def write_comparison(page: str, facts: Comparison | None, against: str, folder: Path, *, pdf: bool) -> list[Path]:
+    stem = "compare-" + re.sub(r"[^\w.+-]", "-", against)[:100]
+    html, printed, data = (folder / f"{stem}.{suffix}" for suffix in ("html", "pdf", "json"))
     files.replace(html, page)
-    files.replace(data, json.dumps(facts.model_dump(mode="json"), sort_keys=True, indent=2) + "\n")
+    if facts:
+        files.replace(data, json.dumps(facts.model_dump(mode="json"), sort_keys=True, indent=2) + "\n")
     printed.unlink(missing_ok=True)  # it may be of another run with the same name
     if pdf:
         from ..html.pdf import print_pdf
