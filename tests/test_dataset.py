@@ -195,7 +195,9 @@ def labels(done):
 
 
 def test_each_question_is_a_case(run, cli):
-    done = run("in-memory", "--option", "top_k=1")
+    # By shared words, the nearest to the first question is the gate code.
+    assert list(labels(run("in-memory", "--option", "top_k=1")).values()) == ["FAIL", "PASS", "PASS", "N/A"]
+    done = run("in-memory")
     assert (done.code, list(labels(done).values())) == (0, ["PASS", "PASS", "PASS", "N/A"]), done.output
     assert cli("validate", done.run.path).code == 0
     missing = cli("run", "--system", "in-memory", "--suites", "dataset")

@@ -127,7 +127,7 @@ class Cognee(PythonSystem):
     }
     accepts = frozenset({"--model"})
     script = Path(__file__).with_name("script.py")
-    needs_model = loads_by_model = uses_sqlite = True
+    needs_model = loads_by_model = embeds_by_gateway = uses_sqlite = True
     tokens_of_write = (2000, 1000)
     notes = (
         "A write is cognee's `add` and then `cognify`. A recall searches its chunks, and no model writes an answer.",

@@ -83,7 +83,7 @@ class HippoRag(PythonSystem):
     }
     accepts = frozenset({"--model"})
     script = Path(__file__).with_name("script.py")
-    needs_model = loads_by_model = True
+    needs_model = loads_by_model = embeds_by_gateway = True
     tokens_of_write = (1500, 600)
     notes = (
         "HippoRAG is installed without its own pins, and placeholders stand for vllm, gritlm, litellm and boto3.",

@@ -97,7 +97,7 @@ class MilaMem(ConfigurableSystem):
 
     name = "milamem"
     accepts = frozenset({"--model"})
-    needs_model = loads_by_model = True
+    needs_model = loads_by_model = embeds_by_gateway = True
     script = Path(__file__).with_name("script.py")
     tokens_of_write = (1000, 300)  # one pair when it is written, and seven when it is consolidated
     timing = PythonSystem.timing
