@@ -12,9 +12,8 @@ from stand_ins.loopback import Reply, closed_port
 from stand_ins.models import KEY, Models, Says, last_text, refusal, tools_in
 
 from omh_lib.api import Instance, Request, RunError, UsageError
-from omh_lib.common import model_keys, secrets
+from omh_lib.common import model_keys, provider, secrets
 from omh_lib.instances.budget import Budget, OverBudget
-from omh_suites.agents import model
 from omh_suites.agents.agent import Agent
 from omh_suites.agents.judge import Judge, verdict_in
 from omh_suites.agents.notebook import Notebook
@@ -54,7 +53,7 @@ def notebook(request):
 @pytest.fixture
 def own_server(models, monkeypatch):
     """The stand-in takes the place of OpenAI's own server."""
-    monkeypatch.setitem(model._OWN_SERVERS, "openai", models.env["OPENAI_BASE_URL"])
+    monkeypatch.setitem(provider._OWN_SERVERS, "openai", models.env["OPENAI_BASE_URL"])
     monkeypatch.delenv("OPENAI_BASE_URL")
 
 

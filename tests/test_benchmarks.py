@@ -87,8 +87,9 @@ def test_recall_gives_nothing_for_nothing_or_for_everything(run):
 
 def test_recall_s_data_changes_only_with_its_version():
     samples = [entry.load() for entry in Recall().sampled()]
-    text = repr([samples[0].turns, *((each.question, each.expected, sorted(each.evidence)) for each in samples)])
-    assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (2, "1feeac43a436")
+    turns = [(each.session, each.text(with_reply=True), each.live) for each in samples[0].turns]
+    text = repr([turns, *((each.question, each.expected, sorted(each.evidence)) for each in samples)])
+    assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (2, "c0ebd25733b0")
 
 
 def test_longmemeval_s_quirks_and_what_the_system_sees(cli, stored, monkeypatch):

@@ -7,7 +7,7 @@ from harness import ROOT
 from omh_lib.api import Case, Check, Profile, UsageError, Verdict
 from omh_lib.run import registry
 from omh_lib.run.attempts import Attempt
-from omh_lib.run.gaps import known_gaps, read_gaps
+from omh_lib.run.gap_files import known_gaps, read_gaps
 from omh_lib.run.plan import SuitePlan
 from omh_lib.run.records import record_of, summarise
 

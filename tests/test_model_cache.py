@@ -55,6 +55,7 @@ def revisions(hub):
 
 def test_both_pin_the_same_files():
     pinned = tomllib.loads((ROOT / "data" / "manifest.lock").read_text())["model"]
+    del pinned["more_files"]  # for systems that load the model through transformers
     assert pinned == {"repository": REPOSITORY, "revision": COMMIT, "files": model_files.SHA256}
 
 

@@ -10,7 +10,7 @@ from omh_lib.artifacts.models import Defect, Record
 from omh_lib.run import gap_notes, manifests, registry
 from omh_lib.run.batch import Batch
 from omh_lib.run.cluster import Assignment, work
-from omh_lib.run.gaps import known_gaps, read_gaps
+from omh_lib.run.gap_files import known_gaps, read_gaps
 from omh_lib.run.plan import plan
 from omh_lib.run.spec import from_flags
 from omh_tools.gaps import file

@@ -4,7 +4,7 @@ import pytest
 
 from omh_lib.api import Request
 from omh_lib.errors import UsageError
-from omh_lib.run.gaps import read_gaps
+from omh_lib.run.gap_files import read_gaps
 from omh_lib.run.registry import load_system
 
 

@@ -106,13 +106,18 @@ def test_a_write_that_waits_for_its_model_cannot_be_overtaken(provider, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("suite", "case"),
-    [("durability", "model:500"), ("durability", "queued:delete"), ("s6", "sent:forget"), ("s8", "sent:prefix")],
+    ("suite", "case", "label"),
+    [
+        ("durability", "model:500", "N/A"),
+        ("durability", "queued:delete", "UNPROVEN"),
+        ("s6", "sent:forget", "UNPROVEN"),
+        ("s8", "sent:prefix", "UNPROVEN"),
+    ],
 )
-def test_a_model_that_was_never_asked_proves_nothing(provider, monkeypatch, suite, case):
+def test_a_model_that_was_never_asked_proves_nothing(provider, monkeypatch, suite, case, label):
     monkeypatch.setenv("OMH_TIMEOUT", "1")
     monkeypatch.setattr(Store, "_chat", lambda _, prompt: [prompt.rpartition("\nText: ")[2]])
-    assert record(suite, case, "queued").label == "UNPROVEN"
+    assert record(suite, case, "queued").label == label
 
 
 def test_a_refused_write_has_failed_openly(provider, monkeypatch):

@@ -19,7 +19,8 @@ from ..instances.deadline import call_timeout
 from ..instances.memory import Capability
 from ..instances.system import Profile, Request, System
 from . import registry, settings
-from .gaps import Gap, known_gaps, own_gaps
+from .gap_files import known_gaps
+from .gaps import Gap, own_gaps
 from .spec import RunSpec
 from .suite import Case, MissingData, Suite
 

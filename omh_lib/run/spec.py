@@ -61,7 +61,7 @@ def mapping_text(system: str) -> str | None:
 def _gap_entries(path: str | None) -> list[dict[str, Any]]:
     if path is None:
         return []
-    from .gaps import read_gaps  # slow to import
+    from .gap_files import read_gaps  # slow to import
 
     entries = [gap.model_dump(mode="json", exclude_defaults=True) for gap in read_gaps(Path(path))]
     return [each | {key: redact(each[key]) for key in ("reason", "source") if key in each} for each in entries]

@@ -12,7 +12,7 @@ from omh_lib.cli.console import say
 from omh_lib.common.text import plural
 from omh_lib.errors import UsageError
 from omh_lib.run import gap_notes
-from omh_lib.run.gaps import read_gaps
+from omh_lib.run.gap_files import read_gaps
 
 from . import file
 from .entries import entries, failures

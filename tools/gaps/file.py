@@ -9,7 +9,8 @@ from pathlib import Path
 from omh_lib.common import files
 from omh_lib.common.text import encodable
 from omh_lib.errors import UsageError
-from omh_lib.run.gaps import Gap, read_gaps
+from omh_lib.run.gap_files import read_gaps
+from omh_lib.run.gaps import Gap
 
 _HEADER = """\
 # Accepted failures, for `omh run --known-gaps`. Edit the reasons, and remove what you fix.

@@ -86,7 +86,7 @@ class Contest:
             return not entry.run.manifest.subject.yardstick, not entry.run.manifest.subject.keeps_nothing
 
         counted = []
-        for second, first in combinations(sorted(self.entries[::-1], key=rank), 2):
+        for second, first in combinations(sorted(self.entries, key=rank, reverse=True)[::-1], 2):
             if shared := first.scores.samples.keys() & second.scores.samples.keys():
                 leads = [first.scores.samples[key] - second.scores.samples[key] for key in shared]
                 counted.append((first, second, len(shared), leads.count(1), leads.count(-1)))
@@ -122,8 +122,9 @@ class Contest:
         among = [pair for pair in self.pairs if pair.first in self.best and pair.second in self.best]
         if not (differing := max((pair.only_first + pair.only_second for pair in among), default=0)):
             return f"{names} passed the very same questions, so choose by their gates, speed and size."
+        who = f"Any two of {names} disagree on at most" if self.best[2:] else f"{names} disagree on"
         return (
-            f"{'Any two of ' if self.best[2:] else ''}{names} disagree on {'at most ' if self.best[2:] else ''}{plural(differing, 'question')}, in a way that chance explains. "
+            f"{who} {plural(differing, 'question')}, in a way that chance explains. "
             "Add questions, or choose by their gates, speed and size."
         )
 
