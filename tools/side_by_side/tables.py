@@ -99,7 +99,7 @@ def _bytes(count: float) -> str:
 def gates(summaries: Mapping[str, Sequence[Summary]], kind: str) -> Table:
     """Each one's broken gates, and what was tested."""
 
-    def rows(name: str, own: Sequence[Summary]) -> Iterator[list[str]]:
+    def rows(name: str, own: Sequence[Summary]) -> Iterator[Sequence[str]]:
         tested = [gate for each in own for gate in each.gates if gate.held is not None]
         broken = [gate for gate in tested if not gate.held]
         yield from ([name, f"broken: {gate.name}", f"{gate.suite}: {gate.detail}"] for gate in broken)
