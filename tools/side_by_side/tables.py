@@ -114,4 +114,5 @@ def gates(summaries: Mapping[str, Sequence[Summary]], kind: str) -> Table:
             yield [name, "none was tested", ""]
 
     note = "A gate is a promise, such as that a deleted memory is no longer served. A score says nothing about those."
-    return Table("Gates", note, [kind, "Gates", "Where"], [row for each in summaries.items() for row in rows(*each)])
+    found: list[list[object]] = [[*row] for each in summaries.items() for row in rows(*each)]
+    return Table("Gates", note, [kind, "Gates", "Where"], found)
