@@ -50,6 +50,8 @@ def test_a_bad_input_stays_text_and_fills_no_cache(runner):
     assert list(runner.workspace.iterdir()) == [] and runner.saved == []
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_on_forgejo_an_error_is_left_for_the_workflow_to_attach(runner):
     runner.env["GITHUB_SERVER_URL"] = "https://forge.invalid"
     job = runner.run(**TOY, config="CRASH=note:1")

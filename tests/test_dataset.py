@@ -225,6 +225,8 @@ def test_a_store_that_serves_the_old_fact_first_misses_the_corrected_question(ru
     assert record["checks"] == {"all-evidence": "failed" if can else "held", "right-first": "failed"}
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_an_agent_is_also_asked_what_has_no_answer(run):
     pytest.importorskip("pydantic_ai")
     with Models() as models:

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from omh_lib.errors import UsageError
-from omh_tools.draft import repairs
+from omh_systems.mapped.replies import Reply
+from omh_tools.draft import arguments, catalog, repairs, rules
 from omh_tools.draft.command_line import understand
 from omh_tools.draft.document import Draft
 
@@ -52,7 +53,7 @@ def test_a_conventional_server_runs_unedited_and_its_other_tools_are_never_calle
         ("action", {"forget"}, {"read": "embedded", "arguments": {"action": "search", "query": "{query}"}}),
         ("columns", {"create_scope", "forget_scope"}, {"distance": "distance"}),
         ("blocks forgetful", {"persistent"}, {"read": "blocks", "text": "fact"}),
-        ("blocks late {port}", {"settle_seconds"}, {"tool": "find_facts"}),
+        pytest.param("blocks late {port}", {"settle_seconds"}, {"tool": "find_facts"}, marks=pytest.mark.slow),
         ("rest {port}", {"get", "update", "forget", "list"}, {"request": "POST /v1/projects/{scope}/notes/search"}),
     ],
 )
@@ -111,6 +112,8 @@ def test_a_store_beside_the_code_is_named_and_removed(drafted, tmp_path):
     assert not (tmp_path / "code" / "own-store.json").exists()
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_server_on_a_port_of_its_own_is_told_to_take_one(drafted):
     result, keys = drafted("rest 0", env={"OMH_TIMEOUT": 3})
     assert (result.code, keys, "Put {port} where" in result.err) == (2, None, True), result.output
@@ -191,3 +194,14 @@ def test_a_real_server_runs_unedited(omh, tmp_path):
     assert (keys["list"]["partial"], keys["recall"]["finds"]) == (True, "phrases")
     run = omh("run", "--system", "./my.yaml", "--suites", "smoke,s6,fidelity", "--jobs", "1")
     assert run.code == 0, run.output
+
+
+def test_a_batch_of_untyped_items_is_filled_from_its_description_and_read_by_item():
+    schema = {"properties": {"updates": {"type": "array", "items": {"type": "object"}}}, "required": ["updates"]}
+    about = "Each has ``memory_id``, ``content`` and ``tags``. Returns the ``parent_id`` of each."
+    [call] = catalog.of_tools({"update_memories": schema}, {"update_memories": about})
+    sent = arguments.fill(call, "update", None).step["arguments"]
+    assert sent == {"updates": [{"memory_id": "{id}", "content": "{text}"}]}
+    reply = Reply("update", '{"count": 1, "results": [{"status": "not_found"}]}')
+    best = next(rules.rules_for("not-found", reply, []))
+    assert best == {"is": "not-found", "path": "results[0].status", "matches": "not_found"}

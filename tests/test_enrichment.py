@@ -46,6 +46,8 @@ def leaky(omh, api):
     return run
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_the_key_reaches_no_child_file_or_output(leaky, omh, api):
     result = leaky("--enrichment", setup=f"env >> {omh.cwd}/environments")
     assert result.code == 0, result.output
@@ -114,6 +116,8 @@ def test_the_estimate_guesses_for_no_core_suite_and_says_when_it_does():
     assert notice.endswith("20 for silent. For silent that is a guess, of 5 a case.")
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_run_in_which_no_fact_is_extracted_is_invalid(omh, api):
     api.script += [RATE_LIMITED, BROKEN, GARBAGE["prose"]]
     result = omh("run", "--enrichment", "--suites", "smoke,s6", env=api.env)
@@ -133,6 +137,8 @@ class QuickReference(Reference):
         )
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_step_9_breaks_when_facts_outlive_their_source(api, monkeypatch, tmp_path):
     small = replace(baseline.baseline(), items=baseline.baseline().items[:20])
     monkeypatch.setattr(baseline, "baseline", lambda: small)

@@ -281,6 +281,8 @@ def test_the_fetched_data_is_named_by_its_content(pin):
     assert suite.inputs()["ForgetEval"] != fetched["ForgetEval"]
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_fetched_layers_run_and_leave_only_ids(omh, pin, lethe):
     pin()
     ForgetEval().fetch()

@@ -13,6 +13,7 @@ from harness import ROOT
 
 from omh_lib.api import Capability, Instance, Request, RunError
 from omh_lib.common import secrets
+from omh_systems.mapped.format import Rule
 from omh_systems.mapped.replies import Reply, Unreadable, sort
 from omh_systems.mapped.system import described
 from omh_systems.mapped.templates import fill
@@ -276,6 +277,13 @@ def test_a_failure_beside_an_empty_list_is_not_an_empty_result(fields):
     assert sort(Reply("search", json.dumps(sound)), []) == "ok"
     with pytest.raises(Unreadable, match="reports a failure"):
         sort(Reply("search", json.dumps({"hits": []} | fields)), [])
+
+
+def test_a_count_of_zero_is_no_success():
+    rules = [Rule.model_validate({"is": "ok", "path": "deleted"})]
+    assert sort(Reply("forget", '{"deleted": 1}'), rules) == "ok"
+    with pytest.raises(Unreadable, match="no rule"):
+        sort(Reply("forget", '{"deleted": 0}'), rules)
 
 
 def test_a_placeholder_with_no_value_takes_its_key_away():

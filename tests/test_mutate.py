@@ -16,6 +16,8 @@ def test_every_fault_has_a_sentence_a_source_a_place_to_look_and_a_row_in_the_do
         assert page.count(f"| {fault.name} |") == 2, "run `omh mutate`, and copy its table"
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_caught_fault_is_tabled_with_its_gate(cli, tmp_path):
     result = cli("mutate", "--fault", "ranking-reversed")
     assert (result.code, result.out.splitlines()[-1]) == (0, "1 of 1 faults caught")

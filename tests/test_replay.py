@@ -33,6 +33,8 @@ def script_of(done, suite="replay"):
     return done.run.text(f"files/{suite}/finding-1.py")
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_a_folder_of_files_is_a_regression_test(cli):
     assert cli("replay", EXAMPLES, *PLAIN).code == 0
     done = cli("replay", EXAMPLES, *PLAIN, "--fault", "scope-deleted-in-part")

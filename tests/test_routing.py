@@ -37,6 +37,8 @@ def run(tmp_path, suite="routing", only=None, binary=routers.SCRIPT):
     return run_here(tmp_path / "results", "attention-router", suite, name="router", binary=str(binary), only=only)
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_the_whole_command(cli, tmp_path, monkeypatch):
     # Every call is a real process. -S saves a third of what each costs.
     monkeypatch.setattr(sys, "executable", str(script(tmp_path / "python", f'exec "{sys.executable}" -S "$@"')))

@@ -208,3 +208,10 @@ def test_a_login_that_breaks_its_address_is_refused_unquoted(toy_run, cli, monke
 def test_a_slip_on_the_command_line_prints_no_value(cli, words):
     result = cli("run", "--config", *words)
     assert (result.code, "hunter2" in result.output) == (2, False)
+
+
+def test_a_json_file_keeps_its_own_words_and_its_layout(concealed):
+    concealed("update")
+    concealed('Tr0ub"4dor')
+    text = '{"do": "update",\n  "seen": "MODE is update, as Tr0ub\\"4dor said"}'
+    assert secrets.redact_json(text) == '{"do": "update",\n  "seen": "MODE is [redacted], as [redacted] said"}'

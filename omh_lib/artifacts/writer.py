@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from ..common import files
-from ..common.secrets import redact, redact_data
+from ..common.secrets import redact, redact_data, redact_json
 from ..common.text import encodable_data
 from ..errors import RunError, UsageError
 from .locations import PLACE_FORMAT, runs_of
@@ -158,7 +158,7 @@ class RunWriter:
     def write_file(self, suite: str, name: str, text: str) -> None:
         path = file_path(self.folder, suite, name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        files.replace(path, redact(text))
+        files.replace(path, redact_json(text) if path.suffix == ".json" else redact(text))
 
     def write_verdict(self, verdict: Gates) -> None:
         files.replace(self.folder / "gates.json", _text(verdict, 2))

@@ -31,6 +31,7 @@ _URL = re.compile(
 _HOST = re.compile(r"(\[.*\]|[^:]*)(:[0-9]*)?")
 _HARMLESS_PATH = re.compile(r"(/api)?(/v[0-9])?/*")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"'\\]{1,300}@")
+_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 # A shorter value is likely to be part of an ordinary word, so it is hidden only where it stands alone.
 DISTINCTIVE = 8
 _SHORTEST = 4
@@ -141,6 +142,11 @@ def redact(text: str) -> str:
     if secrets := tuple(_known()):
         text = _pattern(secrets).sub(REDACTED, text)
     return _URL_LOGIN.sub(f"{REDACTED}@", text)
+
+
+def redact_json(text: str) -> str:
+    """Hides every secret in the strings of a JSON text, as `redact_data` does, and keeps its layout."""
+    return _JSON_STRING.sub(lambda found: f'"{redact(found[1])}"', text)
 
 
 def found_in(text: str) -> str | None:

@@ -124,7 +124,8 @@ def _fits(rule: Rule, reply: Reply) -> bool:
             value = at(rule.path, reply.data)
         except Unreadable:  # such as length() of a field that this kind of reply lacks
             return False
-        if not is_true(value):
+        # A count of 0, as in `{"deleted": 0}`, says that nothing happened.
+        if not is_true(value) or (value == 0 and not rule.matches):
             return False
     return not rule.matches or bool(re.search(rule.matches, as_text(value), re.DOTALL))
 

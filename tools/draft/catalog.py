@@ -88,6 +88,8 @@ def of_tools(schemas: dict[str, Any], descriptions: dict[str, str]) -> Iterator[
     for name, given in schemas.items():
         schema = plain(as_dict(given) | {"type": "object"}, as_dict(given))
         properties, words = schema["properties"], words_of(name)
+        for needed in {*properties} & {*map(str, schema["required"])}:
+            _fill_untyped(properties[needed].get("items", properties[needed]), descriptions[name])
         action = next((each for each in _ACTIONS if properties.get(each, {}).get("enum")), None)
         if not action or (action in ("mode", "method") and action not in schema["required"]):
             yield Call(name, words, descriptions[name], schema)
@@ -95,6 +97,14 @@ def of_tools(schemas: dict[str, Any], descriptions: dict[str, str]) -> Iterator[
         rest = schema | {"properties": {key: each for key, each in properties.items() if key != action}}
         for value in map(str, properties[action]["enum"]):
             yield Call(name, words_of(value) + words, descriptions[name], rest, {action: value})
+
+
+def _fill_untyped(schema: Schema, description: str) -> None:
+    """Gives an object with no declared fields the text and the id that the tool's description quotes."""
+    if schema["type"] == "object" and not schema["properties"]:
+        asked = re.split(r"\bReturns?\b", description)[0]
+        names = re.findall(r"""[`"']((?:\w+_)?id|content|text)[`"']""", asked)
+        schema["properties"] = {name: plain({}, {}) for name in names}
 
 
 def of_openapi(document: Schema) -> Iterator[Call]:

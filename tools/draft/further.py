@@ -13,6 +13,7 @@ from . import prose, shapes
 from .arguments import Filled
 from .bench import AWAY, HOME, UNUSED, Bench, Keys
 from .core import Core, Memory, naming_of, readings, store
+from .rules import says_missing
 
 _CAPABILITIES = {"get": "get", "update": "update", "forget": "delete", "list": "export", "forget_scope": "delete-scope"}
 _SPARE = (
@@ -120,7 +121,8 @@ class Further:
         """Learns how a change says that there was nothing to change."""
         for key, scope in [*((each, HOME) for each in keys), (self.unknown, UNUSED)]:
             reply = self.bench.call(operation, id=key, scope=scope, **values)
-            if self.bench.kind(operation, reply) is None:
+            kind = self.bench.kind(operation, reply)
+            if kind is None or (kind == "ok" and says_missing(reply) and not says_missing(done)):
                 self.bench.learn(operation, "not-found", reply, done)
 
     def forget(self, filled: Filled) -> Keys | None:

@@ -60,8 +60,16 @@ def rules_for(kind: str, reply: Reply, sent: Sequence[str]) -> Iterator[Rule]:
         yield rule | {"matches": pattern}
 
 
+def says_missing(reply: Reply) -> bool:
+    return bool(re.search(_MISSING, reply.text, re.IGNORECASE))
+
+
 def _in_json(kind: str, reply: Reply, sent: Sequence[str]) -> Iterator[Rule]:
     found = [(steps, each) for steps, each in leaves(reply.data) if len(steps) <= 2]
+    # A call that takes a batch answers for each item, as in `results[0].status`.
+    for steps, each in leaves(reply.data) if kind == "not-found" else ():
+        if steps[2:] in (("status",), ("error",)) and isinstance(each, str) and (phrase := _phrase(kind, each, sent)):
+            yield {"path": path(steps), "matches": phrase}
     for steps, each in found:
         if kind != "ok" and isinstance(each, str) and steps[0] in _MESSAGES and (phrase := _phrase(kind, each, sent)):
             yield {"path": path(steps), "matches": phrase}

@@ -11,7 +11,7 @@ from omh_lib.artifacts.reader import open_run
 from omh_lib.cli.console import say, shown
 from omh_lib.cli.run import run_and_show
 from omh_lib.common import files
-from omh_lib.common.secrets import redact
+from omh_lib.common.secrets import redact, redact_json
 from omh_lib.errors import UsageError
 from omh_lib.reports.wording import finding_lines
 from omh_lib.run.spec import Flags, RunSpec, from_flags
@@ -59,7 +59,7 @@ def write_sequence(recorded: Recorded, output: Path, seconds: float) -> None:
     """Shrinks the case, and writes its sequence with the standalone script beside it."""
     _require_free(output)
     failure, file = shrunk(recorded, seconds)
-    files.replace(output, redact(file.text()))
+    files.replace(output, redact_json(file.text()))
     if failure.script:
         files.replace(output.with_suffix(".py"), redact(failure.script))
     script = output.with_suffix(".py").name if failure.script else None

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from omh_lib.common.files import read_text
-from omh_lib.common.secrets import redact
+from omh_lib.common.secrets import redact_json
 from omh_lib.common.text import typed_path
 from omh_lib.errors import UsageError
 from omh_suites.explore.checker import texts_in
@@ -43,7 +43,7 @@ def read(path: Path) -> SequenceFile:
         return data
 
     text = read_text(path)
-    if redact(text) != text:
+    if redact_json(text) != text:
         raise UsageError(f"{path} holds a login or a key, which would end up in the run folder. Take that out.")
     try:
         data = json.loads(text, object_pairs_hook=unique)
