@@ -193,7 +193,8 @@ def test_a_real_server_runs_unedited(omh, tmp_path):
     keys = yaml.safe_load((tmp_path / "my.yaml").read_text())
     assert (keys["list"]["partial"], keys["recall"]["finds"]) == (True, "phrases")
     run = omh("run", "--system", "./my.yaml", "--suites", "smoke,s6,fidelity", "--jobs", "1")
-    assert run.code == 0, run.output
+    statuses = [run.run.summary(suite)["status"] for suite in ("smoke", "s6", "fidelity")]
+    assert statuses == ["PASSED", "PASSED", "FAILED"], run.output  # it strips control characters
 
 
 def test_a_batch_of_untyped_items_is_filled_from_its_description_and_read_by_item():

@@ -8,7 +8,7 @@ from pypdf import PdfReader
 
 from omh_lib.artifacts.reader import open_run
 from omh_lib.reports.compare import facts
-from omh_lib.reports.compare.page import write_comparison
+from omh_lib.reports.compare.page import versions_page, write_comparison
 from omh_lib.reports.html import pages, pdf
 
 HOSTILE = "<script>document.title='owned'</script> | `x` *y* =1+1 ![i](http://127.0.0.1:9/i.png)"
@@ -45,7 +45,8 @@ def visit(browser):
 @pytest.fixture
 def comparison(good_release, bad_release, tmp_path):
     runs = open_run(good_release.path), open_run(bad_release.path)
-    return write_comparison(facts.compare(*runs), *runs, tmp_path, pdf=False)[0]
+    found = facts.compare(*runs)
+    return write_comparison(versions_page(found, *runs), found, found.baseline.name, tmp_path, pdf=False)[0]
 
 
 def test_the_first_screen_tells_what_happened_and_evidence_is_one_click_away(visit, comparison):
