@@ -55,7 +55,7 @@ MISTAKES = [
     (AGENT, "model_id: openai:a\ninstructions: See http://a:b@c/", "line 2: instructions: A secret"),
     (MEMORY, "backend_config:\n  type: omnimem\n  settings:\n    MCP_PORT: 1", "line 4: backend_config.settings.MCP_PORT: the harness"),
     (MEMORY, TOY + "  consolidation: {enabled: yes}", "line 3: backend_config.consolidation.enabled: omh can't honour"),
-    (MEMORY, TOY + "  max_approx_recall_tokens: 9", "line 3: backend_config.max_approx_recall_tokens: omh can't honour"),
+    (MEMORY, TOY + "  max_approx_recall_tokens: 9", "line 3: backend_config.max_approx_recall_tokens: Only in_context has"),
     (MEMORY, TOY + "privacy_config: {rules: []}", "line 3: privacy_config: notes takes no filter"),
     (BENCHMARK, "type: beam", "line 1: type: Unknown suite 'beam'"),
     (BENCHMARK, "limit: 3", "line 1: The key type is missing"),

@@ -8,6 +8,7 @@ from omh_lib.api import Instance, RunError
 
 from .model import Model
 from .notebook import Notebook
+from .prompts import answer_prompt
 from .reply import Reply, Tool
 from .settings import AgentSettings
 
@@ -28,8 +29,9 @@ _ANSWER_TOKENS, _TOOL_TOKENS = 150, 500
 class Agent:
     """It holds no state, so that threads can share it and no turn knows of another except through the memory."""
 
-    def __init__(self, settings: AgentSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: AgentSettings, history_chars: int | None = None) -> None:
+        """`history_chars` limits what it gets of a whole history."""
+        self.settings, self._history_chars = settings, history_chars
         self.model = Model.of(settings.model_id, settings.model_args, settings.prices)
         strategy = settings.memory_strategy
         self.reads = strategy != "no_memory"
@@ -44,7 +46,7 @@ class Agent:
         """The likely price of one answer, in US dollars. It needs no key."""
         per_token = self.settings.approx_chars_per_token
         asked = (len(self.settings.instructions) + question_chars) / per_token + _TOOL_TOKENS * self._has_tools
-        most = self.settings.max_input_tokens or _WHOLE_HISTORY_TOKENS
+        most = self.settings.max_input_tokens or max(_WHOLE_HISTORY_TOKENS, (self._history_chars or 0) / per_token)
         given = min(asked + self.reads * memory_chars / per_token, most)
         output = min(_ANSWER_TOKENS, self.model.args.max_tokens)
         return self.model.price(given, output) + self._has_tools * self.model.price(asked, output)
@@ -54,9 +56,18 @@ class Agent:
         chat = self._chat(instance)
         return chat.say(f"{_HEADING}{self._listed(chat, memories, beside=question)}\n\n{question}")
 
-    def turn(self, notebook: Notebook, text: str, *, date: str | None = None, hint: str | None = None) -> Reply:
+    def turn(
+        self,
+        notebook: Notebook,
+        text: str,
+        *,
+        date: str | None = None,
+        hint: str | None = None,
+        template: str | None = None,
+    ) -> Reply:
         """Replies to what the user said. The model also sees the date and the hint, which no search is given."""
         prompt = "\n".join(filter(None, [date and f"Today is {date}.", text, hint]))
+        prompt = answer_prompt(template, text, date) if template else prompt
         if self._has_tools:
             return self._with_tools(notebook, prompt, stamp=f"[{date}] " if date else "")
         chat = self._chat(notebook.instance)
@@ -97,13 +108,15 @@ class Agent:
     def _listed(self, chat: "Chat", memories: Sequence[str], *, beside: str, history: bool = False) -> str:
         """As many as fit: the best, or of a whole history the newest."""
         lines = [f"- {memory}" for memory in (reversed(memories) if history else memories)]
-        if most := self.settings.max_input_tokens or (_WHOLE_HISTORY_TOKENS if history else None):
+        offered, usual = lines, _WHOLE_HISTORY_TOKENS if history and not self._history_chars else None
+        if history and self._history_chars:
+            lines = _fitting(lines, self._history_chars)
+        if most := self.settings.max_input_tokens or usual:
             room = most * self.settings.approx_chars_per_token - chat.size - len(f"{_HEADING}\n\n{beside}")
             if room < 0 and beside:
                 raise RunError(f"The instructions and the question alone pass max_input_tokens, {most}. Raise it.")
-            fitting = _fitting(lines, int(room))
-            chat.reply.truncated |= fitting != lines
-            lines = fitting
+            lines = _fitting(lines, int(room))
+        chat.reply.truncated |= lines != offered
         return "\n".join(reversed(lines) if history else lines) or _NOTHING
 
 

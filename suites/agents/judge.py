@@ -37,7 +37,7 @@ _RULES: dict[Rule, str] = {
         "passes if it recognises that the information is missing or incomplete. It fails if it makes up an answer."
     ),
 }
-_PROMPT_CHARS, _CHARS_PER_TOKEN, _VERDICT_TOKENS = 1200, 4, 5  # for estimates only
+_PROMPT_CHARS, _CHARS_PER_TOKEN, _VERDICT_TOKENS, _REASONED_TOKENS = 1200, 4, 5, 100  # for estimates only
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Ruling:
 
 class Judge:
     def __init__(self, settings: EvaluatorSettings, agent: AgentSettings) -> None:
+        self._settings = settings
         model_id = settings.judge_model_id or agent.model_id
         args = settings.model_args
         if args.temperature is None:
@@ -56,9 +57,12 @@ class Judge:
 
     def estimate(self) -> float:
         """The likely price of one ruling, in US dollars."""
-        return self.model.price(_PROMPT_CHARS / _CHARS_PER_TOKEN, _VERDICT_TOKENS)
+        own = len(self._settings.prompt("", "", "", evidence=" ") + (self._settings.judge_system_prompt or ""))
+        return self.model.price((_PROMPT_CHARS + own) / _CHARS_PER_TOKEN, _REASONED_TOKENS if own else _VERDICT_TOKENS)
 
-    def rule(self, instance: Instance, rule: Rule, question: str, expected: str, answer: str) -> Ruling:
+    def rule(
+        self, instance: Instance, rule: Rule, question: str, expected: str, answer: str, evidence: str = ""
+    ) -> Ruling:
         """Asks the model for a verdict. Raises RunError for a reply that holds none."""
         if not answer.strip():
             return Ruling(False, Reply("Not asked: the answer is empty."))
@@ -68,7 +72,10 @@ class Judge:
         parts = {"question": question, "reference": expected, "response": answer}
         tagged = "\n".join(f"<{tag}>{text.replace('</', '< /')}</{tag}>" for tag, text in parts.items())
         prompt = f"{_RULES[rule]}\n\n{tagged}\n\nDoes the response pass? Reply yes or no."
-        reply = Chat(instance, self.model, _INSTRUCTIONS).say(prompt)
+        own = self._settings.prompt(question, expected, answer, evidence=evidence)
+        # A template that doesn't show the response can only add to omh's own prompt.
+        prompt = own if "{response}" in self._settings.judge_template else f"{own}\n\n{prompt}".lstrip()
+        reply = Chat(instance, self.model, self._settings.judge_system_prompt or _INSTRUCTIONS).say(prompt)
         if (right := verdict_in(reply.text)) is None:
             raise RunError(
                 f"The judge, {self.model}, said neither yes nor no: {clip(reply.text, 300)!r}. "
@@ -78,7 +85,12 @@ class Judge:
 
 
 def verdict_in(text: str) -> bool | None:
-    """Reads a yes or a no that stands by itself and isn't contradicted. The `no` of "gives no date" is not one."""
+    """Reads a label of CORRECT or WRONG, or else a yes or a no that stands by itself and isn't contradicted.
+
+    The `no` of "gives no date" is not one.
+    """
+    if labels := set(re.findall(r'(?:"label"\s*:\s*"|\A\W*(?=\w+\W*\Z))(correct|wrong)\b', text.lower())):
+        return labels == {"correct"} if len(labels) == 1 else None
     words = set(
         re.findall(r"(?:^|[.!:\n])[\W_]*(yes\b(?! ?(?:or|/) ?no\b)|no(?=[*_\"'` ]*(?:[-–—.,;:!(\n]|$)))", text.lower())
     )

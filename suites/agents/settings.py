@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
+
+from .prompts import checked_answer_prompt, fill
 
 PROVIDERS = ("anthropic", "openai")
 Strategy = Literal[
@@ -28,6 +30,7 @@ def _checked_model_id(model_id: str) -> str:
 
 
 ModelId = Annotated[str, AfterValidator(_checked_model_id)]
+AnswerPrompt = Annotated[str, AfterValidator(checked_answer_prompt)]
 # Strict, since YAML's `yes` would pass for 1.
 Count = Annotated[int, Field(ge=1, strict=True)]
 
@@ -46,7 +49,7 @@ class Prices(_Settings):
 class ModelArgs(_Settings):
     """Only what leaves the highest price of a call known."""
 
-    max_tokens: Count = 1024
+    max_tokens: Count = Field(default=1024, validation_alias=AliasChoices("max_tokens", "max_completion_tokens"))
     timeout: float = Field(default=120, gt=0)  # seconds for one attempt
     max_retries: int = Field(default=4, ge=0)
     temperature: float | None = Field(default=None, ge=0)
@@ -104,3 +107,26 @@ class EvaluatorSettings(_Settings):
     judge_model_id: ModelId | None = None  # by default the agent's model
     model_args: ModelArgs = ModelArgs()
     prices: Prices | None = None
+    # A verdict is 0 or 1, so every threshold in this range passes the same answers.
+    success_threshold: float = Field(default=1, gt=0, le=1)
+    judge_system_prompt: str | None = Field(default=None, min_length=1)
+    judge_template: str = ""
+    evidence_chunk: str = ""
+    evidence_rule: str = ""
+    evidence_wrong_clause: str = ""
+
+    @model_validator(mode="after")
+    def _can_fill(self) -> Self:
+        self.prompt("", "", "", evidence="some")
+        return self
+
+    def prompt(self, question: str, answer: str, response: str, *, evidence: str) -> str:
+        """Fills the template twice: with the parts on evidence, which are empty without any, and then the rest."""
+        parts = {
+            "evidence_section": fill(self.evidence_chunk, evidence_context=evidence),
+            "evidence_rule": self.evidence_rule,
+            "evidence_wrong_clause": self.evidence_wrong_clause,
+        }
+        first = {name: text.replace("{", "{{").replace("}", "}}") if evidence else "" for name, text in parts.items()}
+        second = {"question": question, "answer": answer, "response": response}
+        return fill(fill(self.judge_template, **first, **{name: f"{{{name}}}" for name in second}), **second)

@@ -48,6 +48,7 @@ class Question(Case[Seen]):
     entry: Entry
     top_k: int
     examiners: Examiners | None = None
+    prompt: str | None = None  # the user's own, with a place for the question
     # For estimates: how much the system will hand an agent, and whether this case is the one to store the history.
     memory_chars: float = 0
     opens_history: bool = True
@@ -76,11 +77,14 @@ class Question(Case[Seen]):
             seen.search = self._search(store, sample, told_turns)
         if self.examiners:
             started = time.perf_counter()
-            reply = self.examiners.agent.turn(store.notebook, sample.question, date=sample.date, hint=sample.hint)
+            reply = self.examiners.agent.turn(
+                store.notebook, sample.question, date=sample.date, hint=sample.hint, template=self.prompt
+            )
             seen.answer_ms = (time.perf_counter() - started) * 1000
             seen.replies.append(reply)
             judge = self.examiners.judge
-            seen.ruling = judge.rule(instance, self.entry.rule, sample.question, sample.expected, reply.text)
+            evidence = "\n".join(sample.turns[each].text(with_reply=True) for each in sorted(sample.evidence))
+            seen.ruling = judge.rule(instance, self.entry.rule, sample.question, sample.expected, reply.text, evidence)
         return seen
 
     def _search(self, store: Store, sample: Sample, told: Mapping[str, int]) -> Search:

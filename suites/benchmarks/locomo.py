@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, model_validator
 
 from ..agents.judge import Rule
-from ..agents.settings import Count
+from ..agents.settings import AnswerPrompt, Count
 from . import arrays, files, locomo_score
 from .samples import Entry, Sample, Size, Turn, by_type, stratified
 from .suite import Benchmark, BenchmarkOptions
@@ -120,6 +120,10 @@ class LocomoOptions(BenchmarkOptions):
     """`limit` counts conversations."""
 
     limit_stimuli: Count | None = None  # questions on each
+    answer_prompt_cat5: AnswerPrompt | None = None  # for the adversarial ones
+
+    def prompt_for(self, entry: Entry) -> str | None:
+        return (entry.type == "adversarial" and self.answer_prompt_cat5) or self.answer_prompt
 
 
 class Locomo(Benchmark):

@@ -1,6 +1,7 @@
 """What the benchmarks share: their options, cases, batches, estimate and summary."""
 
 import logging
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -14,7 +15,7 @@ from omh_lib.common.text import plural
 
 from ..agents.agent import Agent
 from ..agents.judge import Judge
-from ..agents.settings import AgentSettings, Count, EvaluatorSettings, check_thinking
+from ..agents.settings import AgentSettings, AnswerPrompt, Count, EvaluatorSettings, check_thinking
 from . import files
 from .cases import Examiners, Question
 from .digest import digest
@@ -31,6 +32,13 @@ class BenchmarkOptions(Options):
     top_k: Count = 5
     agent: AgentSettings | None = None
     evaluator: EvaluatorSettings | None = None
+    answer_prompt: AnswerPrompt | None = None
+    # How much of the history `in-context` hands an agent.
+    max_approx_recall_tokens: Count | None = None
+    approx_chars_per_token: float = Field(default=4, gt=0, le=100)
+
+    def prompt_for(self, entry: Entry) -> str | None:
+        return self.answer_prompt
 
     @model_validator(mode="after")
     def _judge_can_think(self) -> Self:
@@ -53,7 +61,11 @@ class Benchmark(Suite):
         super().__init__(options)
         agent, self.examiners = self.options.agent, None
         if agent:
-            self.examiners = Examiners(Agent(agent), Judge(self.options.evaluator or EvaluatorSettings(), agent))
+            tokens = self.options.max_approx_recall_tokens
+            history_chars = tokens and math.ceil(tokens * self.options.approx_chars_per_token)
+            self.examiners = Examiners(
+                Agent(agent, history_chars), Judge(self.options.evaluator or EvaluatorSettings(), agent)
+            )
         headline = "answered rightly" if agent else f"with all their evidence in the top {self.options.top_k}"
         self.measure = f"questions {headline}"  # type: ignore[misc]
 
@@ -93,6 +105,7 @@ class Benchmark(Suite):
                 entry=entry,
                 top_k=self.options.top_k,
                 examiners=self.examiners,
+                prompt=self.options.prompt_for(entry),
                 memory_chars=_memory_chars(entry, self.options.top_k, profile),
                 opens_history=number == 0,
             )
@@ -123,7 +136,8 @@ class Benchmark(Suite):
             return None
         agent, judge, given = self.examiners.agent, self.examiners.judge, self._fixtures()
         answers = sum(
-            (1 + case.entry.told if agent.writes else 1) * agent.estimate(_QUESTION_CHARS, case.memory_chars)
+            (1 + case.entry.told if agent.writes else 1)
+            * agent.estimate(_QUESTION_CHARS + len(case.prompt or ""), case.memory_chars)
             for case in _questions(cases)
         )
         rulings = len(cases) + sum(isinstance(case, Marked) for case in (*given.positive, *given.negative))

@@ -29,12 +29,11 @@ log = logging.getLogger("omh")
 # The original format's names that differ by more than their underscores.
 _SYSTEMS = {"example.in_memory": "in-memory"}
 _SUITES = {"long_mem_eval": "longmemeval", "retention_policy": "retention"}
+_BUDGET = ("max_approx_recall_tokens", "approx_chars_per_token")
 # What its benchmark files may hold, and what omh does instead.
 _ORIGINAL_KEYS = {
     "examples_dir": "data sets are pinned, and kept in OMH_DATA",
     "limit_stimuli": "a sample is one question, so `limit` counts questions",
-    "answer_prompt": "the agent's `instructions` say how to answer",
-    "answer_prompt_cat5": "the agent's `instructions` say how to answer",
     "agent_conversation": "each question is asked in a conversation of its own",
     "dataset_path": "the suite has sentences of its own",
     "audit_prompt": "the suite reads the export itself, with no agent",
@@ -131,6 +130,8 @@ def _experiment(entry: ExperimentEntry, sources: Sources) -> Experiment:
     fields = _fields(memory.backend_config, backend, "backend_config") | _fields(head, sources.benchmark, "")
     fields.pop("config", None)
     invocation = Invocation(**_system(memory.backend_config.type, backend.at("type")), **fields)
+    if invocation.system != "in-context" and (key := next((each for each in _BUDGET if each in backend.entries), None)):
+        raise backend.at(key).refusal("Only in_context has a budget. For another system, set top_k.")
     invocation.faults = sorted(set(invocation.faults))
     if not any(each.upgrades for each in classes):
         invocation.upgrade_from = None
@@ -212,13 +213,14 @@ def _options(sources: Sources, suites: list[str], benchmark: str, *, partial: bo
             raise _not_an_option(node, key, benchmark, taken)
     if sources.agent and "agent" not in taken:
         raise sources.entry.at("agent_config_file").refusal(f"{benchmark} runs without an agent. Remove this line.")
-    top_k = sources.memory.at("backend_config").entries.get("top_k")
+    backend = sources.memory.at("backend_config").entries
+    from_backend = {key: backend.get(key) for key in ("top_k", *_BUDGET)}
     privacy = sources.memory.entries.get("privacy_config")
     if privacy and privacy.value is not None and "privacy_config" not in taken:
         if "enabled" not in privacy.entries or privacy.at("enabled").value is not False:
             raise privacy.refusal(f"{benchmark} takes no filter. Remove this, or run retention.")
         privacy = None
-    for key, other in {"agent": sources.agent, "top_k": top_k, "privacy_config": privacy}.items():
+    for key, other in {"agent": sources.agent, **from_backend, "privacy_config": privacy}.items():
         if other is None or other.value is None:
             continue
         if key not in taken:

@@ -85,13 +85,11 @@ else:
 
 class Backend(_BackendOptions):
     top_k: Annotated[int, Field(ge=1)] | None = None
-    name: Annotated[
-        Any, _unsupported(("agent_memory",), "stores have no name, and `id` labels the reports"), _UNLISTED
-    ] = None
+    name: Annotated[str | None, _UNLISTED] = None  # only a label
     consolidation: Annotated[Consolidation | None, _UNLISTED] = None
-    max_approx_recall_tokens: Annotated[
-        Any, _unsupported((), "in-context returns everything, and the agent's max_input_tokens cuts it"), _UNLISTED
-    ] = None
+    # The benchmark takes these, and says what they may be.
+    max_approx_recall_tokens: Annotated[Any, _UNLISTED] = None
+    approx_chars_per_token: Annotated[Any, _UNLISTED] = None
 
 
 class MemoryFile(_Keys):
