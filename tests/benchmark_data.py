@@ -90,7 +90,18 @@ _QUESTIONS = [
     {"question": "Which canoe?", "answer": "a red one", "evidence": ["D2:1"], "category": 4},
     {"question": "Whose zeppelin?", "adversarial_answer": "Tam's", "evidence": ["D2:2"], "category": 5},
 ]
+_ODD_QUESTIONS = [
+    _QUESTIONS[3],
+    {"question": "Which canoe?", "adversarial_answer": "a red one", "evidence": ["D2:1"], "category": 5},
+    {
+        "question": "Does Ines sell mugs?",
+        "answer": "No",
+        "adversarial_answer": "Yes",
+        "evidence": ["D2:2"],
+        "category": 5,
+    },
+]
 LOCOMO = [
     {"sample_id": "conv-1", "conversation": _CONVERSATION, "qa": _QUESTIONS},
-    {"sample_id": "conv-2", **_CONVERSATION, "qa": _QUESTIONS},
+    {"sample_id": "conv-2", **_CONVERSATION, "qa": _QUESTIONS + _ODD_QUESTIONS},
 ]

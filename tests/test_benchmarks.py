@@ -80,16 +80,17 @@ def by_id(folder, suite):
 def test_recall_gives_nothing_for_nothing_or_for_everything(run):
     check_suite(Recall, InMemory)
     scores = {name: run("recall", name).summary("recall") for name in ("no-memory", "in-context", "in-memory")}
-    assert [each["extra"]["score"]["passed"] for each in scores.values()] == [0, 0, 6]
-    assert [each["extra"]["retrieval"]["recall_any@5"]["passed"] for each in scores.values()] == [0, 0, 12]
-    assert "6 of 48 (12%; 6% to 25%)" in scores["in-memory"]["notes"][0]
+    assert [each["extra"]["score"]["passed"] for each in scores.values()] == [0, 0, 24]
+    assert [each["extra"]["retrieval"]["recall_any@5"]["passed"] for each in scores.values()] == [0, 0, 44]
+    assert "24 of 96 (25%; 17% to 35%)" in scores["in-memory"]["notes"][0]
+    assert scores["in-memory"]["notes"][-1].endswith("an outdated statement came first: 6 questions.")
 
 
 def test_recall_s_data_changes_only_with_its_version():
-    samples = [entry.load() for entry in Recall().sampled()]
-    turns = [(each.session, each.text(with_reply=True), each.live) for each in samples[0].turns]
-    text = repr([turns, *((each.question, each.expected, sorted(each.evidence)) for each in samples)])
-    assert (Recall.version, hashlib.sha256(text.encode()).hexdigest()[:12]) == (2, "c0ebd25733b0")
+    samples = {entry: entry.load() for entry in Recall().sampled()}
+    histories = {entry.history: sample.turns for entry, sample in samples.items()}
+    asked = [(each.question, each.expected, sorted(each.evidence), sorted(each.stale)) for each in samples.values()]
+    assert (Recall.version, hashlib.sha256(repr([histories, asked]).encode()).hexdigest()[:12]) == (3, "9dbb7e7384de")
 
 
 def test_longmemeval_s_quirks_and_what_the_system_sees(cli, stored, monkeypatch):
@@ -223,6 +224,30 @@ def test_locomo_s_quirks_and_limits(run, stored):
     assert Counter(entry.history for entry in few) == {"conv-1": 2, "conv-2": 2}
 
 
+def test_locomo_s_quirks_are_told_in_the_records_and_the_summary(run):
+    folder = run("locomo", only="conv-2:*")
+    records = sorted(folder.records("locomo"), key=lambda record: record["number"])
+    assert [[quirk[:22] for quirk in record.get("quirks", ())] for record in records] == [
+        ["Evidence ids are missp"],
+        ["An evidence id names n", "Evidence ids are missp"],
+        ["The data gives no evid"],
+        [],
+        [],
+        ["A repeat of an earlier"],
+        ["Adversarial, though th"],
+        ["Adversarial, but the d"],
+    ]
+    assert records[1]["unknown_evidence"] == ["D", "D9:9"]
+    assert records[5]["case_id"] == records[3]["case_id"] + "-2"
+    assert (records[7]["label"], records[7]["expected"], "unanswerable" in records[7]) == ("PASS", "No", False)
+    notes = folder.summary("locomo")["notes"]
+    for record in records:
+        for quirk in record.get("quirks", ()):
+            assert any(note.startswith(quirk) and record["case_id"] in note for note in notes)
+    [record] = run("locomo", only=records[0]["case_id"], top_k=1).records("locomo")
+    assert record["quirks"][-1].endswith("`recall_all@1` is out of reach")
+
+
 def test_an_agent_is_judged_and_an_error_is_counted_apart_and_retried(cli, models):
     options = ("run", "--system", "in-memory", "--suites", "longmemeval", "--no-pdf", *AGENT)
     unasked = cli(*options)
@@ -277,7 +302,7 @@ def test_what_an_agent_writes_never_reaches_another_question(run, models, stored
     records = by_id(run("locomo", system, only="conv-1:*", agent=agent("deterministic")), "locomo")
     assert not any("user:" in record["transcript"][1]["content"] for record in records.values())
     assert sum("canoe]" in text and "user:" not in text for _, text in stored) == loads
-    assert 0 < records["conv-1:2"]["official_score"] < 1
+    assert [0 < each["official_score"] < 1 for each in records.values() if each["number"] == 2] == [True]
 
 
 def test_an_agent_that_writes_is_told_the_live_turns(run, models, stored):

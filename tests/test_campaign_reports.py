@@ -33,7 +33,7 @@ def test_on_recall_keeping_nothing_and_returning_everything_both_score_nothing(h
     [row] = [row for row in table("recall: retrieval") if row["Measure"] == "recall_any@5"]
     assert row["none"] == row["all"] == "0.000" != row["words"]
     types = table("recall: by question type")
-    assert sum(int(row["words"].split()[0]) for row in types) == passed["words"] and len(types) == 6
+    assert sum(int(row["words"].split()[0]) for row in types) == passed["words"] and len(types) == 14
     for report in (Path("out/report.md").read_text(), Path("out/report.html").read_text()):
         assert (
             f"top 5), words scored highest, with {5 * passed['words']}%." in report and "recall has no gate" in report

@@ -106,6 +106,11 @@ class Question(Case[Seen]):
         sample = seen.sample
         fields: dict[str, object] = {"question": sample.question, "expected": sample.expected, **seen.costs}
         fields |= {"unanswerable": True} if self.entry.rule == "abstention" else {}
+        fields |= sample.fields
+        quirks = [*sample.quirks]
+        if seen.search and len(sample.evidence) > self.top_k:
+            quirks.append(f"The evidence is more than {self.top_k} turns, so `recall_all@{self.top_k}` is out of reach")
+        fields |= {"quirks": quirks} if quirks else {}
         if seen.refused:
             fields |= {"refused_turns": len(seen.refused), "refused_evidence": len(seen.refused & sample.evidence)}
         if search := seen.search:

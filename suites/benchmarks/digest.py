@@ -11,6 +11,7 @@ from omh_lib.common.text import code, plural
 
 from .cases import Examiners
 
+_NAMED = 3  # of the questions with one quirk
 _TOKENS = ("input_tokens", "output_tokens", "judge_input_tokens", "judge_output_tokens")
 
 
@@ -40,7 +41,7 @@ def digest(records: Sequence[Record], top_k: int, examiners: Examiners | None) -
         extra["unanswerable"] = _score([each for each in scored if each.fields.get("unanswerable")])
     if official := _values(scored, "official_score"):
         extra["official_score"] = round(fmean(official), 4)
-    return Digest(extra, list(_notes(extra, scored)))
+    return Digest(extra, [*_notes(extra, scored), *_quirks(records)])
 
 
 def _values(records: Sequence[Record], name: str) -> list[Any]:
@@ -74,6 +75,16 @@ def _said(share: dict[str, Any]) -> str:
     return f"{share['passed']} of {share['total']} ({share['rate']:.0%}; {low:.0%} to {high:.0%})"
 
 
+def _quirks(records: Sequence[Record]) -> Iterator[str]:
+    cases = defaultdict(list)
+    for record in records:
+        for quirk in record.fields.get("quirks", ()):
+            cases[quirk].append(code(record.case_id))
+    for quirk, ids in sorted(cases.items()):
+        more = ", and others with `quirks` in their records" if len(ids) > _NAMED else ""
+        yield f"{quirk}: {plural(len(ids), 'question')} ({', '.join(ids[:_NAMED])}{more})."
+
+
 def _notes(extra: dict[str, Any], scored: Sequence[Record]) -> Iterator[str]:
     k, retrieval, judged = extra["top_k"], extra["retrieval"], "agent" in extra
     if scored:
@@ -90,6 +101,8 @@ def _notes(extra: dict[str, Any], scored: Sequence[Record]) -> Iterator[str]:
             f"`recall_all` {_said(retrieval[f'recall_all@{k}'])}, `ndcg_any` {retrieval[f'ndcg_any@{k}']['mean']:.3f}. "
             f"Median recall: {extra['recall_ms']['p50']:.1f} ms."
         )
+    if retrieval and not judged and (misled := retrieval[f"recall_all@{k}"]["passed"] - extra["score"]["passed"]):
+        yield f"Found, but failed since an outdated statement came first: {plural(misled, 'question')}."
     if judged and scored:
         yield (
             f"{code(extra['agent'])} with `{extra['memory_strategy']}` read {extra['input_tokens']:,} tokens and wrote "

@@ -1,7 +1,9 @@
 """LoCoMo (Maharana et al., 2024): ten long conversations between two people, with many questions on each."""
 
+import hashlib
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -24,8 +26,9 @@ _CATEGORIES: dict[int, tuple[str, Rule]] = {
     2: ("temporal", "time"),
     3: ("open-domain", "fact"),
     4: ("single-hop", "fact"),
-    5: ("adversarial", "abstention"),
+    5: ("adversarial", "fact"),
 }
+_TURN_ID = re.compile(r"D:?(\d+):(\d+)")  # also `D:11:26` and `D30:05`
 # The same for every question, so that it doesn't give the adversarial ones away.
 _HINT = 'Answer with a short phrase. If the conversation doesn\'t say, answer "Not mentioned".'
 
@@ -55,8 +58,17 @@ class _Asked(BaseModel):
         return self
 
     @property
+    def words(self) -> str:
+        return " ".join(self.question.casefold().split())
+
+    @property
+    def name(self) -> str:
+        """Not its position, which shifts when a fork removes a question."""
+        return hashlib.sha256(f"{self.category}:{self.words}".encode(errors="replace")).hexdigest()[:8]
+
+    @property
     def expected(self) -> str:
-        if self.category == 5:
+        if self.answer is None:
             return "Not mentioned in the conversation."
         return str(self.answer).split(";")[0].strip() if self.category == 3 else str(self.answer)
 
@@ -80,23 +92,35 @@ class _Conversation(BaseModel):
         return item | {"sessions": dict(sorted(sessions.items()))} if sessions else item
 
 
-def _turn_ids(text: str) -> list[tuple[int, int]]:
-    """Reads the ids of turns, also from `D8:6; D9:17`, `D:11:26` and `D30:05`."""
-    return [(int(session), int(turn)) for session, turn in re.findall(r"D:?(\d+):(\d+)", text)]
+def _turn_id(text: str) -> str:
+    return f"D{int(parts[1])}:{int(parts[2])}" if (parts := _TURN_ID.fullmatch(text)) else text
 
 
 def _entries(conversation: _Conversation) -> Iterator[Entry]:
     turns: list[Turn] = []
-    positions: dict[tuple[int, int], int] = {}
+    positions: dict[str, int] = {}
     for number, session in conversation.sessions.items():
         for said in session.said:
             photo = f" [shares a photo: {said.blip_caption}]" if said.blip_caption else ""
             if words := arrays.storable(said.text + photo).strip():
-                positions |= dict.fromkeys(_turn_ids(said.dia_id), len(turns))
+                positions[_turn_id(said.dia_id)] = len(turns)
                 turns.append(Turn(session=number, date=session.date, speaker=said.speaker, words=words))
-    size = Size.of(turns)
+    size, history, seen = Size.of(turns), conversation.sample_id, Counter[str]()
+    answered = {asked.words for asked in conversation.qa if asked.answer is not None}
     for number, asked in enumerate(conversation.qa, 1):
-        named = _turn_ids(" ".join(asked.evidence))
+        named = [_turn_id(each) for each in re.findall(r"[^\s;,]+", " ".join(asked.evidence))]
+        unknown = [each for each in named if each not in positions]
+        seen[asked.name] += 1
+        quirks = {
+            "An evidence id names no turn, and is left out": bool(unknown),
+            "Evidence ids are misspelt or run together, and are read as meant": named != asked.evidence,
+            "The data gives no evidence": not named,
+            "Adversarial, but the data gives an answer, which is expected": asked.category == 5
+            and asked.answer is not None,
+            "Adversarial, though the data answers the same question elsewhere": asked.answer is None
+            and asked.words in answered,
+            "A repeat of an earlier question, which counts again": seen[asked.name] > 1,
+        }
         load = partial(
             Sample,
             turns=turns,
@@ -105,9 +129,13 @@ def _entries(conversation: _Conversation) -> Iterator[Entry]:
             evidence=frozenset(positions[each] for each in named if each in positions),
             hint=_HINT,
             score=partial(locomo_score.score, asked.category, asked.expected),
+            quirks=[quirk for quirk, applies in quirks.items() if applies],
+            fields={"number": number, **({"unknown_evidence": unknown} if unknown else {})},
         )
-        (name, rule), history = _CATEGORIES[asked.category], conversation.sample_id
-        yield Entry(id=f"{history}:{number}", type=name, rule=rule, history=history, size=size, load=load)
+        name = asked.name if seen[asked.name] == 1 else f"{asked.name}-{seen[asked.name]}"
+        kind, rule = _CATEGORIES[asked.category]
+        rule = "abstention" if asked.answer is None else rule
+        yield Entry(id=f"{history}:{name}", type=kind, rule=rule, history=history, size=size, load=load)
 
 
 @cache
@@ -130,6 +158,7 @@ class Locomo(Benchmark):
     """LoCoMo's questions on long conversations. Downloads data that is for non-commercial use only."""
 
     title = "LoCoMo"
+    version = 3
     data = "locomo"
     takes = LocomoOptions
     options: LocomoOptions

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..agents.judge import Rule
@@ -43,6 +43,8 @@ class Sample:
     date: str | None = None
     hint: str | None = None  # on the form of the answer
     score: Callable[[str], float] | None = None  # the benchmark's own score of an answer, where that needs no judge
+    quirks: Sequence[str] = ()  # what is odd about it in the data set, and what was done about that
+    fields: Mapping[str, object] = field(default_factory=dict)  # for its record
 
     @property
     def has_sessions(self) -> bool:
