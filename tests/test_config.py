@@ -124,7 +124,7 @@ def test_a_store_of_mem0_brings_its_package(provider, package):
 @pytest.mark.parametrize(
     ("system", "setting", "said"),
     [
-        ("mem0", "vector_store.provider=pinecone", "Choose from: qdrant, faiss, pgvector"),
+        ("mem0", "vector_store.provider=pinecone", "Choose from: qdrant, faiss, chroma, pgvector"),
         ("mem0", "vector_store.config.hnsw=false", "it belongs to pgvector"),
         ("mem0", "vector_store.config.path=a", "isolate"),
         ("mem0", "embedder.provider=openai", "local embedder"),

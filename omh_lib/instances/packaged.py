@@ -197,7 +197,7 @@ class PythonSystem(PackagedSystem):
 
     @property
     def embedder(self) -> str | None:
-        return MINILM if self.uses_model else super().embedder
+        return MINILM if self.uses_model and not self.embedding_model else super().embedder
 
     def open_library(self, sandbox: Sandbox, adapter: Path) -> Bridge:
         """Prepares the sandbox, and starts the file's class `Adapter` with the system's `settings`."""

@@ -125,6 +125,8 @@ class System(ABC):
     # How calls reach the system. Times are comparable only between runs with the same method.
     timing: ClassVar[str] = "in process"
     chat_model: str | None = None  # scripted, or PROVIDER:MODEL
+    # The real model to which the gateway passes embeddings, in MiniLM's place. It needs a `chat_model`.
+    embedding_model: Provider | None = None
 
     def __init__(self, request: Request) -> None:
         """Checks the request and changes nothing. Raises UsageError for one that can't be met."""
@@ -145,7 +147,7 @@ class System(ABC):
     @property
     def embedder(self) -> str | None:
         """The model by which it searches, if that is known. Systems that share one score much alike."""
-        return MINILM if self.embeds_by_gateway else None
+        return self.embedding_model.name if self.embedding_model else MINILM if self.embeds_by_gateway else None
 
     def model_name(self, default: str) -> str:
         """What to tell the system that its model is called."""

@@ -28,10 +28,11 @@ def estimates(plan: Plan, done: Done = lambda _: ()) -> dict[str, Estimate]:
         return found
     system, asked = plan.system, plan.spec.enrichment
     total, price = _proof(plan) + _total(calls) + _loads(plan), plan.profile.model_call_usd
-    if system.chat_model == SCRIPTED:
+    if system.chat_model == SCRIPTED and not system.embedding_model:
         return found
     if not asked:
-        price = system.provider("").price(*system.tokens_of_write)
+        price = 0 if system.chat_model == SCRIPTED else system.provider("").price(*system.tokens_of_write)
+        price += system.embedding_model.price(sum(system.tokens_of_write), 0) if system.embedding_model else 0
     if price is None:
         usd, basis = math.inf, f"{plural(total, 'call')} to a model whose price omh doesn't know."
     else:

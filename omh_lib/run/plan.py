@@ -85,6 +85,8 @@ def plan(spec: RunSpec, *, dry: bool = False, fetch: bool = True) -> Plan:
     if spec.model not in (None, SCRIPTED) and not dry:
         provider = system.provider("")
         _ = provider.url, provider.key, provider.price(1, 1)  # each raises if it isn't known
+    if system.embedding_model and not dry:
+        _ = system.embedding_model.url, system.embedding_model.key
     applicable = {name: suite for name, suite in suites.items() if not dry and not profile.lacks(suite.needs)}
     for suite in applicable.values():
         suite.require(profile)

@@ -11,8 +11,8 @@ _UNUSED = ("vllm", "gritlm", "litellm", "boto3", "botocore", "botocore.exception
 
 
 class Adapter:
-    def __init__(self, **options: Any) -> None:
-        self._options = options
+    def __init__(self, global_config: dict[str, Any] | None = None, **options: Any) -> None:
+        self._global_config, self._options = global_config or {}, options
         self._open()
 
     def _open(self) -> None:
@@ -20,8 +20,9 @@ class Adapter:
 
         sys.modules.update(dict.fromkeys(_UNUSED, MagicMock()))
         from hipporag import HippoRAG
+        from hipporag.utils.config_utils import BaseConfig
 
-        self._rag = HippoRAG(**self._options)
+        self._rag = HippoRAG(BaseConfig(**self._global_config), **self._options)
         self._passages = self._rag.chunk_embedding_store
 
     def index(self, docs: list[str]) -> list[str]:

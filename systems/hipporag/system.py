@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 from types import NoneType
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import FiniteFloat, StrictBool, StrictInt
+from pydantic import Field, FiniteFloat, NonNegativeFloat, PositiveInt, StrictBool, StrictInt
 
 from omh_lib.api import (
     Allowances,
@@ -21,6 +21,19 @@ from omh_lib.api import (
     Request,
     Sandbox,
 )
+
+from .. import embedding
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+# The fields of HippoRAG's BaseConfig that name no model and no place.
+_GLOBAL_CONFIG = {
+    "openie_mode": Literal["online"],  # offline needs vllm and a GPU
+    "temperature": NonNegativeFloat,
+    "seed": int,
+    **dict.fromkeys(("damping", "passage_node_weight", "synonymy_edge_sim_threshold"), _Share),
+    **dict.fromkeys(("max_new_tokens", "max_retry_attempts", "embedding_batch_size"), PositiveInt),
+    **dict.fromkeys(("linking_top_k", "retrieval_top_k", "qa_top_k", "synonymy_edge_topk"), PositiveInt),
+}
 
 
 class HippoRagDriver(Memory):
@@ -85,7 +98,7 @@ class HippoRag(PythonSystem):
     script = Path(__file__).with_name("script.py")
     needs_model = loads_by_model = embeds_by_gateway = True
     tokens_of_write = (1500, 600)
-    notes = (
+    notes: tuple[str, ...] = (
         "HippoRAG is installed without its own pins, and placeholders stand for vllm, gritlm, litellm and boto3.",
         "After each `index`, the driver sets `ready_to_retrieve` to False. Without that, the next `retrieve` raises.",
         "HippoRAG raises on a search of an empty store, so the driver answers that one itself.",
@@ -98,9 +111,10 @@ class HippoRag(PythonSystem):
         "embedding_base_url": "<gateway>/v1",
         "embedding_model_name": "text-embedding-3-small",  # the name chooses its client
     }
+    tunable: ClassVar = {f"global_config.{name}": kind for name, kind in _GLOBAL_CONFIG.items()} | embedding.TUNABLE
     protected: ClassVar = {
         "llm*": "--model chooses HippoRAG's model",
-        "embedding*": "omh gives every system the same local embedder",
+        "embedding*": "omh gives every system the same local embedder, unless embedding_model names another",
     }
     variables: ClassVar = {
         "OPENAI_API_KEY": "<gateway-key>",
@@ -112,6 +126,9 @@ class HippoRag(PythonSystem):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.chosen_settings["llm_model_name"] = self.model_name("gpt-4o-mini")
+        self.embedding_model = embedding.taken_from(self.chosen_settings)
+        if self.embedding_model:
+            self.notes = self.notes[:-1]
 
     def start(self, sandbox: Sandbox) -> HippoRagDriver:
         return HippoRagDriver(self.open_library(sandbox, Path(__file__).with_name("adapter.py")))

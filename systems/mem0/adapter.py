@@ -23,6 +23,8 @@ class Adapter:
         store = self._memory.vector_store
         if self._provider == "faiss":  # version 1 goes on counting the vector of a deleted memory
             return len(store.list(None, 2**31)[0])
+        if self._provider == "chroma":
+            return store.collection.count()
         return store.col_info()["count"] if self._provider == "pgvector" else store.col_info().points_count
 
     def refuses(self, error: Exception) -> bool:

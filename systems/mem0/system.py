@@ -1,13 +1,13 @@
-"""mem0 as a system: the `mem0ai` package on a local Qdrant, FAISS or pgvector, with or without its LLM."""
+"""mem0 as a system: the `mem0ai` package on a local Qdrant, FAISS, Chroma or pgvector, with or without its LLM."""
 
 import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from packaging.version import Version
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from omh_lib.api import (
     Allowances,
@@ -23,7 +23,7 @@ from omh_lib.api import (
     fetch_model,
 )
 
-from .. import postgres
+from .. import embedding, postgres
 from .driver import ARGUMENTS, Mem0Driver
 from .extracting import ExtractingDriver, Writes
 
@@ -48,13 +48,20 @@ _STORES = {
         {"distance_strategy": Literal["euclidean", "inner_product", "cosine"], "normalize_L2": bool},
         ("faiss-cpu==1.16.1",),
     ),
+    "chroma": _Store({"path": "<data>/chroma"}, {}, ("chromadb==1.5.9",)),
     "pgvector": _Store(
         {"connection_string": "<postgres>"},
         {"hnsw": bool, "minconn": PositiveInt, "maxconn": PositiveInt},
         ("psycopg[binary,pool]==3.3.11",),
     ),
 }
+_TEMPORAL = (
+    "A message may begin with its date in square brackets. Take that date as the Observation Date, turn relative "
+    "times into dates by it, and keep the date in each memory."
+)
+_OF_LLM = {"temperature": NonNegativeFloat, "top_p": Annotated[float, Field(ge=0, le=1)], "max_tokens": PositiveInt}
 _OF_STORE = "vector_store.config."
+_GATEWAY = {"api_key": "<gateway-key>", "openai_base_url": "<gateway>/v1"}
 _CONFIG = {
     # mem0 always builds an LLM client. This one has an address that nothing can connect to.
     "llm": {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "unused://no-llm"}},
@@ -116,20 +123,24 @@ class Mem0(PythonSystem):
     uses_sqlite = uses_model = True
     notes: tuple[str, ...] = (_NO_LLM,)
     switched_off: tuple[str, ...] = ("LLM extraction", "telemetry")
-    key_packages = ("qdrant-client", "faiss-cpu", "psycopg", "fastembed", "onnxruntime", "tokenizers")
+    key_packages = ("qdrant-client", "faiss-cpu", "chromadb", "psycopg", "fastembed", "onnxruntime", "tokenizers")
     settings: ClassVar = {"config": _CONFIG, "embedding_threads": PythonSystem.embedding_threads}
     settings_root = "config"
     tunable: ClassVar = {
         "vector_store.provider": str,
         f"{_OF_STORE}collection_name": Annotated[str, Field(pattern=r"^\w{1,40}$")],  # it names a file
         **{_OF_STORE + name: kind for store in _STORES.values() for name, kind in store.tunable.items()},
+        **{f"llm.config.{name}": kind for name, kind in _OF_LLM.items()},
+        **embedding.TUNABLE,
+        "embedding_dims": PositiveInt,
+        "temporal_prompt": bool,
     }
     protected: ClassVar = {
         "llm*": "--model chooses mem0's LLM",
         "custom_*": "omh tests mem0 on its own prompts",
         "reranker*": "a reranker needs a paid model or a download",
         "graph_store*": "a graph store needs an LLM",
-        "embedder*": "omh gives every system the same local embedder",
+        "embedder*": "omh gives every system the same local embedder, unless embedding_model names another",
         "*.embedding_model_dims": "it has to fit omh's embedder",
         f"{_OF_STORE}user": "omh starts the database itself",
         f"{_OF_STORE}password": "omh starts the database itself",
@@ -144,7 +155,15 @@ class Mem0(PythonSystem):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
+        for name in () if self.chat_model else request.config:
+            if name.startswith(("llm.", "embedding_model")) or (name == "temporal_prompt" and self._config[name]):
+                raise UsageError("it needs a model. Name one, such as scripted, or leave it out.", "config", name)
+        self._choose_embedder()
         self._store = self._choose_store()
+        if self._config.pop("temporal_prompt", False):
+            if self.release.major < 2:
+                raise UsageError("mem0 1 takes no added instructions. Leave it out.", "config", "temporal_prompt")
+            self._config["custom_instructions"] = _TEMPORAL
         if self.release.major >= 2 and self._store == "pgvector":  # whose keyword search is Postgres's own
             self.notes += (_NO_SPACY,)
             self.switched_off += ("spaCy entities",)
@@ -158,11 +177,25 @@ class Mem0(PythonSystem):
         if self.chat_model:
             self._use_model()
 
+    @property
+    def _config(self) -> dict[str, Any]:
+        config: dict[str, Any] = self.chosen_settings["config"]
+        return config
+
+    def _choose_embedder(self) -> None:
+        self.embedding_model, size = embedding.taken_from(self._config), self._config.pop("embedding_dims", None)
+        if model := self.embedding_model:
+            asked = {"model": model.name} | ({"embedding_dims": size} if size else {})
+            self._config["embedder"] = {"provider": "openai", "config": _GATEWAY | asked}
+            own_size = 3072 if model.name == "text-embedding-3-large" else 1536
+            self._config["vector_store"]["config"]["embedding_model_dims"] = size or own_size
+        elif size not in (None, 384):
+            raise UsageError("MiniLM has 384. Leave it out, or name another embedder.", "config", "embedding_dims")
+
     def _use_model(self) -> None:
-        llm = {"api_key": "<gateway-key>", "openai_base_url": "<gateway>/v1"}
-        self.chosen_settings["config"]["llm"]["config"] = llm | (
-            {"model": name} if (name := self.model_name("")) else {}
-        )
+        llm = self._config["llm"]["config"]
+        llm |= _GATEWAY | ({"model": name} if (name := self.model_name("")) else {})
+        self.tokens_of_write = (self.tokens_of_write[0], llm.get("max_tokens", self.tokens_of_write[1]))  # type: ignore[misc]
         self.capabilities |= {Capability.MODEL, Capability.REWORDS}
         self.notes = (_WITH_LLM, *self.notes[1:])
         self.switched_off = self.switched_off[1:]
@@ -173,7 +206,7 @@ class Mem0(PythonSystem):
 
     def _choose_store(self) -> str:
         """Gives the chosen vector store its place and its packages, and returns its name."""
-        chosen = self.chosen_settings["config"]["vector_store"]
+        chosen = self._config["vector_store"]
         provider: str = chosen["provider"]
         if not (store := _STORES.get(provider)):
             problem = "omh runs only a store that it can start and isolate itself. Choose from"
@@ -183,6 +216,8 @@ class Mem0(PythonSystem):
                 problem = f"it belongs to {other}. Leave it out, or set vector_store.provider={other}."
                 raise UsageError(problem, "config", _OF_STORE + names[0])
         del chosen["config"]["path"]
+        if provider == "chroma":  # which takes the size from the first vector, and refuses the key
+            del chosen["config"]["embedding_model_dims"]
         chosen["config"] = store.place | chosen["config"]
         self.pin = self.pin.model_copy(update={"requirements": [*self.pin.requirements, *store.requirements]})
         return provider

@@ -1,6 +1,7 @@
 """The store's judge and embedder, both behind an endpoint that speaks OpenAI's API."""
 
 import json
+import math
 import urllib.request
 from collections.abc import Sequence
 from http.client import HTTPException
@@ -22,7 +23,9 @@ class Model:
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        return [each["embedding"] for each in self._post("embeddings", model="all-MiniLM-L6-v2", input=texts)["data"]]
+        """Unit vectors, which not every server gives."""
+        vectors = [each["embedding"] for each in self._post("embeddings", model="embedder", input=texts)["data"]]
+        return [[number / length for number in each] for each in vectors for length in [math.hypot(*each) or 1]]
 
     def winners(self, new: str, earlier: Sequence[str]) -> list[str | None] | None:
         """For each pair "new", "earlier", or None if both stay. None for all if the call failed."""

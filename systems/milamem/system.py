@@ -22,10 +22,13 @@ from omh_lib.api import (
     Outcome,
     Profile,
     PythonSystem,
+    Request,
     Sandbox,
     Stored,
     fetch_model,
 )
+
+from .. import embedding
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 _CAPABILITIES = "questions persistent model get delete delete-by-query resolve maintenance export metadata"
@@ -38,8 +41,9 @@ _DUPLICATE = Outcome(refusal="An active record has this text.", duplicate=True)
 class MilaMemDriver(Metadata):
     """The design has no scopes, so every call ignores its scope."""
 
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, bridge: Bridge, *, consolidates: bool) -> None:
         self._call = bridge.call
+        self._consolidates = consolidates
 
     def remember(self, text: str, scope: str) -> Outcome:
         return self._write([text], {})[0]
@@ -51,6 +55,8 @@ class MilaMemDriver(Metadata):
         return self._write([item.text for item in items], {})
 
     def recall(self, query: str, scope: str, k: int) -> list[Hit]:
+        if self._consolidates:  # nothing else tells the store that a history is complete
+            self.maintain(scope)
         return [Hit(*each) for each in self._call(list[tuple[str, str, float]], "recall", query, k)]
 
     def count(self) -> int:
@@ -115,12 +121,18 @@ class MilaMem(ConfigurableSystem):
         "recall_strategy.filter_ratio": _Share,
         "recall_redirect_superseded": bool,
         "dedup_strategy.threshold": _Share,
+        "consolidation.enabled": bool,
         "consolidation.threshold": _Share,
         "consolidation.neighbours": PositiveInt,
         "consolidation.batch": PositiveInt,
         "delete_strategy.candidates": PositiveInt,
         "delete_strategy.most": PositiveInt,
+        **embedding.TUNABLE,
     }
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.embedding_model = embedding.taken_from(self.chosen_settings)
 
     @classmethod
     def stand_in(cls, version: str) -> tuple[str, str]:
@@ -143,4 +155,5 @@ class MilaMem(ConfigurableSystem):
         url, key = f"{sandbox.places['<gateway>']}/v1", sandbox.places["<gateway-key>"]
         model = {"url": url, "key": key, "name": self.model_name("scripted")}
         given = {"folder": str(sandbox.data), "model": model, **self.settings_for(sandbox)}
-        return MilaMemDriver(Bridge(sandbox, Path(sys.executable), Path(__file__).with_name("adapter.py"), **given))
+        bridge = Bridge(sandbox, Path(sys.executable), Path(__file__).with_name("adapter.py"), **given)
+        return MilaMemDriver(bridge, consolidates=self.chosen_settings["consolidation"].get("enabled", False))

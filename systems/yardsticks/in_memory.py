@@ -3,8 +3,11 @@
 import re
 import uuid
 from collections.abc import Sequence
+from typing import ClassVar
 
-from omh_lib.api import Capability, Hit, Memory, Outcome, Profile, Sandbox, Stored, System
+from pydantic import PositiveInt
+
+from omh_lib.api import Capability, ConfigurableSystem, Hit, Memory, Outcome, Profile, Sandbox, Stored
 
 
 def _words(text: str) -> set[str]:
@@ -12,7 +15,8 @@ def _words(text: str) -> set[str]:
 
 
 class WordStore(Memory):
-    def __init__(self) -> None:
+    def __init__(self, max_entries: int | None = None) -> None:
+        self._most = max_entries
         self._notes: dict[str, tuple[str, str, set[str]]] = {}  # scope, text and words, by key
 
     def remember(self, text: str, scope: str) -> Outcome:
@@ -35,18 +39,22 @@ class WordStore(Memory):
 
     def update(self, key: str, text: str, scope: str) -> Outcome:
         self._notes[key] = scope, text, _words(text)
+        if self._most and len(self._notes) > self._most:
+            del self._notes[next(iter(self._notes))]  # the oldest
         return Outcome(key)
 
     def forget(self, key: str, scope: str) -> Outcome:
         return Outcome() if self._notes.pop(key, None) else Outcome(refusal="There is no such memory.")
 
 
-class InMemory(System):
+class InMemory(ConfigurableSystem):
     """A dictionary, searched by shared words."""
+
+    tunable: ClassVar = {"max_entries": PositiveInt}
 
     def profile(self) -> Profile:
         can = {Capability.QUESTIONS, Capability.SCOPES, Capability.GET, Capability.UPDATE, Capability.DELETE}
         return Profile(version="1", capabilities=frozenset(can))
 
     def start(self, sandbox: Sandbox) -> WordStore:
-        return WordStore()
+        return WordStore(**self.chosen_settings)

@@ -5,6 +5,7 @@ Its model answers by repeating the memories that it is given, and judges by look
 
 import json
 import re
+import zlib
 from collections import deque, namedtuple
 
 from .loopback import Loopback, Reply
@@ -36,6 +37,8 @@ class Models(Loopback):
         if (key := request.headers["x-api-key"] or request.headers["authorization"].removeprefix("Bearer ")) != KEY:
             return refusal(401, "authentication_error", f"Incorrect API key: {key}")
         body = request.body
+        if request.path == "/v1/embeddings":
+            return Reply(json.dumps(_embeddings(body)).encode(), headers={"content-type": "application/json"})
         said = self.script.popleft() if self.script else self.override(last_text(body)) or _think(body)
         if isinstance(said, Reply):
             return said
@@ -43,6 +46,17 @@ class Models(Loopback):
         shape = shapes[request.path.partition("?")[0]]
         message = {"id": f"reply-{len(self.requests)}", "model": body["model"], **shape(said, len(self.requests))}
         return Reply(json.dumps(message).encode(), headers={"content-type": "application/json"})
+
+
+def _embeddings(body):
+    """Counts of hashed words."""
+    data = []
+    for index, text in enumerate([body["input"]] if isinstance(body["input"], str) else body["input"]):
+        vector = [0.01] * body.get("dimensions", 1536)
+        for word in re.findall(r"\w+", text.lower()):
+            vector[zlib.crc32(word.encode()) % len(vector)] += 1
+        data.append({"object": "embedding", "index": index, "embedding": vector})
+    return {"object": "list", "data": data, "model": body["model"], "usage": {"prompt_tokens": INPUT_TOKENS}}
 
 
 def last_text(body):

@@ -143,6 +143,8 @@ class Gateway:
         if not all(isinstance(each, str) for each in texts):
             raise RunError("The system sends tokens to its embedder, and the gateway takes texts. Switch that off.")
         self.calls.append(ModelCall(False, tuple(texts), time.perf_counter()))
+        if provider := self._system().embedding_model:
+            return upstream.embed(provider, body, self._paying, self._closed, 10 * self._sandbox.timeout)
         return protocols.embeddings(body, [*map(_vector, texts)])
 
 

@@ -1,10 +1,10 @@
-"""Passes a system's chat on to a real model, with omh's key and within the budget."""
+"""Passes a system's chat and embeddings on to a real model, with omh's key and within the budget."""
 
 import json
 import ssl
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cache
+from functools import cache, partial
 from threading import Event
 from typing import Any
 
@@ -38,18 +38,47 @@ def ask(provider: Provider, api: str, body: Json, paying: Paying, stopped: Event
         sent["max_completion_tokens" if newer else "max_tokens"] = _MOST_TOKENS
     content = json.dumps(sent).encode()
     answered = max(sent.get(name) or 0 for name in _TOKEN_LIMITS) * (sent.get("n") or 1)
+    read = partial(_read, provider, api, body)
+    return _paid(provider, _PATHS[provider.provider], content, answered, read, paying, stopped, seconds)
+
+
+def embed(provider: Provider, body: Json, paying: Paying, stopped: Event, seconds: float) -> Json:
+    def read(response: httpx.Response, bill: Bill) -> Json:
+        try:
+            reply: Json = response.json()
+            _ = reply["data"][0]["embedding"]
+            if tokens := (reply.get("usage") or {}).get("prompt_tokens"):
+                bill.usd = provider.price(tokens, 0)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise _failure(provider, response.text) from None
+        return reply
+
+    content = json.dumps(body | {"model": provider.name}).encode()
+    return _paid(provider, "/embeddings", content, 0, read, paying, stopped, seconds)
+
+
+def _paid(
+    provider: Provider,
+    path: str,
+    content: bytes,
+    answered: int,
+    read: Callable[[httpx.Response, Bill], Json],
+    paying: Paying,
+    stopped: Event,
+    seconds: float,
+) -> Json:
     at_most, problem = provider.price(len(content), answered), "the run was stopped"  # a token has a byte or more
     for attempt in range(_ATTEMPTS):
         pause = float(2**attempt)
         with paying(at_most) as bill:
             try:
-                response = _post(provider, content, seconds)
+                response = _post(provider, path, content, seconds)
             except (httpx.HTTPError, TimeoutError) as error:
                 bill.usd, problem = 0 if isinstance(error, httpx.ConnectError) else at_most, repr(error)
             else:
                 if response.is_success:
                     bill.usd = at_most  # unless the reply says what it used
-                    return _read(provider, api, body, response, bill)
+                    return read(response, bill)
                 problem = f"HTTP {response.status_code} {response.text}"
                 if response.status_code < 500 and response.status_code not in (408, 409, 429):
                     break
@@ -68,13 +97,13 @@ def _failure(provider: Provider, problem: str) -> RunError:
 _certificates: Callable[[], ssl.SSLContext] = cache(httpx.create_ssl_context)  # slow to load
 
 
-def _post(provider: Provider, content: bytes, seconds: float) -> httpx.Response:
+def _post(provider: Provider, path: str, content: bytes, seconds: float) -> httpx.Response:
     headers = {"content-type": "application/json"}
     if provider.provider == "anthropic":
         headers |= {"x-api-key": provider.key, "anthropic-version": "2023-06-01"}
     else:
         headers |= {"authorization": f"Bearer {provider.key}"}
-    url = provider.url + _PATHS[provider.provider]
+    url = provider.url + path
     # A proxy can't reach our loopback.
     client = httpx.Client(verify=_certificates(), trust_env=not provider.is_local, timeout=seconds)
     with client, Deadline(seconds).enforced() as extensions:
