@@ -65,6 +65,13 @@ def merge_scopes(book):
 CLEAN = as_text([HEADER, *ROWS])
 VARIANTS = {
     "excel in Europe": ("\ufeffsep=;\r\n" + as_text([HEADER, *ROWS], ";", "\r\n"), ".CSV"),
+    "a fence": (f"```csv\n{CLEAN}```\n", ".csv"),
+    "a chat's reply": (f'Here it is:\n\n```\n{CLEAN}```\n\n"Anything" else, just ask.\n', ".csv"),
+    "a rule below the header": (as_text([HEADER, ["---"] * 6, *ROWS], "|"), ".txt"),
+    "serial numbers": (
+        CLEAN.replace("2024-03-25", "45376").replace("2024-01-02", "45293.0").replace("2024-02-03", '"45325,0"'),
+        ".csv",
+    ),
     "tabs": (as_text([HEADER, *ROWS], "\t"), ".tsv"),
     "title": (as_text([["Support notes, 2024"], [], HEADER, [], *ROWS[:2], [""] * 6, HEADER, *ROWS[2:]]), ".csv"),
     "headings": (
@@ -142,7 +149,8 @@ def test_rows_that_share_a_question_or_a_fact(read):
         ("fact,question,date\nA,B?,03/04/2024\n", ".csv", "row 2: the date '03/04/2024' may have its day or"),
         ("fact,question,date\nA,B?,25/04/2024\nC,,04/25/2024\nD,,03/04/2024\n", ".csv", "row 4: the date '03/04"),
         ("fact,question,date\nA,B?,March 2024\n", ".csv", "row 2: the date 'March 2024' lacks"),
-        ("fact,question,date\nA,B?,45300\n", ".csv", "row 2: '45300' is not a date"),
+        ("fact,question,date\nA,B?,453\n", ".csv", "row 2: the date '453' lacks"),
+        ("```\nfact,question\nA,B?\n```\n```\nC,D?\n```\n", ".csv", "row 4: a second fenced block"),
         ("fact,question,replaces\nA,B?,Z\n", ".csv", "row 2: it replaces 'Z', and no fact says that"),
         ("fact,question,replaces\nA,B?,C\nC,,A\n", ".csv", "row 3: it replaces itself, or"),
         ("fact,question,answer\nA,B?,\n,,C\n", ".csv", "row 3: it has neither"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from dateutil import parser
@@ -12,6 +12,8 @@ from .tables import Row, mistake
 # Two days that differ in every part, so that a part which the text lacks shows.
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 _NUMBERS = re.compile(r"(\d{1,2})([-/. ]) ?(\d{1,2})[-/. ] ?(\d\d|\d{4})\b(?!:)")
+# A spreadsheet's count of days, for 1954 to 2091. A smaller number is more likely a year or an id.
+_SERIAL, _DAY_ZERO = re.compile(r"[2-6][0-9]{4}([.,][0-9]+)?"), datetime(1899, 12, 30)
 _REMEDY = "Write it as 2024-03-25."
 
 
@@ -38,6 +40,8 @@ def read_dates(path: Path, rows: Sequence[Row], day_first: bool | None) -> dict[
 
 
 def _date(path: Path, row: int, text: str, day_first: bool) -> datetime:
+    if _SERIAL.fullmatch(text):
+        return _DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     try:
         if re.match(r"\d{4}-\d\d-\d\d($|T\d\d:\d\d:\d\d$)", text):  # the usual form, read far more quickly
             return datetime.fromisoformat(text)

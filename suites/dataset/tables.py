@@ -25,6 +25,8 @@ _HEADER_WITHIN = 50  # rows
 _NEEDED = {"fact", "question"}
 _NO_HEADER = "Name the columns fact and question and, if you like, answer, scope, date and replaces."
 _CELL_ERRORS = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
+_FENCE = re.compile(r"(`{3,}|~{3,}) ?\w*")
+_RULE = re.compile(r":?-{3,}:?")  # below the header of a Markdown table
 
 Cells = Sequence[object]
 
@@ -103,6 +105,8 @@ def _below_header(path: Path, table: Iterable[Cells], *, too_wide: str | None) -
         given = {name: _cell(cell) for name, cell in zip(names, cells, strict=False) if name in COLUMNS}
         if broken := next((name for name, text in given.items() if _CELL_ERRORS.fullmatch(text)), None):
             raise mistake(path, number, f"its {broken} is the error {given[broken]}. Correct that formula.")
+        if all(_RULE.fullmatch(given.get(name, "")) for name in _NEEDED):
+            continue
         if (_column(given.get("fact")), _column(given.get("question"))) != ("fact", "question"):  # a repeated header
             yield Row(number, **given)
 
@@ -120,15 +124,38 @@ def _text(path: Path) -> Iterator[Row]:
             yield cells
 
     try:
-        yield from _below_header(path, table(), too_wide=f"Put a text that holds {delimiter!r} in double quotes.")
+        yield from _below_header(
+            path, _unfenced(path, table(), lines), too_wide=f"Put a text that holds {delimiter!r} in double quotes."
+        )
     except csv.Error as error:
         remedy = 'Close its quotes. For a " within a quoted text, write "".'
         raise mistake(path, read + 1, f"it can't be read ({error}). {remedy}") from None
 
 
+def _unfenced(path: Path, table: Iterable[Cells], rest: Iterable[str]) -> Iterator[Cells]:
+    """A table that was pasted from a chat ends with its Markdown fence. `rest` are the lines not yet read."""
+    opened = begun = False
+    for number, cells in enumerate(table, 1):
+        fence = bool(cells) and _FENCE.fullmatch(_cell(cells[0])) and not any(map(_cell, cells[1:]))
+        if fence and opened and begun:
+            after = [line.strip() for line in rest if line.strip()]
+            if any(map(_FENCE.fullmatch, after)):
+                raise mistake(path, number, "a second fenced block follows this one. Keep one table.")
+            if after:
+                logging.getLogger("omh").warning(
+                    "%s: leaving out the text after the fence in row %d.", path.name, number
+                )
+            return
+        begun = begun or _is_header(cells)
+        opened ^= bool(fence) and not begun
+        yield () if fence else cells
+
+
 def _lines(path: Path) -> Iterator[Row]:
     seen: set[str] = set()
     for number, line in enumerate(io.StringIO(files.read_text(path, _LARGEST_KB)), 1):
+        if _FENCE.fullmatch(line.strip()):
+            continue
         try:
             # An object's pairs as they stand, since a repeated key would otherwise hide one.
             pairs = json.loads(line.strip().lstrip("\ufeff") or "{}", object_pairs_hook=tuple, parse_float=str)
