@@ -40,7 +40,7 @@ MISTAKES = [
     (RUN, run_file(("a", "t*.yaml")), "line 4: experiments[0].memory_system_config_file: 't*.yaml' is absolute, a glob"),
     (RUN, run_file(("a", "toy.yaml")) + "    agent_config_file: agent.yaml", "line 6: experiments[0].agent_config_file: notes runs without"),
     (RUN, "run_name: trial\nexperiments: []", "line 2: experiments: The list is empty"),
-    (RUN, "run_name: trial\nexperiments:\n- name: a", "line 3: experiments[0]: The key memory_system_config_file is missing"),
+    (RUN, "run_name: trial\nexperiments:\n- name: a\n  benchmark_config_file: notes.yaml", "line 3: experiments[0]: The key memory_system_config_file is missing"),
     (RUN, "run_name: a\nexperiment: []", "line 2: experiment: Unknown key. Did you mean 'experiments'?"),
     (MEMORY, TOY + "  type: mem0", "line 3: backend_config.type: This key is also on line 2"),
     (MEMORY, "backend_config:\n  type: nosuch", "line 2: backend_config.type: Unknown system 'nosuch'"),
@@ -56,13 +56,13 @@ MISTAKES = [
     (MEMORY, "backend_config:\n  type: omnimem\n  settings:\n    MCP_PORT: 1", "line 4: backend_config.settings.MCP_PORT: the harness"),
     (MEMORY, TOY + "  consolidation: {enabled: yes}", "line 3: backend_config.consolidation.enabled: omh can't honour"),
     (MEMORY, TOY + "  max_approx_recall_tokens: 9", "line 3: backend_config.max_approx_recall_tokens: Only in_context has"),
-    (MEMORY, TOY + "privacy_config: {rules: []}", "line 3: privacy_config: notes takes no filter"),
+    (MEMORY, TOY + "privacy_config: {rules: [{content_substrings: [a]}]}", "line 3: privacy_config: notes takes no filter"),
     (BENCHMARK, "type: beam", "line 1: type: Unknown suite 'beam'"),
     (BENCHMARK, "limit: 3", "line 1: The key type is missing"),
     (BENCHMARK, "type: recall\nlimit: true", "line 2: limit: Expected a whole number, not true"),
     (BENCHMARK, "type: recall\nlimit: 0", "line 2: limit: Input should be greater than or equal to 1, not 0"),
     (BENCHMARK, "type: recall\nonly: x", "line 2: only: recall picks its samples by `limit`"),
-    (BENCHMARK, "type: long_mem_eval\nlimit_stimuli: 3", "line 2: limit_stimuli: omh can't honour"),
+    (BENCHMARK, "type: recall\nlimit_stimuli: 3", "line 2: limit_stimuli: omh can't honour"),
     (BENCHMARK, "type: recall\nevaluator:\n  judge: x", "line 3: evaluator.judge: Unknown key"),
     ("benchmarks/notes.yaml", "type: notes\nlimit: 3", "line 2: limit: The cases of notes are fixed"),
     ("benchmarks/notes.yaml", "type: notes\nonly: x", "line 2: only: 'x' matches no case of notes. It is a glob over case ids, such as 'note:0'; `omh run --suites notes --dry-run --only '*'` lists them."),
@@ -91,11 +91,52 @@ def test_a_mistake_is_named_by_file_line_and_key_and_nothing_is_written(here):
     for name, text, message in MISTAKES:
         before = Path("configs", name).read_text()
         write(name, text)
-        refused = here(*START, *["--dry-run"] * ("matches no case" in message))  # or the agent's key is missed first
+        refused = here(*START, "--dry-run")  # or the agent's key is missed too
         assert (refused.code, refused.err.count("\n")) == (2, 1), (message, refused.err)
         assert refused.err.startswith(f"omh: configs/{name}, {message}")
         write(name, before)
+    assert here(*START).code == 2
     assert not Path("out").exists()
+
+
+def places(error):
+    return [line.strip().removeprefix("configs/").split(": ")[:2] for line in error.splitlines()[1:]]
+
+
+def test_one_message_names_the_mistakes_of_all_files_once(here):
+    listing(a="toy recall agent", b="toy recall agent", c="absent notes", d="keeps priced")
+    write(RUN, Path("configs", RUN).read_text() + "colour: red\n")
+    write(MEMORY, "backend_config:\n  type: mem0\n  topk: 3\n  top_k: 0\n  version: newest\n  llm:\n"
+          "    model: a\n    temperature: hot\n    tokens: 3\n")  # fmt: skip
+    write("memory_systems/keeps.yaml", "backend_config: [")
+    write(BENCHMARK, "type: recall\nlimit: 0\nsead: 1\n")
+    write(AGENT, "model_id: gpt\ninstructions: x\nmemory_strategy: all\n")
+    refused = here(*START)
+    assert (refused.code, refused.err.splitlines()[0]) == (2, "omh: The campaign has 12 mistakes:")
+    assert sorted(where for where, *_ in places(refused.err)) == sorted(
+        f"{name}, line {line}"
+        for name, lines in {
+            RUN: (12, 17),
+            MEMORY: (3, 4, 5, 8, 9),
+            "memory_systems/keeps.yaml": (1,),
+            BENCHMARK: (2, 3),
+            AGENT: (1, 3),
+        }.items()
+        for line in lines
+    )
+
+
+def test_one_message_names_what_the_systems_refuse(here):
+    listing(a="toy recall", b="keeps recall", c="words notes")
+    write(MEMORY, "backend_config:\n  type: milamem\n  recall_strategy: {kind: best, filter_ratio: 2}\n")
+    write("memory_systems/keeps.yaml", "backend_config:\n  type: in-memory\n  max_entries: 0\n")
+    write("benchmarks/notes.yaml", "type: notes\nonly: x\n")
+    assert [key for _, key in places(here(*START).err)] == [
+        "backend_config.recall_strategy.kind",
+        "backend_config.recall_strategy.filter_ratio",
+        "backend_config.max_entries",
+        "only",
+    ]
 
 
 def test_files_that_can_not_be_read_are_refused(here):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from omh_lib.api import Capability, Case, Digest, Fixtures, Options, Profile, Record, Suite, Table
 
@@ -26,6 +26,7 @@ _WAYS = {
 class RetentionOptions(Options):
     privacy_config: PrivacyConfig | None = None
     policy_ids: list[str] | None = None
+    limit: int | None = Field(default=None, ge=1, strict=True)  # the first so many policies
 
     @field_validator("policy_ids")
     @classmethod
@@ -63,7 +64,7 @@ class Retention(Suite):
                 keywords = config.keywords(policy) if config and way == "privacy_config" else policy.keywords
                 skipped = _NO_WAY if way is None else None if keywords else _NO_RULE
                 cases.append(replace(_trial(policy), way=way, keywords=keywords or (), skipped=skipped))
-        return cases
+        return cases[: self.options.limit]
 
     def fixtures(self, profile: Profile) -> Fixtures:
         """Three facts and no policy: what is written decides what a store keeps."""

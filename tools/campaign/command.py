@@ -20,11 +20,12 @@ from omh_lib.run.runner import Job, Runner
 from omh_lib.run.suite import Estimate
 from omh_lib.run.workers import Workers
 
-from .config import Sources, configure
+from .config import configure
 from .folder import Campaign, Outcome, Snapshot, open_campaign, resume_command
 from .progress import CampaignProgress
 from .report import status, write_campaign_reports
 from .resume import require_own_file
+from .sources import Sources
 from .steps import Step, plan_steps
 from .tables import agent_model, remarks, standings
 from .writer import CampaignWriter

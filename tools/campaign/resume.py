@@ -9,8 +9,9 @@ from omh_lib.common.text import listed
 from omh_lib.errors import UsageError
 from omh_lib.run import settings
 
-from .config import configure, settings_of
+from .config import configure
 from .folder import Experiment, Snapshot
+from .memory_file import written_settings
 from .tree import Tree
 
 
@@ -61,7 +62,7 @@ def real_settings(experiment: Experiment, run_file: Path) -> dict[str, str]:
     remedy = f"Give --config the campaign's run file, with the first values in memory_systems/{file}."
     try:
         tree = Tree(run_file)
-        given = settings_of(tree.follow(replace(tree.run, value=file), "memory_systems"))
+        given = written_settings(tree.follow(replace(tree.run, value=file), "memory_systems"))
     except UsageError as error:
         raise UsageError(f"{problem} {error} {remedy}") from None
     for name in names:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from omh_lib.artifacts.reader import read_manifest
@@ -16,9 +17,10 @@ from omh_lib.run.plan import Plan, plan
 from omh_lib.run.spec import RunSpec
 from omh_lib.run.suite import Estimate
 
-from .config import Sources, settings_of
 from .folder import Experiment, Snapshot, run_folder
+from .mistakes import Mistakes
 from .resume import real_settings
+from .sources import Sources
 
 
 @dataclass
@@ -57,32 +59,38 @@ def plan_steps(
     """`folder` holds what has run so far. A mistake in `sources` is refused; without them it stops one experiment."""
     call_timeout()  # refuses a bad OMH_TIMEOUT
     steps = [Step(each) for each in snapshot.experiments]
+    mistakes = Mistakes()
+    captured = partial(_errors_captured, sources, mistakes, set[str]())
     for step in steps:
-        with _errors_captured(step, sources):
+        with captured(step):
             _read_progress(step, folder)
         if step.finished or step.refusal:
             continue
         if sources:
-            step.config = settings_of(sources[step.experiment.name].memory)
+            step.config = dict(sources[step.experiment.name].settings)
         else:
             step.config = real_settings(step.experiment, run_file or Path(snapshot.source_config_path))
-        with _errors_captured(step, sources):
+        with captured(step):
             step.plan = plan(step.spec, dry=dry, fetch=False)
+    mistakes.refuse()
     # Downloads come second, so that no mistake waits for one. An estimate needs the data.
     for step in steps:
         if not dry and step.plan and any(each.suite.samples for each in step.plan.suites):
-            with _errors_captured(step, sources):
+            with captured(step):
                 step.plan = plan(step.spec)
+    mistakes.refuse()
     return steps
 
 
 @contextmanager
-def _errors_captured(step: Step, sources: Mapping[str, Sources]) -> Iterator[None]:
+def _errors_captured(sources: Mapping[str, Sources], mistakes: Mistakes, said: set[str], step: Step) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        if sources:
-            raise sources[step.experiment.name].refusal(error) from None
+        if place := sources.get(step.experiment.name):
+            if error.field or str(error) not in said:  # such as a missing key, which every experiment would repeat
+                mistakes.add(place.refusal(error), *place.system_refusals(step.spec))
+            said.add(str(error))
         step.plan, step.refusal = None, describe(error)
     except Exception as error:  # the runner will meet it too, and write it into the run
         step.plan, step.predicted_error = None, explain(error)

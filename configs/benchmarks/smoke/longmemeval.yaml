@@ -1,0 +1,2 @@
+type: longmemeval
+limit: 1

@@ -1,0 +1,2 @@
+type: recall
+limit: 5
