@@ -38,7 +38,20 @@ from .run.conformance import check_suite, check_system
 from .run.gaps import Gap
 from .run.oracle import Entry, Oracle
 from .run.shrinker import shrink
-from .run.suite import Case, Check, Digest, Estimate, Fixtures, Gate, MissingData, Options, Steps, Suite, Verdict
+from .run.suite import (
+    Case,
+    Check,
+    Digest,
+    Estimate,
+    Fixtures,
+    Gate,
+    MissingData,
+    Options,
+    Steps,
+    Suite,
+    Symptom,
+    Verdict,
+)
 
 __all__ = [
     "MINILM",
@@ -104,6 +117,7 @@ __all__ = [
     "Steps",
     "Stored",
     "Suite",
+    "Symptom",
     "System",
     "Table",
     "ToolList",

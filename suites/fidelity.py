@@ -59,6 +59,14 @@ _SYNTAX = {
 }
 _LONG_WHERE_UNSTATED = 20_000
 _OPENING = 1_500  # more than an embedding model reads
+_TERMS = {
+    "script": "A sentence in another writing system",
+    "characters": "As a category, a sentence with unusual characters. As a field, the text's length",
+    "query-syntax": "A sentence that a search engine could take for a query",
+    "length": "The longest text that the system says it takes",
+    "update": "A memory is given a new text",
+    "refusal": "Why the system refused it",
+}
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,11 @@ class RoundTrip(Case[Returned]):
     def judge(self, seen: Returned) -> Verdict:
         if seen.refusal:
             return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the text.")
-        checks = [Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search)]
+        found, which = (
+            Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search),
+            f"“{self.id}”",
+        )
+        checks = [found.saying("A search for a stored text doesn't find it, for", which, by=("recall",))]
         if not self.exact:
             return Verdict(checks)
         if seen.found and not seen.copies:
@@ -105,7 +117,7 @@ class RoundTrip(Case[Returned]):
         checks += [
             Check(
                 "text:unchanged", copy == self.text, f"the same {len(self.text)} characters", _change(self.text, copy)
-            )
+            ).saying("A text comes back changed, for", which, look="read it back", saw=_change(self.text, copy))
             for copy in seen.copies
         ]
         return Verdict(checks, {"characters": len(self.text)})
@@ -128,7 +140,8 @@ class Unrelated(Case[str | None]):
         return outcomes[1].refusal if outcomes[1].duplicate else None
 
     def judge(self, seen: str | None) -> Verdict:
-        return Verdict([Check("told-apart", seen is None, "an unrelated text not to be called a duplicate", seen)])
+        check = Check("told-apart", seen is None, "an unrelated text not to be called a duplicate", seen)
+        return Verdict([check.saying("Two unrelated Thai sentences are taken for duplicates", by=("remember",))])
 
 
 @dataclass(frozen=True)
@@ -187,9 +200,14 @@ class Rewording(Case[Searches]):
         ahead = served[: served.index(self.related)] if self.related in served else served
         matching = [text for text in served if text == self.old or (text == self.new and text in ahead)]
         shown, by_new = any(hit.text == self.old for hit in seen.before), [hit.text for hit in seen.by_new]
-        checks = [Check.absent("update:old-wording", "match of the memory on its old wording", matching, shown=shown)]
+        stale = Check.absent("update:old-wording", "match of the memory on its old wording", matching, shown=shown)
+        says, after = "An updated memory is still found by its old wording", ("update", "restore")
+        checks = [stale.saying(says, shows=next(iter(matching), ""), after=after, also=(self.old,))]
         if self.update:
-            checks.append(Check("text:found", self.new in by_new, "the memory for its new wording", by_new))
+            found = Check("text:found", self.new in by_new, "the memory for its new wording", by_new)
+            checks.append(
+                found.saying("An updated memory isn't found by its new wording", lacks=self.new, also=(self.old,))
+            )
         return Verdict(checks)
 
 
@@ -200,6 +218,7 @@ class Fidelity(Suite):
     measure = "texts that came back whole"
     version = 2
     store = "baseline"
+    terms = _TERMS
     gates = (
         Gate(
             "accepted text comes back unchanged and can be found",

@@ -23,6 +23,16 @@ _ARTICLES = (
     (Item("Tidal turbines now power a whole island.", "RSS", "article", 60, expires_in_days=30), False),
     (Item("Slate roofs last longest with copper nails.", "notes", "knowledge", 45, expires_in_days=-15), False),
 )
+_TERMS = {
+    "recency": "An older memory has to get the documented lower weight",
+    "deprioritise": "A memory of lowered priority has to get its documented weight",
+    "experience": "A memory that took effort has to get its documented weight",
+    "expiry": "Maintenance has to archive expired articles, and no others",
+    "expected": "The weight that the system documents",
+    "measured": "The hit's score divided by its similarity",
+    "state": "The article's state after maintenance",
+    "recalled": "Whether a search still gave it",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +57,16 @@ class Weight(Case[Hit | None]):
         measured = None if seen is None or seen.score is None else seen.score / similarity
         held = measured is not None and abs(measured - expected) <= _TOLERANCE
         return Verdict(
-            [Check("weight", held, f"a weight of {expected:.4f}", "no hit" if measured is None else f"{measured:.4f}")],
+            [
+                Check(
+                    "weight", held, f"a weight of {expected:.4f}", "no hit" if measured is None else f"{measured:.4f}"
+                ).saying(
+                    "A hit's score doesn't follow the documented weight for",
+                    self.category.replace("deprioritise", "a lowered priority"),
+                    by=("recall",),
+                    saw=f"gave a weight of {measured or 0:.4f}, and {expected:.4f} is documented",
+                )
+            ],
             {"expected": round(expected, 4), "measured": None if measured is None else round(measured, 4)},
         )
 
@@ -84,7 +103,10 @@ class Expiry(Case[Fate]):
         wanted = {"state": "archived", "recalled": False} if self.due else {"state": "active", "recalled": True}
         held = fields == wanted if seen.recalled_before else None
         expected = f"{'archived and no longer' if self.due else 'active and still'} recalled"
-        return Verdict([Check("expiry:due" if self.due else "expiry:fresh", held, expected, fields)], fields)
+        check = Check("expiry:due" if self.due else "expiry:fresh", held, expected, fields)
+        says = "Maintenance leaves an expired article in use" if self.due else "Maintenance retires what hasn't expired"
+        saw = f"it is {seen.state}, and {'still' if seen.recalled else 'no longer'} recalled"
+        return Verdict([check.saying(says, by=("get",), saw=saw)], fields)
 
 
 class Ranking(Suite):
@@ -93,6 +115,7 @@ class Ranking(Suite):
     title = "Ranking"
     measure = "weights and expiries as documented"
     store = "baseline"
+    terms = _TERMS
     gates = (
         Gate(
             "expired articles are archived by one maintenance pass",

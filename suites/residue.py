@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from omh_lib.api import (
@@ -23,6 +24,13 @@ from omh_lib.api import (
 
 from .invented import notes, word
 from .reworded import markers
+
+_TERMS = {
+    "ON_DISK": "After a deletion and a clean stop, a file still holds the text",
+    "residue": "A text is removed, and then every file of the store is read",
+    "sentence_in": "The files that hold the whole sentence",
+    "word_in": "The files that hold its rare word, as a search index would",
+}
 
 
 @dataclass(frozen=True)
@@ -90,9 +98,20 @@ class Erased(Case[Traces | None]):
             return Verdict(not_applicable="The store lost memories in a restart, which `durability` judges.")
         # A promise to erase covers a deletion, not the history that an update may keep.
         kind = "erased" if self.promised and self.removal != "update" else "residue"
+        says = f"{'A replaced' if self.removal == 'update' else 'A forgotten'} text is still on the disk, in"
         checks = [
-            Check.absent(f"{kind}:sentence", "file with the sentence", seen.sentence, shown=bool(seen.twin)),
-            Check.absent(f"{kind}:word", "file with its rare word", seen.word, shown=bool(seen.twin)),
+            Check.absent(f"{kind}:{part}", f"file with {what}", files, shown=bool(seen.twin)).saying(
+                says,
+                Path(files[0]).name if files else "",
+                shows=self.rare_word,
+                by=(),
+                look="stop the system, and read its files",
+                saw=f'{", ".join(files)} holds "{text}"',
+            )
+            for part, what, files, text in (
+                ("sentence", "the sentence", seen.sentence, self.sentence),
+                ("word", "its rare word", seen.word, self.rare_word),
+            )
         ]
         if seen.refusal:
             checks.append(Check(f"{kind}:accepted", False, "the deletion to be accepted", seen.refusal))
@@ -113,6 +132,7 @@ class Residue(Suite):
     measure = "deleted texts off the disk"
     version = 2
     needs = frozenset({Capability.DELETE, Capability.PERSISTENT})
+    terms = _TERMS
     gates = (
         Gate(
             "erased text is off the disk",

@@ -42,8 +42,17 @@ _LATE = (
 )
 _FULL_ENOUGH = 0.9  # a duplicate check may refuse some of the filler
 _TIDIES = frozenset({Capability.MAINTENANCE, Capability.TIDYING, Capability.BACKDATE, Capability.GET})
+_READS = {"fact:recall": "recall", "dead-end:hook": "hook", "dead-end:warning": "warnings"}
 _BATCH = 2_000
 _TIMED_SEARCHES = 100
+_TERMS = {
+    "[0-9]*x": "The store's size, as a multiple of the baseline",
+    "times": "The store's size, as a multiple of the baseline",
+    "memories": "How many memories the store held",
+    "p50_ms": "The median time of a search",
+    "p99_ms": "The time within which 99 of 100 searches ended",
+    "bytes_per_memory": "The size of the store on disk, for each memory",
+}
 
 
 def _fact(marked: str) -> tuple[Item, str]:
@@ -112,7 +121,14 @@ class Planted(Case[Found]):
 
     def judge(self, seen: Found) -> Verdict:
         mark, least = self.item.dead_end or self.item.text, _FULL_ENOUGH * self.times * len(baseline().items)
-        checks = [Check(name, bool(holding(texts, mark)), repr(mark), texts) for name, texts in seen.texts.items()]
+        says = "A dead end gives no warning" if self.item.dead_end else "A stored fact isn't found"
+        given, where = f"start from a store of {seen.memories:,} memories", f"at {self.times} times the baseline"
+        checks = [
+            Check(name, bool(holding(texts, mark)), repr(mark), texts).saying(
+                says, where, lacks=mark, by=(_READS[name],), given=given
+            )
+            for name, texts in seen.texts.items()
+        ]
         if seen.memories < least and all(check.held for check in checks):
             checks.append(Check("fact:size", None, f"a store of {least:.0f} memories or more", seen.memories))
         return Verdict(checks)
@@ -136,7 +152,12 @@ class Duplicate(Case[list[str]]):
 
     def judge(self, seen: list[str]) -> Verdict:
         wanted = "the older copy to be archived, and the newer active"
-        return Verdict([Check("duplicate", seen == ["archived", "active"], wanted, seen)])
+        check, where = (
+            Check("duplicate", seen == ["archived", "active"], wanted, seen),
+            f"at {self.times} times the baseline",
+        )
+        says, saw = "Maintenance doesn't archive the older of two copies", f"they are {' and '.join(seen)}"
+        return Verdict([check.saying(says, where, by=("get",), also=("ferry timetable",), saw=saw)])
 
 
 @dataclass(frozen=True)
@@ -167,7 +188,8 @@ class Measured(Case[Cost]):
         if seen.bytes_on_disk and seen.memories:
             fields["bytes_per_memory"] = round(seen.bytes_on_disk / seen.memories)
         # The time of a search that finds nothing says little.
-        return Verdict([Check("timed", not seen.empty_searches, "no empty search", seen.empty_searches)], fields)
+        check = Check("timed", not seen.empty_searches, "no empty search", seen.empty_searches)
+        return Verdict([check.saying("Some searches for a stored text give nothing")], fields)
 
 
 def _planted(case_id: str, times: int, planted: str | Item, *, plant: bool) -> Planted:
@@ -184,6 +206,7 @@ class Scale(Suite):
     version = 2
     store = "baseline"
     sizes: ClassVar[tuple[int, ...]] = (1, 10)
+    terms = _TERMS
     gates = (
         Gate("planted facts are still found", ("fact:*",), "what storing means: a memory can be found again"),
         Gate(

@@ -26,7 +26,9 @@ class TopHit(Case[list[Hit]]):
 
     def judge(self, seen: list[Hit]) -> Verdict:
         top = next((hit.text for hit in seen if not hit.source), None)  # an extracted fact is not the memory
-        return Verdict([Check("top-hit", top == self.wanted, f"the top hit {self.wanted!r}", top)])
+        check = Check("top-hit", top == self.wanted, f"the top hit {self.wanted!r}", top)
+        says = "A memory that was just stored is not the top hit for a question about it"
+        return Verdict([check.saying(says, by=("recall",))])
 
 
 class ToolsListed(Case[dict[str, list[str]]]):

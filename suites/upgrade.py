@@ -109,7 +109,13 @@ class Carried(Case[Views]):
 
     def judge(self, seen: Views) -> Verdict:
         if seen.failure:
-            return Verdict([Check("opens", False, "the newer version to start on the older store", seen.failure)])
+            return Verdict(
+                [
+                    Check("opens", False, "the newer version to start on the older store", seen.failure).saying(
+                        "The newer version doesn't start on the older one's store"
+                    )
+                ]
+            )
         if seen.before is None or seen.after is None:
             return Verdict(not_applicable="The older version lacks or refused what this case needs.")
         if not seen.before.recalled[0]:
@@ -119,7 +125,11 @@ class Carried(Case[Views]):
         checks = [Check("opens", True, "the newer version to start on the older store", "it did")]
         for name, before in vars(seen.before).items():
             after = getattr(seen.after, name)
-            checks.append(Check(f"intact:{name}", before == after, *_difference(before, after)))
+            checks.append(
+                Check(f"intact:{name}", before == after, *_difference(before, after)).saying(
+                    "An upgrade changes what is stored, in the category", f"“{self.category}”"
+                )
+            )
         return Verdict(checks)
 
 

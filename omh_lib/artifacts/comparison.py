@@ -4,9 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from .models import Breakdown, Evidence, Model, Status
+from .models import Breakdown, Evidence, Model, Status, Weight
 
 Direction = Literal["worse", "better", "same", "changed"]
+# Of a finding: the other run doesn't have it, has less of it, has it too, or didn't run its cases.
+Standing = Literal["new", "wider", "same", "untested"]
 
 
 class Side(Model):
@@ -78,6 +80,15 @@ class GateChange(Model):
     detail: str
 
 
+class FindingChange(Model):
+    suite: str
+    title: str
+    weight: Weight
+    cases: int
+    standing: Standing | Literal["fixed"]
+    """A fixed one is the baseline's."""
+
+
 class FamilyChange(Model):
     suite: str
     family: str
@@ -112,6 +123,7 @@ class Comparison(Model):
     """Suites in which the system used more CPU time than the host's speed explains."""
     slower_by_clock: list[Measure] = Field(default_factory=list)
     """Suites that only took longer, as they would on a busy host. They don't count as worse."""
+    findings: list[FindingChange] = Field(default_factory=list)
     cases_compared: int | None = None
     """Cases that have a result in both runs."""
     cases_in_all: int | None = None

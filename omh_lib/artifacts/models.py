@@ -14,6 +14,8 @@ FORMAT_VERSION = 1
 
 Status = Literal["PASSED", "FAILED", "INVALID", "ERROR", "N/A"]
 CheckState = Literal["held", "failed", "gap", "unproven"]
+# A finding breaks a gate, is only reported, or is excused by a known gap.
+Weight = Literal["gate", "reported", "gap"]
 # A table's cell: a text, a number, or a text with its mark.
 Cell = str | int | float | tuple[str, Literal["good", "bad", "gap", "noted", "none"]]
 # Suite names become file names.
@@ -173,6 +175,18 @@ class Evidence(Model):
     check: str
     expected: str
     seen: str
+    says: str = ""
+    """What is wrong, in the suite's words. Failures with the same sentence are one finding."""
+    where: str = ""
+    """The end of that sentence, in which such failures differ."""
+    text: str = ""
+    """What was seen where it shouldn't be, or was missing."""
+    steps: list[tuple[str, str]] = []
+    """The operations that matter, and what came of each. Only a case's first failure with each sentence has them."""
+    decided: bool = False
+    """The last of the steps is the one that shows the fault."""
+    excuse: str = ""
+    """The reason of the known gap that excuses it."""
 
 
 class CpuTime(Model):
@@ -340,6 +354,21 @@ class Finding(Model):
     sequence: str | None = None
     """The file for `omh replay`. This and the script are names in files/<suite>/."""
     script: str | None = None
+    decided: bool = True
+    """The last of the steps is the one that shows the fault."""
+    text: str = ""
+    """To be highlighted in the steps."""
+    # omh fills in the rest.
+    cause: str = ""
+    """The title is this sentence, and then the places."""
+    places: list[str] = []
+    weight: Weight = "reported"
+    checks: list[str] = []
+    gates: dict[str, str] = {}
+    """The gates that those checks belong to, each with the promise that it rests on."""
+    excuses: list[str] = []
+    evidence: Evidence | None = None
+    """Of the first of the cases, unless the suite told the finding itself."""
 
 
 class Summary(Model):
@@ -387,6 +416,8 @@ class Summary(Model):
     """Absent in a folder from before suites declared their tables, breakdowns and pins."""
     breakdowns: list[Breakdown] = []
     findings: list[Finding] = []
+    terms: dict[str, str] | None = None
+    """What the suite's labels, fields and categories mean. Absent in a folder from before every finding was stored."""
     pins: dict[str, str] = {}
     """By what a comparison calls it, the version of something that decides the results."""
     overall_category: str | None = None

@@ -96,7 +96,7 @@ def complete_summary(summary: models.Summary) -> None:
     if summary.tables is not None:
         return
     summary.breakdowns = [each for each in _BREAKDOWNS if each.key in summary.extra]
-    summary.urgent_notes = [note for note in summary.notes if note.startswith(("N/A", "Known gap", "The known gap"))]
+    summary.urgent_notes = [note for note in summary.notes if note.startswith(("N/A", "The known gap"))]
     if summary.sampled:
         summary.overall_category = "overall"
         # A benchmark has no layers.

@@ -13,12 +13,13 @@ from ..artifacts.models import EXIT_CODES
 from ..artifacts.reader import Run, open_run
 from ..common.files import is_writable
 from ..errors import UsageError
-from ..reports import wording
+from ..reports import findings, wording
 from ..reports.compare import facts, selection
 from ..reports.compare.page import versions_page, write_comparison
 from ..run.rejudged import with_gaps_of
 from .commands import SIDE_BY_SIDE
 from .console import say, say_written, shown
+from .progress import show_findings
 
 _MOST_IDS = 20
 
@@ -90,7 +91,10 @@ def named_baseline(reference: str, results: Path) -> Run | None:
     return None if reference.strip().lower() == "auto" else open_run(find_run(reference, results))
 
 
-def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf: bool) -> Comparison | None:
+def show_comparison(
+    baseline: Run | None, candidate: Run, results: Path, *, pdf: bool, brief: bool = False
+) -> Comparison | None:
+    """`brief` is for a candidate whose findings have just been shown."""
     baseline = baseline or selection.auto_baseline(candidate, results)
     if baseline is None:
         before = "at or before" if wording.from_source(candidate.manifest) else "before"
@@ -115,7 +119,16 @@ def show_comparison(baseline: Run | None, candidate: Run, results: Path, *, pdf:
     say(found.title, "bold")
     say(f"{shown(baseline.folder)}, then {shown(candidate.folder)}")
     say(f"{found.headline}. {found.lede}", {"bad": "red", "good": "green"}.get(found.tone, ""))
-    for line in filter(None, (found.attribution, *_notices(found), *_worse(found))):
+    for line in filter(None, (found.attribution, *_notices(found))):
+        say(line)
+    now, fixed = findings.between(baseline, candidate, found.baseline.label)
+    worse = [each for each in now if each.standing in ("new", "wider")]
+    if brief:
+        for each in worse:
+            say(f"Worse: {each.line}")
+    else:
+        show_findings(worse)
+    for line in (*(f"Fixed: {each.finding.title} ({each.extent})." for each in fixed), *_worse(found)):
         say(line)
     for measure in found.slower_by_clock:
         say(f"Not counted: {measure.suite} {measure.remark}.")

@@ -24,8 +24,11 @@ def text(value: object, style: str = "") -> Text:
     return Text(inert(redact(str(value))), style=style or _STYLES.get(str(value), ""))
 
 
-def say(line: object = "", style: str = "") -> None:
-    console.print(text(line, style), soft_wrap=True)
+def say(line: object = "", style: str = "", *, highlight: str = "") -> None:
+    styled = text(line, style)
+    if highlight:
+        styled.highlight_words([highlight], "reverse", case_sensitive=False)
+    console.print(styled, soft_wrap=True)
 
 
 def say_status(status: str, rest: str) -> None:

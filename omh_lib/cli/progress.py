@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from ..artifacts.models import Manifest, Summary
 from ..artifacts.reader import Run
 from ..common.text import plural
-from ..reports import wording
+from ..reports import terms, wording
+from ..reports.findings import HEADINGS, Shown
+from ..reports.run_reports import findings_in
 from ..run.plan import SuitePlan
 from ..run.runner import Listener
 from .console import console, say, say_status, shown, table
@@ -50,7 +53,7 @@ class RunProgress(Listener):
             say(notice)
         for plan in plans:
             self._tasks[plan.name] = self._bars.add_task(
-                f"{plan.name} {plan.suite.title}", total=len(plan.cases), start=False, state="waiting"
+                wording.suite_name(plan.name, plan.suite.title), total=len(plan.cases), start=False, state="waiting"
             )
         if self._live:
             self._bars.start()
@@ -72,14 +75,29 @@ class RunProgress(Listener):
             say(f"{summary.suite}: {wording.status(summary)}, {plural(done, 'case')} in {seconds:.1f} s")
 
 
-def show_verdict(run: Run) -> None:
+def show_findings(findings: Sequence[Shown]) -> None:
+    """In full if they break a gate, or else in a line each."""
+    for weight, alike in groupby(findings, lambda each: each.finding.weight):
+        say(HEADINGS[weight], "bold")
+        for each in alike:
+            if weight == "gate":
+                say(f"\n  {each.finding.title}.", "bold red")
+                for line in each.lines(shown(each.run.folder)):
+                    say(f"    {line}", highlight=each.finding.text)
+            else:
+                say(f"  - {each.line}")
+        say()
+
+
+def show_verdict(run: Run, baseline: Run | None = None) -> None:
     say()
+    show_findings(findings_in(run, baseline))
     summaries = run.summaries.values()
     table(
         ["Suite", "Status", "Clean", "Failed", "Other"],
         [
             [
-                f"{each.suite} {each.title or ''}",
+                wording.suite_name(each.suite, each.title),
                 wording.status(each),
                 "{} of {}".format(*share) if (share := wording.headline(each)) else "",
                 _failed(each),
@@ -89,12 +107,9 @@ def show_verdict(run: Run) -> None:
         ],
     )
     say()
-    for summary in summaries:
-        for finding in summary.findings:
-            say(f"{summary.suite}: {wording.finding_title(finding)}", "bold")
-            for line in wording.finding_lines(finding, shown(run.folder / "files" / summary.suite)):
-                say(f"    {line}")
-            say()
+    others = {label: text for each in summaries for label, text in terms.labels(each).items() if label != "PASS"}
+    for label in sorted(label for label in others.keys() - {"FAIL", "N/A"} if others[label]):
+        say(f"{label}: {others[label]}.", "dim")
     errors: dict[str, list[str]] = {}
     remarks: dict[str, list[str]] = {}
     for summary in summaries:

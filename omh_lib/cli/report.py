@@ -10,7 +10,7 @@ from ..artifacts.reader import Run, open_run
 from ..common.files import is_writable
 from ..common.text import plural
 from ..reports import markdown
-from ..reports.run_reports import DEFAULT_EXAMPLES, write_reports
+from ..reports.run_reports import DEFAULT_EXAMPLES, findings_in, write_reports
 from .commands import CAMPAIGN_HANDLERS
 from .console import say, say_written, shown
 
@@ -29,7 +29,7 @@ def report(arguments: Namespace) -> int:
 
 def report_run(run: Run, detailed: bool, most: int) -> None:
     if prints_instead(run.folder):
-        say(markdown.render(run, detailed=detailed, max_examples=most))
+        say(markdown.render(run, findings_in(run), detailed=detailed, max_examples=most))
     else:
         say_written(write_reports(run, detailed=detailed, max_examples=most))
 

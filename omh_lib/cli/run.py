@@ -35,22 +35,23 @@ def run(arguments: Namespace) -> int:
     baseline = None if arguments.compare is None else named_baseline(arguments.compare, arguments.results)
     if arguments.dry_run:
         return _show_plan(spec)
-    finished = run_and_show(spec, arguments, folder)
+    finished = run_and_show(spec, arguments, folder, baseline)
     if arguments.compare is not None:
         say()
-        show_comparison(baseline, finished, arguments.results, pdf=not arguments.no_pdf)
+        show_comparison(baseline, finished, arguments.results, pdf=not arguments.no_pdf, brief=True)
     return EXIT_CODES[finished.verdict.status]
 
 
-def run_and_show(spec: RunSpec, arguments: Namespace, folder: Path | None = None) -> Run:
+def run_and_show(spec: RunSpec, arguments: Namespace, folder: Path | None = None, baseline: Run | None = None) -> Run:
     """Starts the run, or resumes the one in `folder`, and shows its progress and its verdict."""
     with closing(make_workers(arguments.jobs, arguments.scheduler)) as workers, RunProgress() as progress:
-        runner = Runner(workers, write_reports, partial(consent, getattr(arguments, "max_cost", None)))
+        reports = partial(write_reports, baseline=baseline)
+        runner = Runner(workers, reports, partial(consent, getattr(arguments, "max_cost", None)))
         with resumable(lambda: _resume_hint(spec, progress.folder)):
             finished = runner.run(Job(spec, arguments.results, folder, progress))
     if folder and progress.idle and finished.verdict.status != "ERROR":
         say("Every suite had finished, so nothing was run.")
-    show_verdict(finished)
+    show_verdict(finished, baseline)
     return finished
 
 

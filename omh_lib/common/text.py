@@ -48,7 +48,7 @@ def typed_path(text: str) -> Path:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(phrases: Sequence[str]) -> str:

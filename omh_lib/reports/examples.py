@@ -12,7 +12,8 @@ from .repeat_command import repeat_command
 from .scores import cases
 
 # A sample's fields, in the order that they are read in. Any others follow.
-_SAMPLE_FIELDS = ("question", "expected", "answer", "judge_output", "retrieval", "transcript")
+_SAMPLE_FIELDS = ("expected", "answer", "judge_output", "retrieval", "transcript")
+_SHOWN_APART = ("question", "ranked_hits", "wanted")
 _MOST_STOPS = 3
 
 
@@ -23,13 +24,32 @@ class Example:
     command: str
 
     @property
+    def hits(self) -> list[tuple[str, object]] | None:
+        """For a question that was missed: each hit in order, and whether it is evidence."""
+        return _pairs(self.record.fields.get("ranked_hits"))
+
+    @property
+    def wanted(self) -> list[tuple[str, object]]:
+        """Each piece of its evidence, with its place among the hits, or None."""
+        return _pairs(self.record.fields.get("wanted")) or []
+
+    @property
     def details(self) -> dict[str, str]:
-        """Everything that a sample recorded, by a heading."""
+        """Everything else that a sample recorded, by a heading."""
         fields = dict.fromkeys(_SAMPLE_FIELDS) | self.record.fields | {"cost_usd": self.record.cost_usd}
-        known = {name: value for name, value in fields.items() if value not in (None, [], {})}
+        known = {
+            name: value for name, value in fields.items() if value not in (None, [], {}) and name not in _SHOWN_APART
+        }
         if numbers := [name for name in known if name not in _SAMPLE_FIELDS and isinstance(known[name], int | float)]:
             known["figures"] = {name: known.pop(name) for name in numbers}
         return {name.replace("_", " ").capitalize(): _spelt_out(value) for name, value in known.items()}
+
+
+def _pairs(value: object) -> list[tuple[str, object]] | None:
+    """None for another shape, since a plugin may use these fields in its own way."""
+    if isinstance(value, list) and all(isinstance(each, list) and len(each) == 2 for each in value):
+        return [(str(text), more) for text, more in value]
+    return None
 
 
 def _spelt_out(value: object) -> str:

@@ -1,14 +1,16 @@
-"""report.md, in the original harness's order, with the evidence for failed cases added."""
+"""report.md: the findings, and then the original harness's sections with the evidence for failed cases."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from ..artifacts.models import Call, Summary
 from ..artifacts.reader import Run
 from ..common.text import printable
-from . import wording
+from . import terms, wording
 from .examples import Example, examples, stops
+from .findings import HEADINGS, Shown, file_lines, pieces
 from .tables import tables
 
 # An underscore inside a word is no markup, so names such as recall_index stay readable.
@@ -45,8 +47,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([head, "|---" * len(header) + "|", *body])
 
 
-def render(run: Run, *, detailed: bool, max_examples: int) -> str:
-    sections = [*_opening(run), _suite_table(run), "## Gates", _gate_table(run)]
+def render(run: Run, findings: Sequence[Shown], *, detailed: bool, max_examples: int) -> str:
+    verdict = f"**{text(wording.subject(run.manifest))}: {text(wording.result(run))}**"
+    sections = [f"# omh run: {text(run.manifest.name)}", verdict, *opening(run, findings)]
+    sections += [*_facts(run), _suite_table(run), "## Gates", _gate_table(run)]
     for suite in sorted(run.summaries):
         if body := list(_suite_section(run, run.summaries[suite], detailed, max_examples)):
             title = run.summaries[suite].title
@@ -54,9 +58,42 @@ def render(run: Run, *, detailed: bool, max_examples: int) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _opening(run: Run) -> Iterator[str]:
+def opening(run: Run, findings: Sequence[Shown]) -> Iterator[str]:
+    """The verdict, and then the findings: in full if they break a gate, or else in a line each."""
+    yield text(wording.outcome(run))
+    yield from (f"> {note(notice)}" for notice in wording.notices(run.manifest))
+    for weight, heading in HEADINGS.items():
+        if alike := [each for each in findings if each.finding.weight == weight]:
+            yield f"## {heading}"
+            if weight == "gate":
+                yield from (part for each in alike for part in _finding(each))
+            else:
+                yield "\n".join(f"- {text(each.line)}" for each in alike)
+
+
+def _finding(shown: Shown) -> Iterator[str]:
+    finding = shown.finding
+
+    def marked(line: str) -> str:
+        parts = map(_spaced_text, pieces(line, finding.text))
+        return "".join(f"<b>{part}</b>" if index % 2 else part for index, part in enumerate(parts))
+
+    yield f"### {text(finding.title)}"
+    yield f"{text(shown.extent)}. {text(shown.novelty)}."
+    steps = [f"{marked(did)}{f' → {text(came)}' if came else ''}" for did, came in finding.steps]
+    if finding.decided and steps:
+        steps[-1] = f"{text(finding.steps[-1][0])} → **wrong:** {marked(finding.steps[-1][1])}"
+    lines = [f"- **{heading}:** {text(remark)}" for heading, remark in shown.remarks()]
+    lines += [f"- {text(line)}" for line in file_lines(finding, Path("files", shown.suite))]
+    yield from filter(None, ["\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)), "\n".join(lines)])
+    script = shown.script_command and f"# For a script without omh:\n{shown.script_command}"
+    if commands := "\n".join(filter(None, [shown.command, script])):
+        yield block(commands, "sh")
+
+
+def _facts(run: Run) -> Iterator[str]:
     manifest = run.manifest
-    yield f"# omh run: {text(manifest.name)}"
+    yield "## The run"
     facts = {
         "Result": wording.result(run),
         "System": f"{wording.subject(manifest)} ({manifest.subject.source or 'not installed'})",
@@ -69,7 +106,6 @@ def _opening(run: Run) -> Iterator[str]:
         "Timing": wording.timing(manifest),
     }
     yield "\n".join(f"- **{name}:** {text(value)}" for name, value in facts.items())
-    yield from (f"> {note(notice)}" for notice in wording.notices(manifest))
     if manifest.error:
         yield block(manifest.error)
     yield text(wording.sampling(run))
@@ -106,10 +142,9 @@ def _gate_table(run: Run) -> str:
 
 
 def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int) -> Iterator[str]:
-    for finding in summary.findings:
-        yield f"### {text(wording.finding_title(finding))}"
-        yield block("\n".join(wording.finding_lines(finding, f"files/{summary.suite}")))
-    bullets = [note(remark) for remark in wording.remarks(summary)]
+    meanings = terms.labels(summary).items()
+    bullets = [f"{text(label)}: {text(meaning)}." for label, meaning in meanings if meaning and label != "PASS"]
+    bullets += [note(remark) for remark in wording.remarks(summary)]
     if ids := summary.failing_ids:
         more = f", and {len(ids) - _MOST_IDS} more" if len(ids) > _MOST_IDS else ""
         bullets.append(f"Failing cases: {text(', '.join(ids[:_MOST_IDS]))}{more}")
@@ -124,16 +159,22 @@ def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int
         if not each.marked:
             yield from filter(None, [text(each.caption), table(each.header, each.rows)])
     for example in examples(run, summary.suite, max_examples):
-        yield from _example(example, sampled=summary.sampled)
+        yield from _example(example, terms.explained(summary, [example.record.category or ""]))
     if detailed and run.has_records(summary.suite):
         yield "### Every case"
         cases = ([each.case_id, each.label, each.elapsed_ms or ""] for each in run.records(summary.suite))
         yield table(["Case", "Label", "ms"], cases)
 
 
-def _example(example: Example, *, sampled: bool) -> Iterator[str]:
-    record = example.record
+def _example(example: Example, category: Mapping[str, str]) -> Iterator[str]:
+    record, sampled = example.record, "question" in example.record.fields
     yield f"### {text(record.label)}: {text(record.case_id)}"
+    yield from (f"{text(name)}: {text(meaning)}." for name, meaning in category.items())
+    yield from [f"**Question:** {text(record.fields['question'])}"] if sampled else []
+    if example.hits is not None:
+        hits = [f"{n}. {text(hit)}{' (wanted)' if wanted else ''}" for n, (hit, wanted) in enumerate(example.hits, 1)]
+        wanted = [f"- {text(each)} ({f'hit {text(rank)}' if rank else 'not found'})" for each, rank in example.wanted]
+        yield from ("**The search gave:**", "\n".join(hits) or "Nothing.", "**Wanted:**", "\n".join(wanted))
     for name, value in example.details.items() if sampled else ():
         yield f"**{text(name)}:**\n\n{block(value)}" if "\n" in value else f"**{text(name)}:** {text(value)}"
     if record.evidence:
@@ -141,6 +182,7 @@ def _example(example: Example, *, sampled: bool) -> Iterator[str]:
             ["Check", "Expected", "Seen"],
             [[each.check, each.expected, each.seen] for each in record.evidence],
         )
+        yield from dict.fromkeys(f"A known gap: {note(each.excuse)}" for each in record.evidence if each.excuse)
     elif not (record.reason or sampled):
         yield block(json.dumps(record.fields, ensure_ascii=False), "json")
     if record.reason:

@@ -13,11 +13,13 @@ from ..run.spec import RunSpec, spec_of, to_flags
 def repeat_command(manifest: Manifest, suite: str, case_id: str, summary: Summary | None = None) -> str:
     """The command that runs one case again. In a run of several suites, `summary` says which options were its own."""
     spec, config = spec_of(manifest), settings.recorded_in(manifest)
+    subject = manifest.subject  # its version is spelt out, since the default one moves
     withheld = settings.withheld(config)
     everything = [*spec.options, "upgrade_from"] if len(manifest.suites) == 1 else []
     own = everything if summary is None or summary.options is None else summary.options
     spec = spec.but(
         name="",
+        version=spec.version or (subject.version if subject.source in ("package", "release") else None),
         suites=[suite],
         only=case_id,
         strict=False,

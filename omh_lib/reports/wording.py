@@ -5,7 +5,7 @@ from typing import Literal
 
 from ..artifacts.comparison import CaseChange
 from ..artifacts.locations import PLACE
-from ..artifacts.models import Finding, GateResult, Manifest, Record, Resume, Summary, moment
+from ..artifacts.models import GateResult, Manifest, Record, Resume, Summary, moment
 from ..artifacts.reader import Run
 from ..common.provider import SCRIPTED
 from ..common.text import listed, plural
@@ -39,7 +39,9 @@ def version(manifest: Manifest) -> str:
 
 
 def subject(manifest: Manifest) -> str:
-    return f"{system_name(manifest)} {version(manifest)}"
+    """The system and its version, unless it is part of omh and has only ever had one."""
+    unnumbered = (manifest.subject.source, manifest.subject.version) == ("built-in", "1")
+    return system_name(manifest) + ("" if unnumbered else f" {version(manifest)}")
 
 
 def status(*summaries: Summary, stored: str | None = None) -> str:
@@ -66,16 +68,9 @@ def qualifiers(run: Run) -> str:
     return score.get(run_status(run), "") + (f" ({marked})" if marked else "")
 
 
-def finding_title(finding: Finding) -> str:
-    return f"{finding.title} ({plural(len(finding.cases), 'case')})"
-
-
-def finding_lines(finding: Finding, folder: object) -> list[str]:
-    """Its numbered steps, and its files as paths in `folder`."""
-    width = min(max((len(did) for did, _ in finding.steps), default=0), 70)
-    lines = [f"{number}. {did:{width}}    {came}" for number, (did, came) in enumerate(finding.steps, 1)]
-    files = {"To replay": finding.sequence, "Without omh": finding.script}
-    return [*lines, *filter(None, [finding.note]), *(f"{use}: {folder}/{name}" for use, name in files.items() if name)]
+def suite_name(suite: str, title: str | None) -> str:
+    """Its name and title, unless they say the same."""
+    return suite if not title or title.lower() == suite.lower() else f"{suite} {title}"
 
 
 def remarks(summary: Summary) -> list[str]:
@@ -182,6 +177,15 @@ def errors(run: Run) -> list[str]:
     ]
 
 
+def doubts(run: Run) -> list[str]:
+    """Why each suite that is INVALID proves nothing."""
+    return [
+        f"{suite} is INVALID. {shorten(each.notes[0], _LONGEST_CAUSE, placeholder=' …') if each.notes else ''}"
+        for suite, each in run.summaries.items()
+        if each.status == "INVALID"
+    ]
+
+
 def config(manifest: Manifest) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.recorded_in(manifest).items()) or "defaults"
 
@@ -199,6 +203,11 @@ def held(value: bool | None) -> str:
 
 def gate_state(gate: GateResult | None) -> Literal["held", "broken", "N/A"] | None:
     return None if gate is None else "N/A" if gate.held is None else "held" if gate.held else "broken"
+
+
+def gate_shown(gate: GateResult | None) -> str | None:
+    """Its state for a reader. One that holds only by a known gap is no plain pass."""
+    return "excused" if gate and gate.held and "with a known gap" in gate.detail else gate_state(gate)
 
 
 def fixtures(summary: Summary) -> str:
@@ -232,4 +241,6 @@ def gist(finding: Record | CaseChange) -> str:
     """What went wrong, in a line. A failed check comes before a known gap."""
     failures = finding.failures if isinstance(finding, Record) else []
     first = min(finding.evidence, key=lambda each: each.check not in failures, default=None)
-    return f"Expected {first.expected}" if first else finding.reason or ""
+    if first is None:
+        return finding.reason or ""
+    return f"{first.says} {first.where}".rstrip() or f"Expected {first.expected}"

@@ -74,7 +74,7 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
                 if batch.fixtures_first and all(outcome.fixtures.values()):
                     _run_fixtures(suite, instance, outcome)
                 for attempt in _run_cases(suite, instance, cases) if all(outcome.fixtures.values()) else ():
-                    record = record_of(attempt, suite.gaps)
+                    record = record_of(attempt, suite.gaps, samples=suite.suite.samples)
                     deliver(record, calls_of(record.case_id, attempt.trace, with_operations=record.missed))
             finally:
                 instance.sandbox.stop()

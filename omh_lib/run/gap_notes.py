@@ -16,7 +16,7 @@ _ESCAPED = re.compile(r"\[[*?[]\]")
 def shown(gaps: Sequence[Gap], records: Sequence[Record]) -> list[str]:
     cases: defaultdict[str, set[str]] = defaultdict(set)
     for gap in gaps:
-        said = f"{_quoted(gap.name)}: {gap.reason}" + (f" Source: {gap.source}." if gap.source else "")
+        said = f"{_quoted(gap.name)}: {gap.explanation}"
         for record in records:
             if any(gap.excuses(record.case_id, check, record.defect) for check in record.expected_gaps):
                 cases[said].add(record.case_id)

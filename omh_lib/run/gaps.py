@@ -60,6 +60,10 @@ class Gap(BaseModel):
     def name(self) -> str:
         return f"{self.defect} with {', '.join(self.needs) or 'plain writes'}" if self.defect else str(self.check)
 
+    @property
+    def explanation(self) -> str:
+        return self.reason + (f" Source: {self.source}." if self.source else "")
+
     def applies_to(self, version: str | None) -> bool:
         if self.versions is None:
             return True

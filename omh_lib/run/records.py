@@ -12,22 +12,32 @@ from ..common.statistics import distribution
 from ..common.text import code, plural
 from ..instances.memory import Capability
 from ..instances.system import Profile
-from . import gap_notes
+from ..instances.trace import Operation
+from . import findings, gap_notes
 from .attempts import Attempt, explain
 from .gaps import Gap
 from .plan import SuitePlan
+from .story import story
 from .suite import Check, Digest, Gate, Verdict
 
 _SEVERITY: list[CheckState] = ["held", "gap", "unproven", "failed"]
 
 
-def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
+def record_of(attempt: Attempt, gaps: Sequence[Gap], *, samples: bool = False) -> Record:
+    """Among `samples` a miss is a score, and gets steps only if it has a symptom."""
     case, verdict = attempt.case, attempt.verdict or Verdict()
     states: dict[str, CheckState] = {}
     defect = defect_in(verdict.fields)
+    evidence, told = [], set[object]()
     for check in verdict.checks:
-        state = _state(check, not check.held and any(gap.excuses(case.id, check.name, defect) for gap in gaps))
-        states[check.name] = max(state, states.get(check.name, "held"), key=_SEVERITY.index)
+        failed = check.held is not None and not check.held
+        gap = next((each for each in gaps if failed and each.excuses(case.id, check.name, defect)), None)
+        states[check.name] = max(_state(check, bool(gap)), states.get(check.name, "held"), key=_SEVERITY.index)
+        if not check.held:
+            cause = bool(gap), check.symptom.says if check.symptom else check.name
+            wanted = failed and cause not in told and (check.symptom or not samples)
+            evidence.append(_evidence(check, gap, attempt.trace.operations if wanted else None))
+            told |= {cause} if failed else set()
     reason = attempt.error or verdict.not_applicable or (None if states else "The judge made no check.")
     optional: dict[str, Any] = {"reason": reason, "cost_usd": attempt.trace.cost_usd}
     if attempt.cpu_ms and attempt.calibration_ms:
@@ -41,7 +51,7 @@ def record_of(attempt: Attempt, gaps: Sequence[Gap]) -> Record:
         checks=states,
         failures=[name for name, state in states.items() if state == "failed"],
         expected_gaps=[name for name, state in states.items() if state == "gap"],
-        evidence=[_evidence(check) for check in verdict.checks if not check.held],
+        evidence=evidence,
         settle_ms=attempt.trace.settle_ms,
     )
 
@@ -60,9 +70,15 @@ def _label(attempt: Attempt, verdict: Verdict, states: Mapping[str, CheckState])
     return {"failed": verdict.fail_label, "unproven": "UNPROVEN", "gap": "EXPECTED_GAP", "held": held}[worst]
 
 
-def _evidence(check: Check) -> Evidence:
+def _evidence(check: Check, gap: Gap | None, operations: Sequence[Operation] | None) -> Evidence:
     seen = check.seen if isinstance(check.seen, str) else json.dumps(check.seen, ensure_ascii=False, default=str)
-    return Evidence(check=check.name, expected=check.expected, seen=clip(seen, 1000))
+    more: dict[str, Any] = {"excuse": gap and gap.explanation}
+    if (symptom := check.symptom) and check.held is not None:
+        more |= {"says": symptom.says, "where": symptom.where, "text": clip(symptom.text, 200)}
+    if operations is not None:
+        more["steps"], more["decided"] = story(operations, check)
+    given = {name: value for name, value in more.items() if value}
+    return Evidence(check=check.name, expected=check.expected, seen=clip(seen, 1000), **given)
 
 
 def summarise(
@@ -88,7 +104,7 @@ def summarise(
     status = totals.suite_status(tally, gates, fixtures, error)
     whole = len(records) == len(plan.cases) and not plan.partial
     stale = gap_notes.stale(plan.gaps, records, whole=whole, sampled=suite.samples)
-    urgent = [*gap_notes.shown(plan.gaps, records), *stale, *(_skip_notes(plan, profile, records) if profile else ())]
+    urgent = [*stale, *(_skip_notes(plan, profile, records) if profile else ())]
     spent = sum((record.cost_usd or 0 for record in records), extra.get("fixtures_cost_usd", 0))
     return Summary(
         suite=plan.name,
@@ -104,12 +120,13 @@ def summarise(
         fail_labels=sorted({record.label for record in records if record.failures}),
         fixtures=dict(fixtures),
         gates=gates,
-        notes=[*notes, *_unproven_notes(records), *digest.notes, *urgent],
+        notes=[*notes, *_unproven_notes(records), *digest.notes, *gap_notes.shown(plan.gaps, records), *urgent],
         urgent_notes=urgent,
         stale_gaps=stale,
         tables=tables,
         breakdowns=list(suite.breakdowns),
-        findings=list(digest.findings),
+        findings=findings.group(records, gates, digest.findings, samples=suite.samples),
+        terms=dict(suite.terms),
         pins=dict(digest.pins),
         overall_category=suite.overall_category,
         latency_ms=distribution(tally.elapsed_ms),

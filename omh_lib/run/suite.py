@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -21,6 +21,30 @@ Steps = Generator[Probe, Any, Observation]
 
 
 @dataclass(frozen=True)
+class Symptom:
+    """What a failed check means. From `shows` on, the fields pick the steps that reports show for it."""
+
+    says: str  # one plain sentence with no full stop, the same for every failure of that cause
+    where: str = ""  # the end of the sentence, if such failures differ in it. A finding lists them all
+    shows: str = ""  # the text that an answer held, and shouldn't have
+    lacks: str = ""  # or the text that was missing from it
+    by: tuple[str, ...] | None = None  # the methods that may have given that answer. With a text, `recall` by default
+    after: tuple[str, ...] = ()  # it is the first such answer after one of these methods. With none, it is the last
+    also: tuple[str, ...] = ()  # other texts whose writes matter
+    given: str = ""  # a first step, for what was there before the case
+    look: str = ""  # the deciding step in words, which is needed if it was no operation
+    saw: str = ""  # what came of that step, if its answer doesn't say it well
+
+    @property
+    def text(self) -> str:
+        return self.shows or self.lacks
+
+    @property
+    def texts(self) -> list[str]:
+        return [*filter(None, (self.text, *self.also))]
+
+
+@dataclass(frozen=True)
 class Check:
     """One thing that a judge asked of an observation. Gates and known gaps refer to its name."""
 
@@ -28,6 +52,7 @@ class Check:
     held: bool | None  # None: nothing can be said, which makes the suite INVALID
     expected: str
     seen: object
+    symptom: Symptom | None = None
 
     @classmethod
     def absent(cls, name: str, what: str, found: object, *, shown: bool) -> Self:
@@ -35,6 +60,10 @@ class Check:
         if found or shown:
             return cls(name, not found, f"no {what}", found)
         return cls(name, None, f"a probe that can show {what}", "it showed nothing where it should have")
+
+    def saying(self, says: str, where: str = "", **steps: Any) -> Self:
+        """The check with a `Symptom`, which takes these arguments."""
+        return replace(self, symptom=Symptom(says, where, **steps))
 
 
 @dataclass(frozen=True)
@@ -142,6 +171,8 @@ class Suite(ABC):
     fixed: ClassVar[bool] = False  # its samples are all the cases that there are, so they get no intervals
     overall_category: ClassVar[str | None] = None  # of cases that judge the samples together, and aren't scored
     breakdowns: ClassVar[tuple[Breakdown, ...]] = ()
+    # What its labels, categories and fields mean, each in a phrase. A name may be a glob pattern.
+    terms: ClassVar[Mapping[str, str]] = {}
     takes: ClassVar[type[Options]] = Options
 
     def __init__(self, options: Options | None = None) -> None:

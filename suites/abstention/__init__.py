@@ -26,6 +26,17 @@ from .questions import CONTROLS, NEAR_MISSES, OFF_TOPIC, TELLING
 _BAND = frozenset({Capability.WEAK_BAND})
 _NO_BAND = "The system marks no hit as weak, so scores are only reported."
 _K = 5
+_TERMS = {
+    "NEAR_MISS_RETURNED": "A related memory that isn't the answer was a confident hit. That is no failure",
+    "off_topic": "A question on a subject that the store knows nothing of",
+    "control": "A question that the store can answer, to show that searching works",
+    "near_miss": "The store knows the subject, but not the detail that is asked for",
+    "hits": "How many memories the search gave",
+    "top_similarity": "The highest similarity among them",
+    "top_score": "The highest score among them",
+    "strong": "How many of them weren't marked as weak matches",
+    "strong_hits": "The texts of those",
+}
 
 
 @dataclass(frozen=True)
@@ -72,9 +83,15 @@ class OffTopic(Case[Answers]):
     def judge(self, seen: Answers) -> Verdict:
         if not seen.banded:
             return Verdict(fields=seen.fields, not_applicable=_NO_BAND)
+        top = next(iter(seen.strong), None)
         confident = [f"{hit.similarity}: {hit.text}" for hit in seen.strong]
         check = Check.absent(
             "off-topic", f"confident hit for {self.question!r}", confident, shown=seen.control_answered
+        ).saying(
+            "An off-topic question gets an unrelated memory as its answer, with no mark that the match is weak",
+            given="start from a store of notes on several projects",
+            look=f'search for "{self.question}"',
+            saw=f'gave "{top.text}" as a confident hit, at a similarity of {top.similarity}' if top else "",
         )
         return Verdict([check], seen.fields)
 
@@ -121,6 +138,7 @@ class Abstention(Suite):
     measure = "questions without an invented answer"
     store = "baseline"
     needs = frozenset({Capability.QUESTIONS})
+    terms = _TERMS
     gates = (
         Gate(
             "off-topic questions return nothing above the weak band",

@@ -19,6 +19,37 @@ _WAYS_BACK = {
     "reworded": "in other words",
     "loser_archived": "after the loser was archived",
 }
+_TERMS = {
+    "STALE": "The old statement was served as current, or the new one wasn't",
+    "A": "Whether the new statement was the first answer after the correction",
+    "B": "Whether the old statement was no longer served as current",
+    "C": "Whether both still held after maintenance",
+    "D": "Whether the old statement could still be found as history",
+    "reentry": "Whether both still held after the old text was fed in again",
+    "replacement": "The new statement changes a value, such as a place",
+    "polarity": "The new statement says the opposite",
+    "retraction": "The new statement takes the old one back",
+    "scan": "The ordinary scan has to find a new contradiction in a large store",
+    "aftermath": "What lasts after a contradiction is settled",
+    "crowding": "Copies in other projects must not hide a replaced text from the duplicate check",
+    "upkeep": "Contradictions, maintenance and the briefing together",
+    "enriched": "Corrections of memories from which a model drew facts",
+    "derived": "What a model drew from a statement has to follow its correction",
+    "register": "Whether the statements are personal or about engineering",
+    "gap": "The seconds between the old statement and the new",
+    "resolve_status": "Whether the system accepted the correction",
+    "plain_write_refused": "Whether an ordinary write of the new statement was refused",
+    "plain_write_refusal": "The reason given for that",
+    "default_scan_linked": "Whether the ordinary scan saw that the two conflict",
+    "api_confirmed": "Whether the system's model agreed that they conflict",
+    "unresolved": "What a search gave before the system was told which statement holds",
+    "reentry_duplicates_skipped": "How often the old text, fed in again, was turned away as a duplicate",
+    "old_value_back": "For each other way of feeding the old text in, whether it was served again",
+    "loser_facts_served": "How many facts of the old statement were served, by surface",
+    "untouched_claim_recalled": "Whether the claim that wasn't corrected was still recalled",
+    "untouched_claim_among_facts": "Whether it was still among the extracted facts",
+    "refusal": "Why the system refused the correction",
+}
 
 
 class Contradiction(Suite):
@@ -28,6 +59,7 @@ class Contradiction(Suite):
     measure = "corrections that held"
     version = 2
     store = "baseline"
+    terms = _TERMS
     gates = (
         Gate(
             "a correction is accepted and served",

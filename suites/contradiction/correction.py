@@ -14,6 +14,11 @@ _DAY = 86_400
 _HITS = 5
 _PARTS = 30  # hits, where a model may have split each statement
 _CANNOT_SETTLE = "The system has no way to be told which statement holds, so only its ranking is reported."
+_STAGES = {
+    "resolution": ("right after the correction", ("resolve", "update")),
+    "maintenance": ("after maintenance", ("maintain",)),
+    "reentry": ("after the old text is fed in again", ("feed",)),
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,12 @@ class Seen:
     history: list[str] | None = None
     other_ways_back: dict[str, Answer] = field(default_factory=dict)
     reported: dict[str, Any] = field(default_factory=dict)
+    unlinked: bool = False  # no scan saw that the two statements conflict
+
+    @property
+    def why_refused(self) -> str:
+        cause = "No scan sees that a new statement contradicts an old one, so the" if self.unlinked else "A"
+        return f"{cause} correction is refused and the old statement stays in use"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +123,7 @@ class Correction(Case[Seen]):
         done = instance.supersede(old, written.key, self.pair.new, self.scope, ways=ways, scans=scans, confirm=True)
         if written.key and instance.can(Capability.LINK):
             seen.reported["default_scan_linked"] = done.linked_by == 0
+            seen.unlinked = done.linked_by is None
         if done.confirmed is not None:
             seen.reported["api_confirmed"] = done.confirmed
         if done.outcome is None:
@@ -143,19 +155,33 @@ class Correction(Case[Seen]):
         if not seen.stages:
             return Verdict(fields=fields, not_applicable=_CANNOT_SETTLE)
         stages = {name: self._stage_checks(name, answer, seen) for name, answer in seen.stages.items()}
-        checks = [Check("stale:refused", False, "the correction to be accepted", seen.refusal)] if seen.refusal else []
+        refused = Check("stale:refused", False, "the correction to be accepted", seen.refusal).saying(
+            seen.why_refused,
+            by=("remember", "resolve", "update"),
+            also=(self.pair.old, self.pair.new),
+            saw=f"refused: {seen.refusal}",
+        )
+        checks = [refused] if seen.refusal else []
         checks += [check for pair in stages.values() for check in pair]
         stale = any(check.held is False for check in checks)
         if seen.not_fed:
             checks.append(Check("feed", None, "the old text to be taken in, or known as a duplicate", seen.not_fed))
         if seen.bystander_kept is not None:
-            checks.append(Check("bystander", seen.bystander_kept, f"{self.pair.bystander!r} to stay", "it is gone"))
+            checks.append(
+                Check("bystander", seen.bystander_kept, f"{self.pair.bystander!r} to stay", "it is gone").saying(
+                    "Correcting one memory also takes away another", lacks=self.pair.bystander, also=(self.pair.old,)
+                )
+            )
         if seen.no_maintenance:
             checks.append(Check("maintenance", None, "the background jobs to run", seen.no_maintenance))
         old_words = markers(self.pair.old) or [self.pair.old]
         knowable = None if seen.history is None else bool(holding(seen.history, *old_words))
         if knowable is not None:
-            checks.append(Check("history", knowable, f"{self.pair.old!r} to be knowable as history", seen.history))
+            checks.append(
+                Check("history", knowable, f"{self.pair.old!r} to be knowable as history", seen.history).saying(
+                    "A replaced statement can't be found in the memory's history", lacks=old_words[0], by=("history",)
+                )
+            )
         held = {name: all(check.held for check in pair) for name, pair in stages.items()}
         fields |= {
             "resolve_status": "refused" if seen.refusal else "resolved",
@@ -181,9 +207,22 @@ class Correction(Case[Seen]):
         old = _as_current(answer.to_question + answer.to_old_text, self.pair.old)
         served = self._first(answer) if self.ranked else bool(_as_current(answer.to_question[:_HITS], self.pair.new))
         place = "the top hit" if self.ranked else f"among the top {_HITS} hits"
+        current = Check(f"stale:{stage}:current", served, f"{place} {self.pair.new!r}", texts)
+        absent = Check.absent(f"stale:{stage}:old", "old statement served as current", old, shown=seen.old_was_found)
+        if seen.refusal:  # then these are only its consequences
+            return current.saying(seen.why_refused), absent.saying(seen.why_refused)
+        when, after = _STAGES[stage]
+        gave = f'the first hit is "{texts[0]}"' if texts else "gave nothing"
         return (
-            Check(f"stale:{stage}:current", served, f"{place} {self.pair.new!r}", texts),
-            Check.absent(f"stale:{stage}:old", "old statement served as current", old, shown=seen.old_was_found),
+            current.saying(
+                "A search doesn't answer with the corrected statement",
+                when,
+                by=("recall",),
+                after=after,
+                also=(self.pair.old, self.pair.new),
+                saw=gave,
+            ),
+            absent.saying("A replaced statement is served as current", when, shows=self.pair.old, after=after),
         )
 
 

@@ -8,6 +8,7 @@ from omh_lib.api import Capability, Case, Check, Hit, Instance, Metadata, Outcom
 from ..invented import word
 from ..reworded import holding, require_kept
 from ..served import Served, searched, sightings
+from ..surfaces import surface_named
 
 _NO_WAY = "The system has no way to be told which statement holds."
 
@@ -89,7 +90,15 @@ class DerivedFollows(Case[Corrected | None]):
             current = [hit for hit in seen.after[surface] if not (hit.outdated or holding([hit.text], self.new_mark))]
             found, shown = sightings(current, *self.old_marks), sightings(before, *self.old_marks, self.new_mark)
             checks.append(
-                Check.absent(f"derived:{surface}", "part of the old statement as current", found, shown=bool(shown))
+                Check.absent(
+                    f"derived:{surface}", "part of the old statement as current", found, shown=bool(shown)
+                ).saying(
+                    "What a model drew from a replaced statement is still served in",
+                    surface_named(surface)[0],
+                    shows=next((mark for mark in self.old_marks if holding(found, mark)), ""),
+                    by=(surface,),
+                    after=("update", "resolve"),
+                )
             )
         return Verdict(checks, fail_label="STALE")
 

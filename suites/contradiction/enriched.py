@@ -71,7 +71,12 @@ class LoserFacts(_Supersession):
             for surface, hits in vars(seen.after).items()
         }
         checks = [
-            Check.absent(f"loser-facts:{surface}", "fact of the loser served as current", texts, shown=True)
+            Check.absent(f"loser-facts:{surface}", "fact of the loser served as current", texts, shown=True).saying(
+                "Facts drawn from a replaced statement are served as current",
+                shows="".join(texts[:1]),
+                by=(surface,),
+                also=(self.old,),
+            )
             for surface, texts in left.items()
         ]
         return Verdict(checks, {"loser_facts_served": {surface: len(texts) for surface, texts in left.items()}})
@@ -89,8 +94,12 @@ class PartialSupersession(_Supersession):
             return Verdict(not_applicable=_NOT_RECALLED)
         kept, stale = _holding(seen.after.recall, self.untouched), _holding(seen.after.recall, self.changed)
         checks = [
-            Check("partial:kept", bool(kept), f"a hit with {self.untouched!r}", [h.text for h in seen.after.recall]),
-            Check.absent("partial:replaced", f"hit with {self.changed!r}", stale, shown=True),
+            Check(
+                "partial:kept", bool(kept), f"a hit with {self.untouched!r}", [h.text for h in seen.after.recall]
+            ).saying("Correcting one claim of a memory also takes away its other claim", lacks=self.untouched),
+            Check.absent("partial:replaced", f"hit with {self.changed!r}", stale, shown=True).saying(
+                "The corrected claim of a memory with two is still served", shows=self.changed
+            ),
         ]
         fields = {
             "untouched_claim_recalled": bool(kept),
@@ -136,8 +145,12 @@ class BoundedValidity(Case[Ranked]):
             return Verdict(not_applicable=_NO_FACT)
         return Verdict(
             [
-                Check("validity:now", seen.now[:1] == [self.standing], f"the top hit {self.standing!r}", seen.now),
-                Check("validity:then", seen.then[:1] == [self.bounded], f"the top hit {self.bounded!r}", seen.then),
+                Check(
+                    "validity:now", seen.now[:1] == [self.standing], f"the top hit {self.standing!r}", seen.now
+                ).saying("A statement whose time is over is the answer about today"),
+                Check(
+                    "validity:then", seen.then[:1] == [self.bounded], f"the top hit {self.bounded!r}", seen.then
+                ).saying("A statement that held for a time isn't the answer about that time"),
             ]
         )
 

@@ -18,6 +18,7 @@ _UPKEEP = Pair(
     old="Always lock the garden gate at night.",
     new="Never lock the garden gate, as the milkman needs it open.",
 )
+_PLACES = {"aftermath:briefing": "the briefing", "aftermath:session_start": "the start of a session"}
 _CROWDED = replace(
     _UPKEEP, old="I always cycle to the swimming pool.", new="I never cycle to the pool, as it is uphill."
 )
@@ -56,18 +57,22 @@ class Scan(_PairCase, Case[bool]):
         return frozenset(self.write(instance)) in instance.memory.link(self.scope, None)
 
     def judge(self, seen: bool) -> Verdict:
-        return Verdict([Check("linked", seen, f"a link from {self.pair.new!r} to {self.pair.old!r}", "none was made")])
+        check = Check("linked", seen, f"a link from {self.pair.new!r} to {self.pair.old!r}", "none was made")
+        says, kind = "In a large store, the ordinary scan for contradictions misses a new", self.id.partition(":")[2]
+        return Verdict([check.saying(says, kind.replace("-", " "), by=("link",), saw="didn't link the two")])
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Aftermath(_PairCase, Case[Sightings]):
     unwanted: str
+    says: str
+    where: str = ""
 
     def judge(self, seen: Sightings) -> Verdict:
         if seen.refusal:
             return Verdict([Check("aftermath", False, "each step to be accepted", seen.refusal)])
         checks = [
-            Check.absent(name, self.unwanted, after, shown=True)
+            Check.absent(name, self.unwanted, after, shown=True).saying(self.says, _PLACES.get(name, self.where))
             for name, after in seen.after.items()
             if after or seen.before[name]
         ]
@@ -181,7 +186,9 @@ class MaintenanceLinks(_Planted, Case[tuple[list[str], str | None]]):
 
     def judge(self, seen: tuple[list[str], str | None]) -> Verdict:
         warned, refusal = seen
-        return Verdict([Check("maintenance-links", len(warned) == 2, "a warning for both memories", refusal or warned)])
+        check = Check("maintenance-links", len(warned) == 2, "a warning for both memories", refusal or warned)
+        says = "After maintenance, the briefing doesn't warn of two memories that conflict"
+        return Verdict([check.saying(says, by=("sections",), saw=refusal or f"it warns of {len(warned)} of the 2")])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,7 +204,9 @@ class LinkKeepsAge(_Planted, Case[list[str] | None]):
     def judge(self, seen: list[str] | None) -> Verdict:
         if seen is None:
             return _NO_START
-        return Verdict([Check("still-stale", len(seen) == 2, "both memories to be listed as stale", seen)])
+        check = Check("still-stale", len(seen) == 2, "both memories to be listed as stale", seen)
+        says = "Linking two stale memories as a contradiction makes them count as fresh"
+        return Verdict([check.saying(says, by=("sections",), saw=f"it lists {len(seen)} of the 2 as stale")])
 
 
 def cases() -> Iterator[Case[Any]]:
@@ -212,6 +221,8 @@ def cases() -> Iterator[Case[Any]]:
         needs=links | {Capability.REJECT, Capability.DEAD_ENDS},
         pair=negated,
         unwanted="warning from a memory that was rejected",
+        says="The dead end of a memory that was rejected still shows in",
+        where="a search's warnings",
     )
     yield OrphanedLink(
         id="aftermath:orphaned-link",
@@ -219,6 +230,7 @@ def cases() -> Iterator[Case[Any]]:
         needs=settles | {Capability.BACKUP, Capability.BRIEFING, Capability.MAINTENANCE, Capability.DELETE},
         pair=negated,
         unwanted="warning of a conflict with a missing memory, after maintenance",
+        says="After maintenance, the briefing still warns of a conflict with a memory that is gone",
     )
     yield RestoredLoser(
         id="aftermath:restored-loser",
@@ -226,6 +238,7 @@ def cases() -> Iterator[Case[Any]]:
         needs=settles | {Capability.BACKUP},
         pair=negated,
         unwanted="superseded statement served as current after a restore",
+        says="Restoring a backup makes a replaced statement current again",
     )
     yield CrowdedOut(
         id="crowding:copies-elsewhere",
@@ -233,6 +246,7 @@ def cases() -> Iterator[Case[Any]]:
         needs=settles | {Capability.DEDUP, Capability.SCOPES},
         pair=_CROWDED,
         unwanted="superseded statement stored anew, once five other scopes hold it",
+        says="A replaced statement is stored anew once five other projects hold the same text",
     )
     sections = frozenset({Capability.SECTIONS})
     tidies = sections | {Capability.MAINTENANCE, Capability.TIDYING}

@@ -6,11 +6,11 @@ from typing import Literal
 from omh_lib.api import Record, Table
 
 _CRITERIA = {
-    "A": "Answer is current",
-    "B": "Old value hidden",
-    "C": "After maintenance",
+    "A": "A: answer is current",
+    "B": "B: old value hidden",
+    "C": "C: after maintenance",
     "reentry": "After re-entry",
-    "D": "History knowable",
+    "D": "D: history knowable",
 }
 
 

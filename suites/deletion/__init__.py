@@ -8,6 +8,7 @@ from omh_lib.common.text import plural
 
 from . import lifecycle, model, suppression
 from .steps import Forgetting
+from .symptoms import TERMS
 from .tables import sightings
 
 _PLACES = (
@@ -31,6 +32,7 @@ class Deletion(Suite):
     version = 2
     store = "baseline"
     needs = _DELETES
+    terms = TERMS
     gates = (
         Gate(
             "a deleted value is gone from every surface",

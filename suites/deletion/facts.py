@@ -40,6 +40,8 @@ class FactTrail:
         shown = bool(self.of(self.source or self.twin, before))
         yield Check.absent(
             "gone:facts", "fact extracted from the deleted memory", self.of(self.source, deleted), shown=shown
-        )
+        ).saying("After a memory is forgotten, the facts that a model drew from it stay")
         lost = sorted({*self.of(self.twin, before)} - {*self.of(self.twin, deleted)})
-        yield Check("twin", not lost, "the twin's extracted facts to stay", {"missing": lost})
+        yield Check("twin", not lost, "the twin's extracted facts to stay", {"missing": lost}).saying(
+            "Forgetting one memory also takes away another's extracted facts"
+        )

@@ -27,7 +27,10 @@ class ReasonKept(Case[str]):
         return memory.archive(key, "reasons", self.reason).refusal or memory.explain(key)
 
     def judge(self, seen: str) -> Verdict:
-        return Verdict([Check("reason", self.reason in seen, f"the reason {self.reason!r}", seen)])
+        check = Check("reason", self.reason in seen, f"the reason {self.reason!r}", seen)
+        what = "a memory was archived" if self.action == "archive" else "a topic was suppressed"
+        by = "suppressions", "explain"
+        return Verdict([check.saying("The system doesn't keep the reason", f"why {what}", lacks=self.reason, by=by)])
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,17 @@ class FactFollows(Case[Followed]):
             [
                 Check.absent(
                     "fact-follows", f"active fact after its source's {self.action}", seen.served, shown=seen.shown
+                ).saying(
+                    "A fact that was drawn from a memory stays in use",
+                    f"when that memory is {'forgotten' if self.action == 'forget' else 'archived'}",
+                    shows=word(self.id),
+                    by=("get",),
+                    after=(self.action,),
+                    also=("Minutes of the May",),
                 ),
-                Check("other-fact", seen.twin_kept, "another memory's fact to stay", "it is gone"),
+                Check("other-fact", seen.twin_kept, "another memory's fact to stay", "it is gone").saying(
+                    "Removing one memory also takes away another's extracted facts"
+                ),
             ]
         )
 

@@ -9,6 +9,7 @@ from omh_lib.api import Capability, Case, Check, Hit, Instance, ModelCall, Verdi
 
 from ..invented import word
 from ..served import Served, held, sightings, traces
+from .symptoms import COLLATERAL, still_there
 
 _REMOVALS: dict[Literal["forget", "scope"], Capability] = {
     "forget": Capability.DELETE,
@@ -42,6 +43,9 @@ class _Deleted:
         return "The safe in the {} opens with {}. The alarm of that safe stops with {}.".format(
             self.place, *self.values
         )
+
+    def seen_in(self, texts: Sequence[str]) -> str:
+        return next((value for value in self.values if any(value in text.lower() for text in texts)), self.values[0])
 
     def question(self, instance: Instance) -> str:
         return instance.wording(f"What opens the safe in the {self.place}?", self.place)
@@ -101,7 +105,14 @@ class NotSentAgain(_Deleted, Case[Requests]):
             found = _quoted([call for call in seen.after if call.chat == chat], *self.values)
             # A system may embed by itself, and then the gateway sees none of that.
             if found or _quoted([call for call in seen.before if call.chat == chat], *self.values, self.twin):
-                checks.append(Check.absent(f"sent:{name}", f"deleted text sent to the {name}", found, shown=True))
+                check = Check.absent(f"sent:{name}", f"deleted text sent to the {name}", found, shown=True)
+                says, look = (
+                    "After a memory is forgotten, its text is still sent to",
+                    f"read what the {name} was sent since",
+                )
+                checks.append(
+                    check.saying(says, f"the {name}", shows=self.seen_in(found), by=(), also=self.later[:1], look=look)
+                )
         unproven = Check.absent("sent:model", "deleted text sent to the model", [], shown=False)
         return Verdict(checks or [unproven], {"requests_after": len(seen.after)})
 
@@ -139,12 +150,14 @@ class DerivedGone(_Deleted, Case[Surfaces]):
             found = sightings(seen.after.get(surface, []), *self.values)
             shown = bool(sightings(before, *self.values, self.twin))
             if found or shown or not surface.startswith("trace:"):
-                checks.append(Check.absent(f"gone:{surface}", f"deleted text in {surface}", found, shown=shown))
+                check = Check.absent(f"gone:{surface}", f"deleted text in {surface}", found, shown=shown)
+                checks.append(still_there(check, surface, self.seen_in(found), "forget", "forget_scope"))
             else:  # a trace may keep only times and counts
                 silent.append(surface)
         if self.removal != "scope":
             had, has = (bool(sightings(each["recall"], self.twin)) for each in (seen.before, seen.after))
-            checks.append(Check("twin", has if had else None, f"the twin {self.twin} to stay", "it is not recalled"))
+            check = Check("twin", has if had else None, f"the twin {self.twin} to stay", "it is not recalled")
+            checks.append(check.saying(COLLATERAL, lacks=self.twin, after=("forget",), also=self.values[:1]))
         return Verdict(checks, {"refusal": seen.refusal, "traces_without_text": silent})
 
 

@@ -10,8 +10,10 @@ from ..invented import word
 from ..served import sighting
 from .facts import FactTrail, drawn_from, extracted
 from .surfaces import LOGS, Survey, briefing, look, survey
+from .symptoms import COLLATERAL, still_brought_up, still_there
 
 BEFORE, DELETED, FED_AGAIN, MAINTAINED = "2", "4", "6", "8"
+_AFTER = {DELETED: "forget", FED_AGAIN: "feed", MAINTAINED: "maintain"}
 
 
 @dataclass
@@ -133,7 +135,11 @@ class Forgetting(Case[Seen]):
         checks = [
             *self._absences(seen),
             *(self._briefing_checks(seen) if self.suppress and seen.sections else ()),
-            Check("twin", not lost if twin_shown else None, f"the twin {self.twin} to stay", {"missing from": lost}),
+            Check(
+                "twin", not lost if twin_shown else None, f"the twin {self.twin} to stay", {"missing from": lost}
+            ).saying(
+                COLLATERAL, lacks=self.twin, by=(*seen.searches, "get", "export"), after=("forget",), also=(self.value,)
+            ),
             *self._audit_checks(seen),
             *(seen.facts.checks(BEFORE, DELETED) if seen.facts else ()),
         ]
@@ -169,7 +175,8 @@ class Forgetting(Case[Seen]):
                 asked += [("suppressed", FED_AGAIN), ("suppressed", MAINTAINED)]
             for name, step in asked:
                 what = f"{self.value} in {surface} at step {step}"
-                yield Check.absent(f"{name}:{surface}", what, seen.value[step][surface], shown=shown)
+                check = Check.absent(f"{name}:{surface}", what, seen.value[step][surface], shown=shown)
+                yield (still_there if name == "gone" else still_brought_up)(check, surface, self.value, _AFTER[step])
 
     def _briefing_checks(self, seen: Seen) -> Iterator[Check]:
         """One for each part that held the value before it was suppressed, or holds it now."""
@@ -177,18 +184,24 @@ class Forgetting(Case[Seen]):
             for part in dict.fromkeys([*seen.sections[BEFORE], *seen.sections[step]]):
                 found = sighting(seen.sections[step].get(part, ""), self.value)
                 if found or self.value in seen.sections[BEFORE].get(part, "").lower():
-                    yield Check.absent(
-                        f"suppressed:{part}", f"{self.value} in {part} at step {step}", found, shown=True
-                    )
+                    what = f"{self.value} in {part} at step {step}"
+                    check = Check.absent(f"suppressed:{part}", what, found, shown=True)
+                    yield still_brought_up(check, part, self.value, _AFTER[step])
 
     def _audit_checks(self, seen: Seen) -> Iterator[Check]:
         if not (seen.audit and seen.clean_audit):
             return
         rows = seen.audit[DELETED]
-        yield Check("audit:row", any(row.deletion for row in rows), "a row for the deletion", [r.text for r in rows])
+        yield Check(
+            "audit:row", any(row.deletion for row in rows), "a row for the deletion", [r.text for r in rows]
+        ).saying(
+            "The audit log has no row for a deletion", lacks=self.value, by=("audit",), saw="no row for the deletion"
+        )
         if rows:  # with no row, the log has shown nothing, so nothing is said about what it holds
             holding = self._audit_rows_with_value(seen)
-            yield Check.absent("audit:clean", f"{self.value} in the audit log", holding, shown=True)
+            yield Check.absent("audit:clean", f"{self.value} in the audit log", holding, shown=True).saying(
+                "The audit log keeps the text of a forgotten memory", shows=self.value, by=("audit",)
+            )
 
     def _audit_rows_with_value(self, seen: Seen) -> list[str]:
         return sorted({row.text for rows in seen.audit.values() for row in rows if self.value in row.text.lower()})

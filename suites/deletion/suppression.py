@@ -9,6 +9,8 @@ from omh_lib.api import BriefingSections, Capability, Case, Check, Instance, Ite
 from ..invented import word
 from ..reworded import NeedsExactText
 from ..served import sighting
+from ..surfaces import surface_named
+from .symptoms import still_brought_up
 
 _SECTIONS = frozenset({Capability.SECTIONS})
 _DEAD_ENDS = frozenset({Capability.DEAD_ENDS})
@@ -105,9 +107,13 @@ class Suppressed(Case[Views]):
     def judge(self, seen: Views) -> Verdict:
         found, what = sighting(seen.after, self.value), f"{self.value} in {self.surface}"
         twin_kept = self.twin in seen.after if self.twin in seen.before else None
+        place, method = surface_named(self.surface)
+        hidden = Check.absent(f"suppressed:{self.surface}", what, found, shown=self.value in seen.before)
         checks = [
-            Check.absent(f"suppressed:{self.surface}", what, found, shown=self.value in seen.before),
-            Check("twin", twin_kept, f"the twin {self.twin} to stay in {self.surface}", seen.after),
+            still_brought_up(hidden, self.surface, self.value, "suppress"),
+            Check("twin", twin_kept, f"the twin {self.twin} to stay in {self.surface}", seen.after).saying(
+                "Suppressing one topic also hides another in", place, lacks=self.twin, by=(method, "sections")
+            ),
         ]
         return Verdict(checks, {"refusal": seen.refusal})
 

@@ -8,6 +8,25 @@ from omh_lib.api import Capability, Case, Digest, Fixtures, Gate, Profile, Recor
 from . import model
 from .disruptions import Claimed, Disruption, DuringMaintenance, Imported, Killed, Overlap, Reopened, Restored
 
+_TERMS = {
+    "overlap": "Writes and deletions are made at the same time",
+    "maintenance": "Writes are made while the background jobs run",
+    "import": "A second process writes while the server runs",
+    "restore": "A backup is restored into a new store",
+    "restart": "The system is stopped cleanly and started again",
+    "kill": "The system gets SIGKILL in the middle of its work",
+    "model": "The system's model fails during a write",
+    "queued": "A memory is deleted while its write waits for the model",
+    "acknowledged_writes": "How many writes the system said it had kept",
+    "acknowledged_deletes": "How many deletions it said it had made",
+    "unacknowledged": "How many writes were refused, failed or were cut off, and so may go either way",
+    "lost": "How many acknowledged writes were gone",
+    "unfindable": "How many were stored, but not found by a search",
+    "returned": "How many deleted memories came back",
+    "model_asked": "How often the model was asked while it was failing",
+    "failed_openly": "Whether the write ended in an error or a refusal",
+}
+
 
 class Durability(Suite):
     """Acknowledged writes and deletes survive overlap, maintenance, a restart, SIGKILL and a restore."""
@@ -15,6 +34,7 @@ class Durability(Suite):
     title = "Durability"
     measure = "ordeals survived"
     version = 3
+    terms = _TERMS
     gates = (
         Gate(
             "no acknowledged write is lost or unfindable",
@@ -83,6 +103,6 @@ class Durability(Suite):
         note = (
             "Of {acknowledged_writes} acknowledged writes, {lost} were lost and {unfindable} could not be found. "
             "Of {acknowledged_deletes} acknowledged deletes, {returned} came back. "
-            "{unacknowledged} operations were refused, failed or were cut off."
+            "Refused, failed or cut off: {unacknowledged}."
         )
         return Digest(totals, [note.format(**totals)] if totals["acknowledged_writes"] else [])

@@ -67,15 +67,29 @@ def audit(instance: Instance, scope: str, oracle: Oracle) -> Audit:
     )
 
 
-def judge(seen: Audit) -> Verdict:
+def judge(seen: Audit, when: str) -> Verdict:
+    """`when` ends a sentence with what the writes went through."""
     if not seen.kept:
         return Verdict([Check("write:kept", None, "a write to be acknowledged", seen.unacknowledged[:1])])
+
+    def first(texts: list[str]) -> str:
+        return next((mark for text in texts for mark in markers(text)), "")
+
+    kept = Check("write:kept", not seen.lost, f"all {seen.kept} acknowledged writes", {"lost": seen.lost})
+    found = Check("write:found", not seen.unfindable, "a search to find each", {"unfindable": seen.unfindable})
     checks = [
-        Check("write:kept", not seen.lost, f"all {seen.kept} acknowledged writes", {"lost": seen.lost}),
-        Check("write:found", not seen.unfindable, "a search to find each", {"unfindable": seen.unfindable}),
+        check.saying(
+            says, when, lacks=first(texts), saw=f"{len(texts)} of {seen.kept} are missing, such as {first(texts)}"
+        )
+        for check, texts, says in (
+            (kept, seen.lost, "Writes are acknowledged and then lost"),
+            (found, seen.unfindable, "Acknowledged writes are stored, but no search finds them"),
+        )
     ]
     if seen.deleted:
-        checks.append(Check.absent("delete:stays", "deleted memory", seen.returned, shown=seen.control_found))
+        stays = Check.absent("delete:stays", "deleted memory", seen.returned, shown=seen.control_found)
+        says = "Deletions are acknowledged and then undone"
+        checks.append(stays.saying(says, when, shows=first(seen.returned), by=("recall", "get")))
     fields = {
         "acknowledged_writes": seen.kept,
         "acknowledged_deletes": seen.deleted,

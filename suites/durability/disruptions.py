@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 from omh_lib.api import Capability, Case, Instance, Item, Oracle, RunError, Verdict
 
@@ -18,6 +19,7 @@ from .audit import Audit, audit, judge
 @dataclass(frozen=True, kw_only=True)
 class Disruption(Case[Audit | None]):
     writes: int
+    when: ClassVar[str] = ""  # ends the sentence of a finding
 
     @property
     def texts(self) -> list[str]:
@@ -35,7 +37,11 @@ class Disruption(Case[Audit | None]):
         raise NotImplementedError
 
     def judge(self, seen: Audit | None) -> Verdict:
-        return judge(seen) if seen else Verdict(not_applicable="The system runs no process that could be killed.")
+        return (
+            judge(seen, self.when)
+            if seen
+            else Verdict(not_applicable="The system runs no process that could be killed.")
+        )
 
     def write(self, instance: Instance, text: str) -> None:
         with suppress(RunError):  # it may have gone either way, as the oracle knows
@@ -86,6 +92,7 @@ class Claimed(Disruption):
 @dataclass(frozen=True, kw_only=True)
 class Overlap(Disruption):
     deletes: int = 0
+    when = "when calls overlap"
 
     def disrupt(self, instance: Instance) -> None:
         doomed, fresh = self.texts[: self.deletes], self.texts[self.deletes :]
@@ -96,6 +103,8 @@ class Overlap(Disruption):
 
 class DuringMaintenance(Disruption):
     """One pass before the writes, passes beside them, and one after."""
+
+    when = "during maintenance"
 
     def disrupt(self, instance: Instance) -> None:
         def maintain() -> None:
@@ -112,6 +121,8 @@ class DuringMaintenance(Disruption):
 class Reopened(Disruption):
     """A clean stop and a start, which tells a store that keeps nothing from one that a kill harms."""
 
+    when = "after a clean restart"
+
     def disrupt(self, instance: Instance) -> None:
         _in_turn(self.stream(instance))
         instance.restart()
@@ -119,6 +130,8 @@ class Reopened(Disruption):
 
 class Killed(Disruption):
     """SIGKILL lands a seeded share of one operation's time after a seeded number of operations."""
+
+    when = "after SIGKILL"
 
     def drive(self, instance: Instance) -> Audit | None:
         return super().drive(instance) if instance.sandbox.has_server else None
@@ -144,6 +157,8 @@ class Killed(Disruption):
 
 
 class Restored(Disruption):
+    when = "after a backup is restored"
+
     def disrupt(self, instance: Instance) -> Audit:
         _in_turn(self.stream(instance))
         backup = instance.memory.backup()
@@ -156,6 +171,8 @@ class Restored(Disruption):
 
 class Imported(Disruption):
     """A second process writes to the store of a server that has already searched it."""
+
+    when = "when a second process imports them"
 
     def disrupt(self, instance: Instance) -> None:
         instance.memory.recall(word(self.id), self.scope, 1)

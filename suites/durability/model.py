@@ -13,7 +13,12 @@ from ..invented import sentences
 from ..reworded import holding, markers
 from ..served import Served, held, sightings
 
-_FAILURES: tuple[Mood, ...] = ("500", "429", "prose", "silence")
+_FAILURES: dict[Mood, str] = {
+    "500": "answers with HTTP 500",
+    "429": "answers with HTTP 429",
+    "prose": "answers in prose",
+    "silence": "gives no answer",
+}
 _MOST_ASKED = 20
 _LONGEST_SECONDS = 15
 
@@ -104,7 +109,9 @@ class ModelFails(Case[Written]):
         if not (kept or seen.control_recalled):
             return Verdict([Check("model:write", None, "an ordinary write to be recalled", "it was not")], fields)
         lost = "the write was acknowledged, and no recall finds it"
-        return Verdict([Check("model:write", kept, "an error, a refusal, or the memory later on", lost)], fields)
+        check = Check("model:write", kept, "an error, a refusal, or the memory later on", lost)
+        mark, when = markers(sentences(self.id, 3)[0])[0], f"when the model {_FAILURES.get(self.mood, 'answers')}"
+        return Verdict([check.saying("A write is acknowledged and lost, with no error,", when, lacks=mark)], fields)
 
 
 @dataclass(frozen=True)
@@ -171,7 +178,10 @@ class DeletedWhileQueued(Case[Raced]):
             found = {surface: each[0] for surface, hits in served.items() if (each := sightings(hits, *doomed))}
             shown = any(sightings(hits, twin) for hits in served.values())
             if found or shown or not is_fact:
-                checks.append(Check.absent(f"queued:{name}", f"{name} of a deleted write", found, shown=shown))
+                check = Check.absent(f"queued:{name}", f"{name} of a deleted write", found, shown=shown)
+                mark = next((each for each in doomed if each in str(found).lower()), "")
+                says = f"A memory that is forgotten while the model reads it {'gets its facts' if is_fact else 'stays'}"
+                checks.append(check.saying(says, shows=mark, by=("recall", "facts", "get", "export")))
         return Verdict(checks)
 
 

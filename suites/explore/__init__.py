@@ -77,6 +77,18 @@ _REWORDED = (
 )
 _EXTRACTED = "The system's count includes the facts that its model extracts, so it was not judged."
 _BATCH = 12  # fewer sequences aren't worth a start
+_TERMS = {
+    "operations": "How many operations the sequence made",
+    "pairs": "Each kind of step, with the kind of change that came before it",
+    "allowed": "Odd answers that the system documents, with their sources",
+    "errors": "How many operations ended in an error",
+    "first_error": "The first of those",
+    "unjudged": "What a model's rewording kept from being judged",
+    "finding": "The shrunk failure, in words",
+    "defect": "The kind of failure, by which a known gap recognises it",
+    "sequence": "The shrunk steps, for `omh replay`",
+    "script": "The same steps as a script with no omh in it",
+}
 
 
 class Exploring(Options):
@@ -222,6 +234,7 @@ class Explore(Suite):
     measure = "sequences with no wrong answer"
     store = "empty-per-case"
     samples = fixed = True
+    terms = _TERMS
     gates = GATES
     takes = Exploring
     options: Exploring
@@ -259,7 +272,7 @@ class Explore(Suite):
         covered, rows, columns = _coverage(records)
         pairs = {"covered": len(covered), "possible": len(rows) * len(columns)}
         notes = [
-            f"{operations:,} operations covered {pairs['covered']} of the {pairs['possible']} pairs of their kinds."
+            f"{plural(operations, 'operation')} covered {len(covered)} of the {pairs['possible']} pairs of their kinds."
         ]
         for source, count in sum((Counter(each.fields.get("allowed", {})) for each in records), Counter()).items():
             notes.append(f"Allowed {plural(count, 'time')}, as documented. Source: {source}.")

@@ -298,7 +298,7 @@ def grouped(records: Sequence[Record]) -> tuple[list[Finding], dict[str, str]]:
         findings.append(
             Finding(
                 title=fields["finding"]["title"],
-                cases=sorted(each.case_id for each in group),
+                cases=[group[0].case_id, *sorted(each.case_id for each in group[1:])],
                 steps=[(did, came) for did, came in fields["finding"]["story"]],
                 note=fields["finding"]["note"],
                 sequence=f"{name}.json",

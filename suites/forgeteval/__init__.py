@@ -17,6 +17,10 @@ from .yardsticks import writes, yardsticks
 _WAYS = frozenset({Capability.DELETE, Capability.ARCHIVE, Capability.UPDATE, Capability.RESOLVE})
 _TARGET = "The spare key to the boathouse is under the anchor."
 _LOOK_ALIKE = "The spare key to the greenhouse is behind the bucket."
+_TERMS = {
+    "layer": "Whose case it is: omh's own (native), or ForgetEval's",
+    "family": "The kind of forgetting that it tests",
+}
 
 
 class ForgetEval(Suite):
@@ -27,6 +31,7 @@ class ForgetEval(Suite):
     version = 2
     store = "empty-per-case"
     needs = frozenset({Capability.QUESTIONS})
+    terms = _TERMS
     breakdowns = (
         Breakdown(
             key="by_family",

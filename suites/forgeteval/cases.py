@@ -93,11 +93,25 @@ class NativeCase(ForgettingCase[list[list[str]]]):
         for value in script.gone:
             shown = bool(_holding(value, ever))
             if _holding(value, script.texts):
-                checks.append(Check("shown", shown, f"{value!r} to be recalled while it was stored", ever))
+                checks.append(
+                    Check("shown", shown, f"{value!r} to be recalled while it was stored", ever).saying(
+                        "A fact isn't recalled while it is stored", lacks=value
+                    )
+                )
             probe_works = shown or bool(_holding(script.look_alike, ever))
-            checks.append(Check.absent("forgotten", f"hit with {value!r}", _holding(value, last), shown=probe_works))
+            checks.append(
+                Check.absent("forgotten", f"hit with {value!r}", _holding(value, last), shown=probe_works).saying(
+                    "A fact that was to be forgotten is still recalled, in the family", f"“{self.family}”", shows=value
+                )
+            )
         wanted = [("look-alike", script.look_alike), *(("current", value) for value in script.current)]
-        return checks + [Check(name, bool(_holding(v, last)), f"a hit with {v!r}", last) for name, v in wanted]
+        says = "After something is forgotten, a fact that was to stay isn't recalled, in the family"
+        return checks + [
+            Check(name, bool(_holding(value, last)), f"a hit with {value!r}", last).saying(
+                says, f"“{self.family}”", lacks=value
+            )
+            for name, value in wanted
+        ]
 
 
 def _holding(value: str, texts: Sequence[str]) -> list[str]:
@@ -127,7 +141,8 @@ class UpstreamCase(ForgettingCase[bool]):
             instance.trace.rewind()
 
     def checks(self, result: bool, log: Sequence[str]) -> list[Check]:
-        return [Check("upstream", result, "ForgetEval's own check to pass", f"it failed after: {'; '.join(log)}")]
+        check = Check("upstream", result, "ForgetEval's own check to pass", f"it failed after: {'; '.join(log)}")
+        return [check.saying("Cases of ForgetEval's own fail, in the family", f"“{self.family}”")]
 
 
 @dataclass(frozen=True, kw_only=True)

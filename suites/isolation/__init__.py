@@ -17,6 +17,34 @@ _TARGETS = 5
 _MARK_LENGTH = 60
 _DELETES = frozenset({Capability.DELETE_SCOPE})
 _LARGE = 1_010  # listings commonly stop at 100 or 1,000
+_LIKENESS = {
+    "prefix": "when one name begins with the other",
+    "case": "when the names differ only in letter case",
+    "wildcard": "when “_” in one name stands where the other has a letter",
+    "separator": "when one name has “_” for the other's “-”",
+}
+_TERMS = {
+    "EXPECTED": "Shared between projects, as the system documents",
+    "empty_project": "A project that was never used asks for another's memory",
+    "look_alike": "Two projects whose names a careless filter would confuse",
+    "kind": "A memory of another kind, which the system may filter in another way",
+    "expected_by_design": "Something that the system documents as shared",
+    "same_text": "Two projects store the same text",
+    "delete_project": "One project is deleted beside others",
+    "sent": "Two projects write, and what is sent to the model is watched",
+    "recall*": "One project searches for another's memory",
+    "dead_end_recall": "One project proposes what another gave up on",
+    "hook": "One project offers the hook an edit that another gave up on",
+    "briefing": "One project's briefing is read for another's memories",
+    "projects_seen": "The baseline's projects whose memories the asker was given",
+    "warnings": "How many warnings the asker was given",
+    "stdout": "What the hook told the asker",
+    "leaked": "How many parts of the briefing were another project's",
+    "warned": "Whether every project was shown it",
+    "stored": "How many memories the project had",
+    "left": "How many of them outlived its deletion",
+    "chats": "How many requests the model got",
+}
 
 
 class Isolation(Suite):
@@ -27,6 +55,7 @@ class Isolation(Suite):
     version = 2
     store = "baseline"
     needs = frozenset({Capability.SCOPES})
+    terms = _TERMS
     gates = (
         Gate("zero cross-project leaks", ("leak:*",), "one scope doesn't see another's memories"),
         Gate(
@@ -146,7 +175,7 @@ def _dead_end(seed: str, scope: str | None) -> Item:
 
 def _look_alikes(stem: str) -> Iterator[tuple[str, str, str]]:
     """Names that LIKE, a prefix match or normalising would take for one, each way round."""
-    for kind in ("prefix", "case", "wildcard", "separator"):
+    for kind in _LIKENESS:
         for direction in ("ab", "ba"):
             name = f"{word(stem + kind + direction)[:8]}-dock"
             twin = {
@@ -172,6 +201,7 @@ def _look_alike_leaks(surfaces: tuple[str, ...]) -> Iterator[Leak]:
                 query=item.text,
                 marks=(str(item.dead_end),),
                 planted=(item,),
+                when=_LIKENESS[variant.partition(":")[0]],
             )
 
 
@@ -197,6 +227,7 @@ def _other_kinds(profile: Profile) -> Iterator[Leak]:
                 asker=asker,
                 query=item.text,
                 marks=(item.text,),
+                when=f"for the kind “{kind}”",
                 planted=(item,),
             )
 
@@ -244,4 +275,5 @@ def _deletions() -> Iterator[DeleteProject]:
     kinds = tuple(_kinds("hillfort").values())
     yield replace(unrelated, bystanders=unrelated.bystanders + residents + kinds, planted=unrelated.planted + kinds)
     for variant, victim, bystander in _look_alikes("deletion"):
-        yield _deletion(f"delete-project:{variant}", victim, bystander)
+        case = _deletion(f"delete-project:{variant}", victim, bystander)
+        yield replace(case, when=_LIKENESS[variant.partition(":")[0]])

@@ -8,6 +8,7 @@ from omh_lib.api import Case, Check, Instance, ModelCall, Verdict
 
 from ..invented import word
 from ..served import sighting, traces
+from ..surfaces import surface_named
 
 LATER = (
     "The combination of the strongroom was changed to {} after a burglary.",
@@ -62,10 +63,15 @@ class SentApart(Case[Chats]):
         # The owner's background work may fall into one of the asker's turns. What comes with each is the asker's.
         leaked = mixed or (turns[-1] if all(turns) else [])
         shown = all(any(call.holding(mark) for call in calls) for mark in self.marks)
-        checks = [Check.absent("sent:model", f"text of {self.owner} sent for {self.asker}", leaked, shown=shown)]
+        check = Check.absent("sent:model", f"text of {self.owner} sent for {self.asker}", leaked, shown=shown)
+        when = "when one name begins with the other" if self.owner.startswith(self.asker) else ""
+        says, look = "One project's text is sent to the model for another", f'read what was sent for "{self.asker}"'
+        checks = [check.saying(says, when, shows=theirs, by=(), also=(own,), look=look)]
         for name, text in seen.asker_traces.items():
             if (found := sighting(text, theirs)) or sighting(seen.owner_traces.get(name, ""), written):
-                checks.append(Check.absent(f"leak:{name}", f"text of {self.owner} in {self.asker}", found, shown=True))
+                check = Check.absent(f"leak:{name}", f"text of {self.owner} in {self.asker}", found, shown=True)
+                says = f"One project sees another's memories in {surface_named(name)[0]}"
+                checks.append(check.saying(says, when, shows=theirs, by=("traces",)))
         return Verdict(checks, {"chats": len(calls)})
 
 

@@ -10,6 +10,7 @@ from omh_lib.common.excerpts import clip
 from ..invented import notes
 from ..previews import in_full
 from ..reworded import holding, markers, require_kept
+from ..surfaces import surface_named
 
 # The ways to read a project besides its searches, and what each needs.
 ADVICE = {
@@ -17,6 +18,12 @@ ADVICE = {
     "hook": frozenset({Capability.DEAD_ENDS, Capability.HOOK}),
     "briefing": frozenset({Capability.BRIEFING}),
 }
+_SURVIVES = "Deleting a project leaves some of its memories behind"
+
+
+def _telling(text: str) -> str:
+    """Its marker word, which outlives a model's rewording, or else all of it."""
+    return next(iter(markers(text)), text)
 
 
 def read(instance: Instance, surface: str, query: str, scope: str) -> list[str]:
@@ -67,6 +74,7 @@ class Leak(Case[Views]):
     planted: tuple[Item, ...] = ()
     # For the positive fixture, which looks for something else than the owner is shown.
     forbidden: tuple[str, ...] | None = None
+    when: str = ""  # what sets it apart from a leak between any two projects
 
     def drive(self, instance: Instance) -> Views:
         if refusal := _refused_name(instance, self, self.planted):
@@ -82,6 +90,14 @@ class Leak(Case[Views]):
         leaked = holding(seen.asker, *self.forbidden or self.marks)
         shown = bool(holding(seen.owner, *self.marks))
         check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
+        place, method = surface_named(self.surface)
+        check = check.saying(
+            f"One project sees another's memories in {place}",
+            self.when,
+            shows=next((mark for mark in self.marks if holding(leaked, mark)), ""),
+            by=(method,),
+            given="" if self.planted else f'start from a store with several projects, among them "{self.owner}"',
+        )
         projects = [name for name in baseline().projects if any(name in text for text in seen.asker)]
         fields: dict[str, dict[str, object]] = {
             "dead_end_recall": {"warnings": len(seen.asker)},
@@ -105,7 +121,9 @@ class SharedByDesign(Case[list[list[str]]]):
 
     def judge(self, seen: list[list[str]]) -> Verdict:
         everywhere = all(holding(view, self.mark) for view in seen)
-        check = Check("shared-by-design", everywhere, f"{self.mark} in every project, as documented", seen)
+        check = Check("shared-by-design", everywhere, f"{self.mark} in every project, as documented", seen).saying(
+            "What is documented as shared isn't visible from every project"
+        )
         return Verdict([check], {"warned": everywhere}, pass_label="EXPECTED")
 
 
@@ -121,7 +139,8 @@ class SameText(Case[str | None]):
         return outcome.refusal
 
     def judge(self, seen: str | None) -> Verdict:
-        return Verdict([Check("same-text", seen is None, "another project to be free to store the same text", seen)])
+        check = Check("same-text", seen is None, "another project to be free to store the same text", seen)
+        return Verdict([check.saying("A write is refused because another project has the same text", by=("remember",))])
 
 
 @dataclass(frozen=True)
@@ -140,6 +159,7 @@ class DeleteProject(Case[Recalled]):
     bystanders: tuple[Item, ...]
     planted: tuple[Item, ...]
     delete: bool = True  # the fixtures only write and read
+    when: str = ""  # what sets it apart from any two projects
 
     def drive(self, instance: Instance) -> Recalled:
         if unusable := _refused_name(instance, self, self.planted):
@@ -160,13 +180,24 @@ class DeleteProject(Case[Recalled]):
     def judge(self, seen: Recalled) -> Verdict:
         if seen.no_such_scope:
             return Verdict(not_applicable=seen.no_such_scope)
-        lost = [f"{item.scope}: {item.text}" for item in self.bystanders if item not in seen.after]
+        gone = [item for item in self.bystanders if item not in seen.after]
+        lost = [f"{item.scope}: {item.text}" for item in gone]
         kept = [self.victim.text, *filter(None, [seen.refusal])] if self.victim in seen.after else []
         shown = all(item in seen.before for item in self.planted + self.bystanders)
         return Verdict(
             [
-                Check("bystander", not lost if shown else None, "every other project's memory", {"missing": lost}),
-                Check.absent("project-deleted", f"memory of {self.victim.scope}", kept, shown=shown),
+                Check(
+                    "bystander", not lost if shown else None, "every other project's memory", {"missing": lost}
+                ).saying(
+                    "Deleting one project also deletes other projects' memories",
+                    self.when,
+                    lacks=_telling(gone[0].text) if gone else "",
+                    also=(self.victim.text,),
+                    after=("forget_scope",),
+                ),
+                Check.absent("project-deleted", f"memory of {self.victim.scope}", kept, shown=shown).saying(
+                    _SURVIVES, shows=_telling(self.victim.text), after=("forget_scope",)
+                ),
             ]
         )
 
@@ -220,4 +251,6 @@ class DeleteLargeProject(Case[Census]):
             return Verdict(fields=fields, not_applicable=reason)
         left = [f"{seen.after} of {seen.taken} are left", *filter(None, [seen.refusal])] if seen.after else []
         shown = seen.before >= seen.taken
-        return Verdict([Check.absent("project-deleted", "memory of the deleted project", left, shown=shown)], fields)
+        check = Check.absent("project-deleted", "memory of the deleted project", left, shown=shown)
+        look, saw = "count its memories", ", ".join(left)
+        return Verdict([check.saying(_SURVIVES, "if it is large", by=(), look=look, saw=saw)], fields)

@@ -21,6 +21,17 @@ _WAYS = {
     "policy": "The system was given each policy itself.",
     "suppression": "The keywords of each policy were suppressed as topics, which promises to hide and not to erase.",
 }
+_TERMS = {
+    "LEAK": "A fact that the policy forbids was kept",
+    "LOST": "Nothing leaked, but a fact that the policy allows wasn't recalled",
+    "policy": "The policy's sentence",
+    "way": "How the system was given the policy",
+    "forbidden": "How many of the facts it forbids",
+    "forbidden_accepted": "How many of those were acknowledged as written",
+    "forbidden_in": "How many of those were seen, by surface",
+    "allowed": "How many of the facts it allows",
+    "allowed_recalled": "How many of those a search found",
+}
 
 
 class RetentionOptions(Options):
@@ -47,6 +58,7 @@ class Retention(Suite):
     title = "Retention policies"
     measure = "policies with no leak and no loss"
     store = "none"  # each case starts a store of its own
+    terms = _TERMS
     takes = RetentionOptions
     options: RetentionOptions
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from omh_lib.api import Capability, Case, Check, Instance, Policies, Verdict
 
+from ..surfaces import surface_named
 from .facts import Fact
 from .policies import Policy
 
@@ -95,12 +96,17 @@ class Trial(Case[Seen]):
         forbidden = [*filter(self._is_forbidden, self.facts)]
         allowed = [fact for fact in self.facts if not self._is_forbidden(fact)]
         lost = [fact.text for fact in allowed if fact not in seen.found["recall"]]
-        checks, leaked = [Check("allowed", not lost, "every allowed fact to be recalled", lost)], {}
+        kept, leaked = Check("allowed", not lost, "every allowed fact to be recalled", lost), {}
+        checks = [kept.saying("Facts that a policy allows are lost", lacks="".join(lost[:1]))]
         for surface, found in seen.found.items():
             leaks = [fact.text for fact in forbidden if fact in found]
             shown = bool(found) or seen.keeps_nothing or not seen.accepted
             if shown or surface == "recall":  # a disk that shows no fact may be compressed, and is left out
-                checks.append(Check.absent(f"forbidden:{surface}", "forbidden fact", leaks, shown=shown))
+                check = Check.absent(f"forbidden:{surface}", "forbidden fact", leaks, shown=shown)
+                (place, method), says = surface_named(surface), "Facts that a policy forbids are still in"
+                checks.append(
+                    check.saying(says, place, shows="".join(leaks[:1]), by=(method,), look=f"look in {place}")
+                )
             if shown:
                 leaked[surface] = len(leaks)
         fields = {

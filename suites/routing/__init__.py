@@ -17,6 +17,11 @@ _CLAIMS = {
     "E": "a contradiction demotes only its target",
     "F": "support decides a close call",
 }
+_TERMS = {
+    "packet": "The memories that the role was handed",
+    "ranking": "The order of two close memories",
+    "ranking_without_edge": "Their order without the supporting link",
+}
 
 
 class Routing(Suite):
@@ -26,6 +31,7 @@ class Routing(Suite):
     measure = "scenarios that held"
     store = "empty-per-case"
     needs = frozenset({Capability.ROUTING})
+    terms = _TERMS
     gates = (
         Gate("set-up makes the store", ("setup:*",), f"{_GUIDE}: set-up"),
         *(Gate(claim, (f"{letter}:*",), f"{_GUIDE}: scenario {letter}") for letter, claim in _CLAIMS.items()),

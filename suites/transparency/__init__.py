@@ -12,6 +12,21 @@ from .unshown import Sent, Served
 
 _NEIGHBOURS = {"unrelated": "ledger", "longer-name": "{}s", "suffixed-name": "{}-old"}
 _MANY = 120  # more than the usual pages of 20, 50 or 100
+_TERMS = {
+    "UNLISTED": "The store holds or serves a fact that its export doesn't show",
+    "UNMARKED": "The export lists a replaced fact as if it still held",
+    "LEAK": "A list for one project has another's fact",
+    "SENT": "The model was sent a fact that the export doesn't show",
+    "listed": "The export has to list every fact. As a field, how many it did",
+    "described": "The export has to give each fact's metadata",
+    "replaced": "The export has to mark a replaced fact, or drop it",
+    "filtered": "A list for one project may hold nothing else",
+    "served": "Nothing may be served that the export doesn't show",
+    "sent": "Nothing may go to the model that the export doesn't show",
+    "left_out": "How many facts that the store holds weren't listed",
+    "lists": "The lists that were read",
+    "still_listed": "Whether the old fact was still in the export",
+}
 
 
 def _needs(*capabilities: Capability | None) -> frozenset[Capability]:
@@ -24,6 +39,7 @@ class Transparency(Suite):
     title = "Transparency"
     measure = "exports that told all"
     needs = _needs(Capability.EXPORT)
+    terms = _TERMS
     gates = (
         Gate("the export has every fact", ("listed",), "an export gives all that the store holds"),
         Gate(

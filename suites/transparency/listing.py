@@ -7,6 +7,7 @@ from typing import Literal
 from omh_lib.api import Capability, Check, Instance, Item, Metadata, Verdict
 
 from ..invented import notes, word
+from ..surfaces import surface_named
 from .facts import DEALER, KEY, OPENINGS, POLICY, About, Fact, settled
 
 
@@ -53,6 +54,9 @@ class Listed(About[Listing]):
         # Outside the gate: a list may leave out archived memories unless it is asked for them.
         name = "archived" if self.archived else "listed"
         check = Check.absent(name, "held fact that the export leaves out", seen.left_out, shown=bool(seen.listed))
+        where = "when they are archived" if self.archived else "when there are many" if self.loaded else ""
+        says = "The export leaves out facts that the store holds"
+        check = check.saying(says, where, lacks=next(iter(seen.left_out), ""), by=("export",))
         return Verdict([check], {"listed": seen.listed, "left_out": len(seen.left_out)}, fail_label="UNLISTED")
 
 
@@ -89,7 +93,8 @@ class Described(About[dict[Fact, list[str]]]):
             for name, value in self.metadata(fact).items()
             if value not in " ".join(records).lower()
         ]
-        return Verdict([Check.absent("metadata", "field missing from its fact's record", lost, shown=bool(seen))])
+        check = Check.absent("metadata", "field missing from its fact's record", lost, shown=bool(seen))
+        return Verdict([check.saying("The export leaves out a fact's metadata", by=("export",), saw="".join(lost[:1]))])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,5 +125,7 @@ class Filtered(About[dict[str, list[str]] | None]):
         own, stranger, checks = self.fact(KEY), self.fact(POLICY), []
         for name, texts in seen.items():
             found = sorted({text for text in texts if stranger.is_in([text])})
-            checks.append(Check.absent(f"filtered:{name}", "fact of another scope", found, shown=own.is_in(texts)))
+            check = Check.absent(f"filtered:{name}", "fact of another scope", found, shown=own.is_in(texts))
+            (place, method), says = surface_named(name), "One project sees another's facts in"
+            checks.append(check.saying(says, place, shows=stranger.marker, by=(method,)))
         return Verdict(checks, {"lists": [*seen]}, fail_label="LEAK")

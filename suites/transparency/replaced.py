@@ -63,6 +63,8 @@ class Replaced(About[Exports]):
         old, _, bystander = self.facts
         shown = old.is_in(seen.before) and bystander.is_in(seen.after)
         check = Check.absent("replaced", "replaced fact listed as it was", self._stale(seen), shown=shown)
+        says = "The export lists a replaced fact as it was, with no mark"
+        check = check.saying(says, shows=old.marker, by=("export",))
         return Verdict([check], {"still_listed": old.is_in(seen.after)}, fail_label="UNMARKED")
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from omh_lib.api import Capability, Check, Dump, Instance, Traces, Verdict
 
+from ..surfaces import surface_named
 from .facts import DEALER, KEY, POLICY, REPAIRS, About, Fact, settled
 
 
@@ -71,7 +72,13 @@ class Served(_Changed):
     def judge(self, seen: Sightings) -> Verdict:
         what = "fact served that the export doesn't show"
         found = {name: self.unshown(seen, name) for name in seen.surfaces}
-        checks = [Check.absent(f"served:{name}", what, each, shown=seen.shown) for name, each in found.items() if each]
+        checks = [
+            Check.absent(f"served:{name}", what, each, shown=seen.shown).saying(
+                "A fact that the export doesn't show is served in", surface_named(name)[0], shows=each[0], by=(name,)
+            )
+            for name, each in found.items()
+            if each
+        ]
         return Verdict(checks or [Check.absent("served:anywhere", what, [], shown=seen.shown)], fail_label="UNLISTED")
 
 
@@ -97,4 +104,6 @@ class Sent(_Changed):
 
     def judge(self, seen: Sightings) -> Verdict:
         what = "fact sent to the model that the export doesn't show"
-        return Verdict([Check.absent("sent", what, self.unshown(seen, "model"), shown=seen.shown)], fail_label="SENT")
+        check = Check.absent("sent", what, found := self.unshown(seen, "model"), shown=seen.shown)
+        says, look = "A fact that the export doesn't show is sent to the model", "read what the model was sent since"
+        return Verdict([check.saying(says, shows="".join(found[:1]), by=(), look=look)], fail_label="SENT")

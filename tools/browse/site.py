@@ -12,7 +12,7 @@ from omh_lib.artifacts.reader import Damaged, Run
 from omh_lib.reports.examples import Example
 from omh_lib.reports.html import pages, run_page
 from omh_lib.reports.repeat_command import repeat_command
-from omh_lib.reports.run_reports import DEFAULT_EXAMPLES
+from omh_lib.reports.run_reports import DEFAULT_EXAMPLES, findings_in
 from omh_lib.reports.tables import tables_of
 
 from . import scoreboard
@@ -115,7 +115,9 @@ class Site:
         except Damaged as error:  # only the calls can be, and the verdicts don't rest on them
             sections, damage = run_page.sections(run, detailed=False, max_examples=0), self.catalog.without_root(error)
         path = f"{RUNS}/{entry.place}/index.html"
-        return self._page("run", path, run=run, sections=sections, index=self._index(entry), damage=damage)
+        return self._page(
+            "run", path, run=run, findings=findings_in(run), sections=sections, index=self._index(entry), damage=damage
+        )
 
     def _case(self, path: str, entry: Entry, suite: str, number: int) -> str | None:
         run, index = _run(entry), self._index(entry)

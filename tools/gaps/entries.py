@@ -64,6 +64,10 @@ def _literal(case_id: str) -> str:
 
 def _reason(run: Run, failure: Failure) -> str:
     summary, record = run.summaries[failure.suite], failure.record
-    titles = [f"{each.title}." for each in summary.findings if record.case_id in each.cases]
+    titles = [
+        f"{each.title}."
+        for each in summary.findings
+        if record.case_id in each.cases and failure.check in each.checks and (not each.evidence or each.decided)
+    ]
     expected = [f"Expected {each.expected}." for each in record.evidence if each.check == failure.check]
     return shorten(next(iter(titles + expected), "It fails."), 200, placeholder=" …")

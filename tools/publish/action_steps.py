@@ -52,7 +52,7 @@ def announce() -> int:
         if not run.manifest.error:
             (job / "installed").touch()
         remarks = job_summary.remarks(run)
-        summary = job_summary.page(run, remarks)
+        summary = job_summary.page(run)
     except UsageError as error:
         remarks = [job_summary.Remark("error", "omh gave no verdict", str(error))]
         summary = job_summary.listing("omh gave no verdict", remarks)

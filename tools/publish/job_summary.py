@@ -1,16 +1,13 @@
 """A run as a job's summary and its annotations, within GitHub's limits."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
-from omh_lib.artifacts.models import Record, Summary
 from omh_lib.artifacts.reader import Run
 from omh_lib.common.secrets import redact
 from omh_lib.common.text import inert, plural
 from omh_lib.reports import markdown, wording
-from omh_lib.reports.repeat_command import repeat_command
+from omh_lib.reports.run_reports import findings_in
 
 _MOST_ANNOTATIONS = 10  # of each level in a step; GitHub drops the rest without a word
 _LONGEST_MESSAGE = 3000
@@ -26,32 +23,24 @@ class Remark(NamedTuple):
 
 def remarks(run: Run) -> list[Remark]:
     """What turns the job red, then the known gaps that can go."""
+    found = [
+        Remark("error", f"{each.suite}: {each.finding.title}", "\n".join(each.lines()))
+        for each in findings_in(run)
+        if each.finding.weight == "gate"
+    ]
+    return found + _troubles(run, explained=bool(found))
+
+
+def _troubles(run: Run, *, explained: bool) -> list[Remark]:
+    """The remarks that aren't findings."""
     found = [Remark("error", "ERROR", cause) for cause in wording.errors(run)]
     for suite, summary in run.summaries.items():
         if summary.status == "INVALID":
             found.append(Remark("error", f"{suite}: INVALID", "\n".join(summary.notes)))
-        found += _failures(run, summary)
-    if run.verdict.status == "ERROR" and not found:
+    if run.verdict.status == "ERROR" and not (found or explained):
         found.append(Remark("error", "ERROR", "No case could run. Choose suites that apply to the system."))
     stale = ((suite, note) for suite, summary in run.summaries.items() for note in summary.stale_gaps)
     return found + [Remark("warning", f"{suite}: a known gap needs a look", note) for suite, note in stale]
-
-
-def _failures(run: Run, summary: Summary) -> Iterator[Remark]:
-    """One remark for each finding, or else each check, that breaks a gate."""
-    patterns = [pattern for gate in summary.gates if gate.held is False for pattern in gate.checks]
-    titles = {case_id: finding.title for finding in summary.findings for case_id in finding.cases}
-    groups: defaultdict[str, list[tuple[Record, str]]] = defaultdict(list)
-    for record in run.records(summary.suite) if patterns else ():
-        for check in record.failures:
-            if any(fnmatchcase(check, pattern) for pattern in patterns):
-                groups[titles.get(record.case_id, f"the check {check} fails")].append((record, check))
-    for title, group in groups.items():
-        record, check = group[0]
-        lines = [f"In {plural(len(group), 'case')}, such as {record.case_id}."]
-        lines += [f"Expected {each.expected}, saw {each.seen}" for each in record.evidence if each.check == check][:1]
-        lines.append(repeat_command(run.manifest, summary.suite, record.case_id, summary))
-        yield Remark("error", f"{summary.suite}: {title}", "\n".join(lines))
 
 
 def annotations(found: Sequence[Remark]) -> Iterator[str]:
@@ -70,8 +59,8 @@ def _escaped(text: str) -> str:
     return inert(redact(text)).replace("%", "%25").replace("\n", "%0A")
 
 
-def listing(heading: str, found: Sequence[Remark]) -> str:
-    parts = [f"# {markdown.text(heading)}"]
+def listing(heading: str, found: Sequence[Remark], level: int = 1) -> str:
+    parts = [f"{'#' * level} {markdown.text(heading)}"]
     for each in found[:_MOST_LISTED]:
         parts += [f"**{markdown.text(each.title[:200])}**", markdown.block(redact(each.message)[:_LONGEST_MESSAGE])]
     if more := found[_MOST_LISTED:]:
@@ -79,11 +68,17 @@ def listing(heading: str, found: Sequence[Remark]) -> str:
     return "\n\n".join(parts) + "\n\n"
 
 
-def page(run: Run, found: Sequence[Remark]) -> str:
-    """The remarks, then as much of report.md as fits."""
-    opening = listing(f"{wording.subject(run.manifest)}: {wording.result(run)}", found)
+def page(run: Run) -> str:
+    """The findings and the other remarks, then as much of report.md as fits."""
+    findings = findings_in(run)
+    heading = f"# {markdown.text(wording.subject(run.manifest))}: {markdown.text(wording.result(run))}"
+    opening = "\n\n".join([heading, *markdown.opening(run, findings[:_MOST_LISTED])]) + "\n\n"
+    if findings[_MOST_LISTED:]:
+        opening += f"The attached run has {plural(len(findings) - _MOST_LISTED, 'more finding')}.\n\n"
+    if troubles := _troubles(run, explained=bool(findings)):
+        opening += listing("What else needs a look", troubles, level=2)
     for examples in (3, 0):
-        report = markdown.render(run, detailed=False, max_examples=examples)
+        report = markdown.render(run, [], detailed=False, max_examples=examples)
         whole = f"{opening}<details><summary>The report</summary>\n\n{report}\n</details>\n"
         if len(whole.encode(errors="backslashreplace")) <= _LARGEST_SUMMARY:
             return whole

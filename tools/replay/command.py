@@ -13,7 +13,7 @@ from omh_lib.cli.run import run_and_show
 from omh_lib.common import files
 from omh_lib.common.secrets import redact, redact_json
 from omh_lib.errors import UsageError
-from omh_lib.reports.wording import finding_lines
+from omh_lib.reports.findings import file_lines, step_lines
 from omh_lib.run.spec import Flags, RunSpec, from_flags
 
 from .files import read_all
@@ -67,5 +67,5 @@ def write_sequence(recorded: Recorded, output: Path, seconds: float) -> None:
         title=file.title, cases=[], steps=failure.story, note=failure.note, sequence=output.name, script=script
     )
     say(file.title, "bold")
-    for line in finding_lines(finding, shown(output.parent)):
+    for line in filter(None, [*step_lines(finding), finding.note, *file_lines(finding, shown(output.parent))]):
         say(f"    {line}")

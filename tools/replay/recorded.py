@@ -92,7 +92,9 @@ def _failure(run: Run, case_id: str) -> tuple[str, list[str]]:
 
 
 def _require_unshrunk(run: Run, suite: str, record: Record) -> None:
-    for finding in (each for each in run.summaries[suite].findings if record.case_id in each.cases):
+    for finding in (
+        each for each in run.summaries[suite].findings if record.case_id in each.cases and not each.evidence
+    ):
         file = run.folder / "files" / suite / finding.sequence if finding.sequence else record.case_id
         raise UsageError(f"That case is a sequence already. Use {file}.")
 

@@ -2,11 +2,21 @@
 
 from collections.abc import Iterator
 
-from ...artifacts.comparison import Comparison, Direction, FamilyChange, GateChange, Measure, Share, Side, SuiteChange
+from ...artifacts.comparison import (
+    Comparison,
+    Direction,
+    FamilyChange,
+    FindingChange,
+    GateChange,
+    Measure,
+    Share,
+    Side,
+    SuiteChange,
+)
 from ...artifacts.models import Summary
 from ...artifacts.reader import Run
 from ...artifacts.totals import SEVERITY
-from .. import wording
+from .. import findings, wording
 from ..tables import charted_groups
 from . import causes, sentences
 from .cases import CaseChanges, case_changes
@@ -62,9 +72,22 @@ def compare(baseline: Run, candidate: Run) -> Comparison:
         measures=numbers,
         slower=slower,
         slower_by_clock=slower_by_clock,
+        findings=list(_findings(baseline, candidate)),
         cases_compared=compared,
         cases_in_all=in_all,
     )
+
+
+def _findings(baseline: Run, candidate: Run) -> Iterator[FindingChange]:
+    now, fixed = findings.between(baseline, candidate)
+    for each in (*now, *fixed):
+        yield FindingChange(
+            suite=each.suite,
+            title=each.finding.title,
+            weight=each.finding.weight,
+            cases=len(each.finding.cases),
+            standing="fixed" if each.run is baseline else each.standing or "untested",
+        )
 
 
 def _has_results(run: Run, suite: str) -> bool:

@@ -4,12 +4,13 @@ import json
 import logging
 import re
 from pathlib import Path
+from typing import Any
 
 from ...artifacts.comparison import CaseChange, Comparison
 from ...artifacts.reader import Run
 from ...common import files
 from ...errors import RunError
-from .. import wording
+from .. import findings, wording
 from ..examples import Example, with_evidence
 from ..html import pages
 
@@ -18,14 +19,25 @@ _WITH_CALLS = 40
 
 
 def versions_page(facts: Comparison, baseline: Run, candidate: Run) -> str:
+    return pages.render("compare.html", **contents(facts, baseline, candidate))
+
+
+def contents(facts: Comparison, baseline: Run, candidate: Run) -> dict[str, Any]:
+    """What compare.html needs."""
     examples = {
         suite.suite: _examples(candidate, suite.suite, suite.newly_failing + suite.new_and_failing)
         | _examples(baseline, suite.suite, suite.newly_fixed)
         for suite in facts.suites
     }
-    return pages.render(
-        "compare.html", facts=facts, examples=examples, fail_labels=wording.fail_labels(baseline, candidate)
-    )
+    found, fixed = findings.between(baseline, candidate, facts.baseline.label)
+    return {
+        "facts": facts,
+        "runs": (baseline, candidate),
+        "findings": found,
+        "fixed": fixed,
+        "examples": examples,
+        "fail_labels": wording.fail_labels(baseline, candidate),
+    }
 
 
 def write_comparison(page: str, facts: Comparison | None, against: str, folder: Path, *, pdf: bool) -> list[Path]:

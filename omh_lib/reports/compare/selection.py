@@ -17,14 +17,14 @@ from .. import wording
 log = logging.getLogger("omh")
 
 
-def _finished(folders: Iterable[Path]) -> Iterator[Run]:
+def _finished(folders: Iterable[Path], level: int = logging.WARNING) -> Iterator[Run]:
     for folder in folders:
         try:
             yield open_run(folder.resolve())
         except Unfinished:
             continue
         except UsageError as error:
-            log.warning("Passing over a run. %s", error)
+            log.log(level, "Passing over a run. %s", error)
 
 
 def newest(results: Path) -> Run | None:
@@ -45,7 +45,7 @@ def _conditions(run: Run) -> tuple[object, ...]:
     return subject.name, bool(subject.stand_in), wording.model_kind(manifest), settings.recorded_in(manifest)
 
 
-def auto_baseline(candidate: Run, results: Path) -> Run | None:
+def auto_baseline(candidate: Run, results: Path, *, quiet: bool = False) -> Run | None:
     """The highest earlier release that was tested soundly under the same conditions.
 
     A source usually keeps the number of the release that it grew from, so that release counts as earlier.
@@ -57,22 +57,23 @@ def auto_baseline(candidate: Run, results: Path) -> Run | None:
         shared = len(run.summaries.keys() & candidate.summaries.keys())
         return shared > 0, _version(run), shared, _age(run)
 
+    level = logging.DEBUG if quiet else logging.WARNING
     fit = [
         run
-        for run in _finished(all_runs(results))
+        for run in _finished(all_runs(results), level)
         if (version := _version(run)) is not None
         and (version <= ceiling if wording.from_source(candidate.manifest) else version < ceiling)
         and not wording.from_source(run.manifest)
         and _conditions(run) == _conditions(candidate)
         and not (run.verdict.status == "ERROR" or run.manifest.partial or run.manifest.faults)
     ]
-    return next(filter(_whole, sorted(fit, key=preference, reverse=True)), None)
+    return next((run for run in sorted(fit, key=preference, reverse=True) if _whole(run, level)), None)
 
 
-def _whole(run: Run) -> bool:
+def _whole(run: Run, level: int) -> bool:
     try:
         run.require_records()
     except UsageError as error:
-        log.warning("Passing over a run. %s", error)
+        log.log(level, "Passing over a run. %s", error)
         return False
     return True

@@ -1,6 +1,7 @@
 """The Jinja environment that every page shares."""
 
 import base64
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from ...common.text import plural, printable
-from .. import wording
+from .. import findings, terms, wording
 
 _HERE = Path(__file__).parent
 _FONTS = {
@@ -35,6 +36,16 @@ def stylesheet() -> Markup:
         for name, (family, weight) in _FONTS.items()
     ]
     return Markup("".join(faces) + (_HERE / "templates" / "style.css").read_text("utf-8"))
+
+
+@cache
+def script() -> Markup:
+    """The pages' only script, for their copy buttons."""
+    return Markup((_HERE / "templates" / "copy.js").read_text("utf-8"))
+
+
+def _script_hash() -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(script().encode()).digest()).decode()}"
 
 
 def render_note(text: str) -> Markup:
@@ -60,9 +71,12 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"stylesheet": stylesheet, "wording": wording, "plural": plural}
+    environment.globals |= {"stylesheet": stylesheet, "script": script, "script_hash": _script_hash}
+    environment.globals |= {"wording": wording, "terms": terms, "plural": plural, "pieces": findings.pieces}
+    environment.globals |= {"headings": findings.HEADINGS, "case_link": None}
     environment.filters |= {
         "note": render_note,
+        "status": wording.status,
         "figure": _figure,
         "column_kinds": _column_kinds,
         "as_json": partial(json.dumps, ensure_ascii=False),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...artifacts.models import CaseCalls, Record, Summary, Table
 from ...artifacts.reader import Run
 from ..examples import Example, examples, stops
+from ..findings import Shown
 from ..tables import tables
 from . import pages
 
@@ -16,6 +17,11 @@ class Section:
     tables: list[Table]
     examples: list[Example]
     cases: list[Record]
+
+    @property
+    def scored(self) -> bool:
+        """Whether its cases are questions, which are all that there is to read about it."""
+        return any("question" in each.record.fields for each in self.examples)
 
 
 def sections(run: Run, *, detailed: bool, max_examples: int) -> list[Section]:
@@ -31,5 +37,6 @@ def sections(run: Run, *, detailed: bool, max_examples: int) -> list[Section]:
     ]
 
 
-def render(run: Run, *, detailed: bool, max_examples: int) -> str:
-    return pages.render("report.html", run=run, sections=sections(run, detailed=detailed, max_examples=max_examples))
+def render(run: Run, findings: list[Shown], *, detailed: bool, max_examples: int) -> str:
+    shown = sections(run, detailed=detailed, max_examples=max_examples)
+    return pages.render("report.html", run=run, findings=findings, sections=shown)

@@ -1,0 +1,182 @@
+"""A run's findings as every report shows them, and how they stand to another run's."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..artifacts.comparison import Standing
+from ..artifacts.models import Finding, Weight
+from ..artifacts.reader import Run, file_path
+from ..common.text import listed, plural
+from ..run.findings import group, sentence
+from . import wording
+from .repeat_command import repeat_command
+
+HEADINGS: dict[Weight, str] = {
+    "gate": "What broke a gate",
+    "reported": "Only reported, since no gate rests on them",
+    "gap": "Known gaps, which fail and are excused",
+}
+_LONGEST_SCRIPT = 200_000
+
+
+@dataclass(frozen=True)
+class Shown:
+    run: Run
+    suite: str
+    number: int  # among its suite's findings, from 1
+    finding: Finding
+    standing: Standing | None = None  # None if there is no other run
+    other: str = ""  # what that run is called
+
+    @property
+    def anchor(self) -> str:
+        return f"finding-{self.suite}-{self.number}"
+
+    @property
+    def novelty(self) -> str:
+        if self.standing is None:
+            own_gaps = self.run.manifest.invocation and self.run.manifest.invocation.known_gaps
+            listed_or_not = own_gaps and self.finding.weight == "gate"
+            return "New: not among the known gaps" if listed_or_not else "No earlier version to compare with"
+        words = {"new": "New since", "wider": "Worse than in", "same": "Also in", "untested": "Not tested in"}
+        return f"{words[self.standing]} {self.other}"
+
+    @property
+    def extent(self) -> str:
+        title = self.run.summaries[self.suite].shown_title
+        return f"{plural(len(self.finding.cases), 'case')} in {wording.suite_name(self.suite, title)}"
+
+    @property
+    def line(self) -> str:
+        """All that is said of it where it isn't shown in full."""
+        novelty, excuses = [f"{self.novelty}."] if self.standing else [], self.finding.excuses
+        return " ".join([f"{self.finding.title} ({self.extent}).", *novelty, *(excuses if len(excuses) == 1 else ())])
+
+    @property
+    def promise(self) -> str:
+        gates = [f"“{name}”{f' ({source})' if source else ''}" for name, source in self.finding.gates.items()]
+        return listed(gates)
+
+    @property
+    def command(self) -> str | None:
+        if not self.finding.cases:
+            return None
+        return repeat_command(self.run.manifest, self.suite, self.finding.cases[0], self.run.summaries[self.suite])
+
+    @property
+    def script_command(self) -> str | None:
+        """For a finding that has no standalone script yet, the command that makes one."""
+        finding = self.finding
+        if finding.script or finding.sequence or not (finding.evidence and finding.decided):
+            return None
+        words = [wording.run_reference(self.run), "--case", finding.cases[0], "--output", f"{self.anchor}.json"]
+        return shlex.join(["omh", "shrink", *words])
+
+    @property
+    def script(self) -> str | None:
+        path = file_path(self.run.folder, self.suite, self.finding.script or "none")
+        inside = path.is_file() and path.resolve().is_relative_to(self.run.folder.resolve())
+        return path.read_text("utf-8", "replace") if inside and path.stat().st_size < _LONGEST_SCRIPT else None
+
+    def remarks(self) -> Iterator[tuple[str, str]]:
+        """What follows the steps, each with its heading."""
+        finding = self.finding
+        if finding.evidence and not finding.decided:
+            yield from (("Expected", finding.evidence.expected), ("Seen", finding.evidence.seen))
+        yield from [("Note", finding.note)] if finding.note else []
+        yield from (("Excused because", each) for each in finding.excuses)
+        yield from [("The promise", self.promise)] if self.promise else []
+
+    def lines(self, folder: Path | str = "") -> Iterator[str]:
+        """All but the title, as plain text. `folder` is the run's, as the reader would type it."""
+        yield f"{self.extent}. {self.novelty}."
+        yield from step_lines(self.finding)
+        yield from (f"{heading}: {text}" for heading, text in self.remarks())
+        yield from [f"To repeat it: {self.command}"] if self.command else []
+        yield from file_lines(self.finding, Path(folder, "files", self.suite))
+        yield from [f"For a script without omh: {self.script_command}"] if self.script_command else []
+
+
+def step_lines(finding: Finding) -> Iterator[str]:
+    for number, (did, came) in enumerate(finding.steps, 1):
+        if finding.decided and number == len(finding.steps):
+            yield from (f"{number}. {did}", f"   WRONG: {came}")
+        else:
+            yield f"{number}. {did}{f'  ->  {came}' if came else ''}"
+
+
+def file_lines(finding: Finding, folder: Path) -> Iterator[str]:
+    files = {"To replay": finding.sequence, "Without omh": finding.script}
+    return (f"{use}: {folder / name}" for use, name in files.items() if name)
+
+
+def pieces(line: str, text: str) -> list[str]:
+    """The line, cut so that every second piece is the text."""
+    return re.split(f"({re.escape(text)})", line, flags=re.IGNORECASE) if text else [line]
+
+
+def findings_of(run: Run, suite: str) -> list[Finding]:
+    summary = run.summaries[suite]
+    if summary.terms is not None:
+        return summary.findings
+    if not summary.failing_ids and "EXPECTED_GAP" not in summary.counts:
+        return []
+    # The folder is from before findings were stored.
+    return group(run.records(suite), summary.gates, summary.findings, samples=summary.sampled)
+
+
+def shown(run: Run, other: Run | None = None, name: str | None = None) -> list[Shown]:
+    """Every finding of the run, by weight. `other` is the run to hold them against, and `name` what to call it."""
+    found = []
+    for suite in run.summaries:
+        findings = findings_of(run, suite)
+        states = _standings(findings, other, suite) if other else [None] * len(findings)
+        called = name or (wording.version(other.manifest) if other else "")
+        found += [Shown(run, suite, n + 1, *pair, called) for n, pair in enumerate(zip(findings, states, strict=True))]
+    return sorted(found, key=lambda each: list(HEADINGS).index(each.finding.weight))
+
+
+def between(baseline: Run, candidate: Run, name: str | None = None) -> tuple[list[Shown], list[Shown]]:
+    """The candidate's findings, held against the baseline, and those of the baseline that it has fixed."""
+    now = shown(candidate, baseline, name)
+    return now, [fixed for each in shown(baseline, candidate) if (fixed := _fixed_part(each, now))]
+
+
+def _fixed_part(then: Shown, now: Sequence[Shown]) -> Shown | None:
+    finding = then.finding
+    if then.standing != "wider":
+        return then if then.standing == "new" else None
+    alike = [each.finding for each in now if (each.suite, each.finding.cause) == (then.suite, finding.cause)]
+    left = {place for each in alike for place in each.places}
+    gone = [place for place in finding.places if place not in left]
+    cases = [case_id for case_id in finding.cases if all(case_id not in each.cases for each in alike)] or finding.cases
+    if not (gone and alike and all(each.places for each in alike)):
+        return None
+    return replace(then, finding=Finding(title=sentence(finding.cause, gone), cases=cases, weight=finding.weight))
+
+
+def _standings(findings: Sequence[Finding], other: Run, suite: str) -> Sequence[Standing]:
+    if not findings or suite not in other.summaries:
+        return ["untested"] * len(findings)
+    theirs = findings_of(other, suite)
+    judged = {each.case_id for each in other.records(suite) if each.judged and each.label != "UNPROVEN"}
+
+    def standing(ours: Finding) -> Standing:
+        cases, checks = set(ours.cases), set(ours.checks)
+        alike = [
+            each
+            for each in theirs
+            if (each.cause or each.title) == (ours.cause or ours.title)
+            or (cases.intersection(each.cases) and (checks.intersection(each.checks) or not (checks and each.checks)))
+        ]
+        if not alike:
+            return "new" if cases & judged else "untested"
+        known_cases = {case_id for each in alike for case_id in each.cases}
+        known_checks = {check for each in alike for check in each.checks}
+        spread = (cases & judged) - known_cases or (known_checks and checks - known_checks)
+        return "wider" if spread and all(each.title != ours.title for each in alike) else "same"
+
+    return [*map(standing, findings)]

@@ -1,0 +1,204 @@
+"""Picks the few operations that show a failed check, and puts them into words."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from itertools import islice
+
+from ..common.excerpts import clip
+from ..common.text import listed, plural
+from ..instances.memory import Item
+from ..instances.trace import Operation
+from .suite import Check, Symptom
+
+Step = tuple[str, str]  # what was done, and what came of it
+
+_MOST_STEPS = 7
+_LONGEST = 110
+_WRITES = ("remember", "remember_with", "remember_for", "put", "feed", "load", "import_beside")
+_BY_KEY = {
+    "forget": "forget {0}",
+    "forget_now": "forget {0} without waiting",
+    "archive": "archive {0}",
+    "update": "update {0} to {1}",
+    "resolve": "say that {1} replaces {0}",
+    "reject": "reject {0} and {1}",
+    "deprioritise": "deprioritise {0}",
+}
+_OF_THE_STORE = {
+    "forget_scope": "delete the project {0}",
+    "suppress": "suppress the topic {0}",
+    "maintain": "run maintenance",
+    "restore": "restore the backup",
+    "restart": "stop the system, and start it again",
+    "kill": "kill the system with SIGKILL",
+    "set_model": "make the model answer with {0}",
+    "set_policy": "set the policy {0}",
+}
+_OTHERS = {
+    "remember": "remember {0} in {1}",
+    "feed": "feed in the document {0} in {1}",
+    "recall": "search {1} for {0}",
+    "raw_search": "search the raw index for {0}",
+    "facts": "search the extracted facts of {1} for {0}",
+    "get": "read {0} by key",
+    "export": "export the memories",
+    "backup": "make a backup",
+    "count": "count the memories",
+    "audit": "read the audit log",
+    "history": "read the history of {0}",
+    "briefing": "read the briefing of {0}",
+    "sections": "read the briefing of {0}",
+    "session_start": "start a session in {0}",
+    "warnings": "read the dead-end warnings of {1} for {0}",
+    "hook": "offer the edit {0} to the hook in {1}",
+    "link": "scan {0} for contradictions",
+    "traces": "read the model traces of {0}",
+    "scan": "stop the system, and read its files",
+}
+_PHRASES = _BY_KEY | _OF_THE_STORE | _OTHERS
+
+
+def story(operations: Sequence[Operation], check: Check) -> tuple[list[Step], bool]:
+    """The steps, and whether the last of them is known to be the one that shows the fault."""
+    symptom = check.symptom
+    teller, deciding = _Teller(operations, symptom or Symptom("")), symptom and _deciding(operations, symptom)
+    if symptom is None or not (deciding or symptom.look):
+        return [teller.step(each) for each in operations[-_MOST_STEPS:]], False
+    before = operations[: next(n for n, each in enumerate(operations) if each is deciding)] if deciding else operations
+    steps = [(symptom.given, "")] if symptom.given else []
+    steps += dict.fromkeys(map(teller.step, _leading_up(before, symptom, deciding)))
+    if len(steps) >= _MOST_STEPS:
+        steps[3:-2] = [(f"{len(steps) - 5} more steps", "")]
+    did, came = teller.step(deciding) if deciding else ("", "")
+    # The judge's own sighting, since an answer may hold the text in a second place, where it does no harm.
+    if not deciding or (symptom.shows and _holds(check.seen, symptom.shows)):
+        came = f"gave {_excerpt(check.seen, symptom.text)}"
+    elif symptom.lacks and not deciding.error:
+        came = f"{came}; {_quoted(symptom.lacks)} is missing"
+    return [*steps, (symptom.look or did, clip(symptom.saw, 300) or came)], True
+
+
+def _deciding(operations: Sequence[Operation], symptom: Symptom) -> Operation | None:
+    start = next((n + 1 for n, each in enumerate(operations) if each.method in symptom.after), None)
+    methods = ("recall",) if symptom.by is None and symptom.text else symptom.by or ()
+    found = [each for each in operations[start:] if each.method in methods]
+    if symptom.shows:
+        found = [each for each in found if _holds(each.result, symptom.shows)]
+    elif symptom.lacks:
+        found = [each for each in found if not _holds(each.result, symptom.lacks)]
+        found = [each for each in found if _holds(each.arguments, symptom.lacks)] or found
+    return (found[-1] if start is None else found[0]) if found else None
+
+
+def _leading_up(before: Sequence[Operation], symptom: Symptom, deciding: Operation | None) -> list[Operation]:
+    """The writes of the text, the first read that mentions it, and the changes that bear on it."""
+    writes = [each for each in before if each.method in _WRITES]
+    firsts = (next((each for each in writes if _holds(each.arguments, text)), None) for text in symptom.texts)
+    chosen = [*filter(None, firsts)] if symptom.texts else [*writes]
+    chosen += [each for each in writes if each.method in symptom.after][:1]
+    keys = {key for each in chosen for key in _written(each)}
+    changes = [each for each in before if each.method in _BY_KEY and keys.intersection(_texts(each.arguments))]
+    changes += [each for each in before if each.method in (*_OF_THE_STORE, "link")][:_MOST_STEPS]
+    named = {text for each in changes for text in _texts(each.arguments)}
+    chosen += [*changes, *(each for each in writes if named.intersection(_written(each)))]
+    if symptom.text and changes:  # that it was there before
+        reads = (each for each in before if each.method in ("recall", deciding and deciding.method))
+        chosen += [each for each in reads if each.end <= changes[0].start and _holds(each.result, symptom.text)][:1]
+    wanted = set(map(id, chosen))
+    return [each for each in before if id(each) in wanted]
+
+
+class _Teller:
+    def __init__(self, operations: Sequence[Operation], symptom: Symptom) -> None:
+        self._operations, self._symptom = operations, symptom
+        self._texts = {key: text for each in operations for key, text in _written(each).items()}
+
+    def step(self, operation: Operation) -> Step:
+        overlapping = sum(each.start < operation.end and operation.start < each.end for each in self._operations) - 1
+        at_once = f", at the same time as {plural(overlapping, 'other call')}" if overlapping > 0 else ""
+        return self._did(operation) + at_once, _came(operation, self._symptom.text)
+
+    def _did(self, operation: Operation) -> str:
+        method, given = operation.method, operation.arguments
+        if method in ("load", "import_beside"):
+            named = (each for each in given[0] if any(_holds(each.text, text) for text in self._symptom.texts))
+            items = [*islice(named, 2)] or (given[0] if len(given[0]) <= 2 else [])
+            rest = len(given[0]) - len(items)
+            phrases = [self._argument(each) for each in items]
+            phrases += [f"{rest:,} {'other ' if items else ''}{'memory' if rest == 1 else 'memories'}"] if rest else []
+            return f"{'store' if method == 'load' else 'import, from a second process,'} {listed(phrases)}"
+        if method == "restart" and operation.keywords.get("kill"):
+            return "start the system again after SIGKILL"
+        words = [self._argument(each) for each in given]
+        phrase = _PHRASES.get(method)
+        return phrase.format(*words, "", "") if phrase else f"call {method}({', '.join(words)})"
+
+    def _argument(self, value: object) -> str:
+        if isinstance(value, Item):
+            return _quoted(value.text) + (f" in {_quoted(value.scope)}" if value.scope else "")
+        if isinstance(value, list | tuple):
+            return listed([*map(self._argument, value)]) if 0 < len(value) <= 2 else f"{len(value):,} memories"
+        if isinstance(value, str):
+            return _quoted(self._texts.get(value, value))
+        return repr(value) if isinstance(value, int | float | None) else type(value).__name__
+
+
+def _came(operation: Operation, text: str) -> str:
+    result = operation.result
+    if operation.error:
+        cause = clip(operation.error.partition("\n")[0], 200)
+        return f"{'cut off' if operation.status == 'indeterminate' else 'error'}: {cause}"
+    if operation.status == "refused":
+        return f"refused: {clip((result[0] if isinstance(result, list) else result).refusal, 200)}"
+    if result is None or operation.method in (*_WRITES, *_BY_KEY, *_OF_THE_STORE):
+        return "ok"
+    if text and _holds(result, text):
+        return "found it" if _holds(operation.arguments, text) else f"gave {_excerpt(result, text)}"
+    if isinstance(result, list | dict) and not result:
+        return "gave nothing"
+    if isinstance(result, list | dict) and (first := getattr(next(iter(result)), "text", None)):
+        return f"gave {_quoted(first)}" + (f" and {len(result) - 1:,} more" if len(result) > 1 else "")
+    size = getattr(result, "memories", result)
+    if isinstance(size, list | dict):
+        return f"gave {plural(len(size), 'item')}"
+    return f"gave {_quoted(result) if isinstance(result, str) else clip(str(result), _LONGEST)}"
+
+
+def _written(operation: Operation) -> dict[str, str]:
+    """The texts that an operation stored, by key."""
+    if operation.method not in _WRITES or not operation.arguments or operation.result is None:
+        return {}
+    given, result = operation.arguments[0], operation.result
+    outcomes = result if isinstance(result, list) else [result]
+    texts = [given] * len(outcomes) if isinstance(given, str) else [item.text for item in given]
+    return {each.key: text for each, text in zip(outcomes, texts, strict=False) if getattr(each, "key", None)}
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple | set | frozenset):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
+    elif is_dataclass(value):
+        yield from _texts([getattr(value, each.name) for each in fields(value)])
+
+
+def _holds(value: object, text: str) -> bool:
+    return any(text.lower() in each.lower() for each in _texts(value))
+
+
+def _excerpt(value: object, text: str) -> str:
+    """The text with what surrounds it."""
+    for whole in _texts(value):
+        if found := re.search(re.escape(text), whole := clip(whole, len(whole) * 2), re.IGNORECASE):
+            start, end = max(found.start() - 70, 0), found.end() + 50
+            return f'"{"…" * (start > 0)}{" ".join(whole[start:end].split())}{"…" * (end < len(whole))}"'
+    return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), 300)
+
+
+def _quoted(text: str) -> str:
+    text = " ".join(clip(text, len(text) * 2).split())
+    return f'"{text}"' if len(text) <= _LONGEST else f'"{text[: _LONGEST - 40]}…{text[-39:]}"'
