@@ -9,6 +9,7 @@ from harness import ROOT
 from stand_ins.action_runner import ACTION, ActionRunner
 from stand_ins.workflow_runner import JOB_TOKEN
 
+from omh_lib.artifacts.models import Finding
 from omh_lib.artifacts.reader import open_run
 from omh_tools.publish import job_summary
 from omh_tools.publish.job_summary import Remark
@@ -89,8 +90,9 @@ def test_annotations_and_the_summary_keep_to_the_limits(toy_run):
     assert lines[0].startswith("::error title=a%2Cb%3A%3A50%25") and "##[" not in lines[0]
     run = open_run(toy_run.path)
     run.summaries["notes"].notes.append("long " * 300_000)
-    page = job_summary.page(run, many)
-    assert len(page.encode()) < 2**20 and "550 more" in page and "too long" in page
+    run.summaries["notes"].findings = [Finding(title=text, cases=[], weight="gate", note=text * 3)] * 600
+    page = job_summary.page(run)
+    assert len(page.encode()) < 2**20 and "more findings" in page and "too long" in page
 
 
 @pytest.mark.slow

@@ -12,10 +12,11 @@ from omh_lib.reports.compare.page import versions_page, write_comparison
 from omh_lib.reports.html import pages, pdf
 
 HOSTILE = "<script>document.title='owned'</script> | `x` *y* =1+1 ![i](http://127.0.0.1:9/i.png)"
+UNFOLD = "document.querySelectorAll('details').forEach(each => each.open = true)"
 SECTIONS = [
+    "What got worse",
     "Run status",
     "Gates held",
-    "What got worse",
     "Each suite’s headline measure",
     "S4 by family",
     "Every gate",
@@ -52,13 +53,14 @@ def comparison(good_release, bad_release, tmp_path):
 def test_the_first_screen_tells_what_happened_and_evidence_is_one_click_away(visit, comparison):
     page = visit(comparison)
     assert page.locator("h2").all_inner_texts() == SECTIONS
-    for text in ("Something got worse", "Broke:", "not OmniMem", "only in 7.0.10"):
+    for text in ("Something got worse", "not OmniMem", "still in the recall log", "New since 7.0.10"):
         assert page.get_by_text(text).first.bounding_box()["y"] < 800
 
-    case = page.locator("details", has_text="F:v0").first
+    page.get_by_text("s6 Deletion: 16 cases newly failing").click()
+    case = page.locator("details.case", has_text="F:v0").first
     seen = case.locator(".evidence").get_by_text("The access code for the boiler room").first
     assert not seen.is_visible()
-    case.locator("summary").click()
+    case.locator("summary").first.click()
     assert seen.is_visible()
     assert "omh run --reference 7.0.8 --suites s6 --only F:v0" in case.inner_text()
 
@@ -66,15 +68,34 @@ def test_the_first_screen_tells_what_happened_and_evidence_is_one_click_away(vis
     assert {name.strip('"') for name in page.evaluate(fonts)} == {"Space Grotesk", "IBM Plex Sans", "JetBrains Mono"}
 
 
+def test_a_report_s_first_screen_has_every_bug_and_marks_the_deciding_step(visit, bad_release):
+    page = visit(bad_release.path / "report.html")
+    assert [each.bounding_box()["y"] < 500 for each in page.locator("ol.index a").all()] == [True] * 3
+    deciding = page.locator("#finding-s6-1 .deciding")
+    assert deciding.inner_text().startswith("export the memories") and deciding.bounding_box()["y"] < 800
+    assert deciding.locator("mark").inner_text() == bad_release.summary("s6")["findings"][0]["text"]
+    assert not page.locator(".matrix").first.is_visible()
+    assert page.locator("#gates tr", has_text="a suppressed value").locator("td").inner_text() == "excused"
+
+
+def test_the_copy_button_copies_the_command(visit, toy):
+    page = visit(toy(KEEP="note:2").run.path / "report.html")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator("#findings button.copy").first.click()
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()") == "omh run --system toy --suites notes --only note:2"
+
+
 def test_the_pages_fit_a_phone(visit, comparison, good_release, bad_release):
     for path in (comparison, good_release.path / "report.html", bad_release.path / "report.html"):
         page = visit(path, width=360)
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        page.evaluate(UNFOLD)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_the_report_draws_the_matrices(visit, bad_release):
     page = visit(bad_release.path / "report.html")
+    page.evaluate(UNFOLD)
 
     def row(suite, name):
         return page.locator(f"#suite-{suite} .matrix tr", has=page.get_by_text(name, exact=True)).locator("td")
@@ -96,9 +117,10 @@ def test_a_memory_s_text_stays_text(visit, toy, toy_run):
     failed = toy("--compare", toy_run.path, "--no-pdf", KEEP="note:2", TEXT=HOSTILE).run
     for name in ("report.html", "compare-toy.html"):
         page = visit(failed.path / name)
-        page.locator("summary").click()
+        page.evaluate(UNFOLD)
+        assert HOSTILE in page.locator("article.finding").inner_text()
         assert f"<note:2> {HOSTILE}" in page.locator(".evidence").inner_text()
-        assert page.locator("script, img").count() == 0
+        assert page.locator("body script, img").count() == 0 and page.title() != "owned"
 
 
 def test_notes_are_markdown_without_html_or_images():

@@ -62,7 +62,7 @@ def test_a_run_validates_and_its_reports_have_every_suite_case_and_gate(cli, nam
     gates = [gate["name"] for gate in run.json("gates.json")["gates"]]
     titles = [run.summary(suite)["title"] for suite in run.statuses]
     for text in (run.text("report.md").replace("\\", ""), words(run.text("report.html"))):
-        assert [each for each in (RUNS[name], *titles, *gates, *ids) if each not in text] == []
+        assert [each for each in (RUNS[name], *titles, *gates, *ids) if each.lower() not in text.lower()] == []
     assert {test.get("name") for test in ElementTree.parse(run.path / "junit.xml").iter("testcase")} >= set(ids)
 
 

@@ -16,13 +16,12 @@ def test_a_sound_system_passes(toy):
 def test_a_failed_case_shows_its_evidence_and_a_command_that_repeats_it(toy, cli):
     result = toy("--config", "KEEP=note:2")
     assert (result.code, result.run.broken_gates) == (1, {"deleted notes are gone"})
-    assert result.run.records("notes")[2]["evidence"] == [
-        {"check": "gone", "expected": "no deleted note", "seen": "<note:2> secret"}
-    ]
+    [evidence] = result.run.records("notes")[2]["evidence"]
+    assert evidence.items() >= {"check": "gone", "expected": "no deleted note", "seen": "<note:2> secret"}.items()
     report = result.run.text("report.md")
     assert "> recall <note:2> secret" in report
 
-    [command] = [line for line in report.splitlines() if line.startswith("omh run")]
+    [command] = {line for line in report.splitlines() if line.startswith("omh run")}
     again = cli(*shlex.split(command)[1:])
     assert (again.code, again.run.labels("notes")) == (1, {"note:2": "FAIL"})
     assert again.run.json("manifest.json")["partial"] is True

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
 
 FORMAT_VERSION = 1
 
@@ -18,6 +18,8 @@ CheckState = Literal["held", "failed", "gap", "unproven"]
 Weight = Literal["gate", "reported", "gap"]
 # A table's cell: a text, a number, or a text with its mark.
 Cell = str | int | float | tuple[str, Literal["good", "bad", "gap", "noted", "none"]]
+# What was done, and what came of it. Its schema has no lengths, which would make validating every record slow.
+Step = Annotated[tuple[str, str], WithJsonSchema({"type": "array", "items": {"type": "string"}})]
 # Suite names become file names.
 SuiteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
@@ -181,7 +183,7 @@ class Evidence(Model):
     """The end of that sentence, in which such failures differ."""
     text: str = ""
     """What was seen where it shouldn't be, or was missing."""
-    steps: list[tuple[str, str]] = []
+    steps: list[Step] = []
     """The operations that matter, and what came of each. Only a case's first failure with each sentence has them."""
     decided: bool = False
     """The last of the steps is the one that shows the fault."""
@@ -348,7 +350,7 @@ class Finding(Model):
 
     title: str
     cases: list[str]
-    steps: list[tuple[str, str]] = []
+    steps: list[Step] = []
     """Each operation that leads to it, and what came of that."""
     note: str = ""
     sequence: str | None = None

@@ -34,6 +34,13 @@ class Example:
         return _pairs(self.record.fields.get("wanted")) or []
 
     @property
+    def figures(self) -> list[str]:
+        """The names of the numbers among its `details`."""
+        fields = self.record.fields if "question" in self.record.fields else {}
+        named = fields | (fields["retrieval"] if isinstance(fields.get("retrieval"), dict) else {})
+        return [name for name, value in named.items() if isinstance(value, int | float)]
+
+    @property
     def details(self) -> dict[str, str]:
         """Everything else that a sample recorded, by a heading."""
         fields = dict.fromkeys(_SAMPLE_FIELDS) | self.record.fields | {"cost_usd": self.record.cost_usd}

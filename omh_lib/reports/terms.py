@@ -38,10 +38,6 @@ def terms(summary: Summary) -> Mapping[str, str]:
     return _LABELS | own
 
 
-def meaning(known: Mapping[str, str], name: str) -> str:
-    return known.get(name) or next((text for pattern, text in known.items() if fnmatchcase(name, pattern)), "")
-
-
 def labels(summary: Summary) -> dict[str, str]:
     """The meaning of each label that the suite counts. A plugin may have given none."""
     known = terms(summary)
@@ -49,6 +45,9 @@ def labels(summary: Summary) -> dict[str, str]:
 
 
 def explained(summary: Summary, names: Iterable[str]) -> dict[str, str]:
-    """Those of the names that have a meaning."""
-    known = terms(summary)
-    return {name: text for name in names if (text := meaning(known, name))}
+    """Those of the names that have a meaning. Names that share one by a pattern are given together."""
+    known, alike = terms(summary), dict[str, list[str]]()
+    for name in dict.fromkeys(names):
+        if key := name if name in known else next((each for each in known if fnmatchcase(name, each)), None):
+            alike.setdefault(key, []).append(name)
+    return {", ".join(each): known[key] for key, each in alike.items()}

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from itertools import islice
 
+from ..artifacts.models import Step
 from ..common.excerpts import clip
 from ..common.text import listed, plural
 from ..instances.memory import Item
 from ..instances.trace import Operation
 from .suite import Check, Symptom
-
-Step = tuple[str, str]  # what was done, and what came of it
 
 _MOST_STEPS = 7
 _LONGEST = 110

@@ -122,7 +122,8 @@ class Question(Case[Seen]):
             fields |= {"retrieval": retrieval, "recall_ms": round(search.ms, 1), "latency_ms": round(search.ms, 1)}
         if seen.ruling:
             check = Check("right-answer", seen.ruling.right, sample.expected, seen.replies[-1].text)
-            return Verdict([check], fields | _answer_fields(seen, seen.ruling))
+            shown = _ranked(sample, search) if search and not seen.ruling.right else {}
+            return Verdict([check], fields | shown | _answer_fields(seen, seen.ruling))
         if search:
             wanted = [clip(sample.turns[each].text(with_reply=False), 200) for each in sorted(sample.evidence)]
             held, hits = retrieval[f"recall_all@{self.top_k}"] == 1, [clip(hit, 200) for hit in search.hits]
@@ -131,9 +132,21 @@ class Question(Case[Seen]):
                 checks.append(
                     Check("right-first", not search.misleading, "no wrong answer before it", search.misleading)
                 )
-            return Verdict(checks, fields)
+            return Verdict(checks, fields if all(each.held for each in checks) else fields | _ranked(sample, search))
         lack = "has no answer" if self.entry.rule == "abstention" else "has no evidence among the turns that are stored"
         return Verdict(fields=fields, not_applicable=f"The question {lack}, so only an agent can be tested on it.")
+
+
+def _ranked(sample: Sample, search: Search) -> dict[str, object]:
+    """The hits beside the evidence, for the report of a question that was missed."""
+    ranks = {turn: rank for rank, turn in reversed([*enumerate(search.ranking, 1)])}
+    hits = zip(search.hits, search.ranking, strict=True)
+    return {
+        "ranked_hits": [[clip(text, 300), turn in sample.evidence] for text, turn in hits],
+        "wanted": [
+            [clip(sample.turns[turn].text(with_reply=False), 300), ranks.get(turn)] for turn in sorted(sample.evidence)
+        ],
+    }
 
 
 def _answer_fields(seen: Seen, ruling: Ruling) -> dict[str, object]:

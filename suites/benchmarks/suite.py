@@ -21,6 +21,7 @@ from .cases import Examiners, Question
 from .digest import digest
 from .fixtures import Marked, fixtures
 from .samples import Entry
+from .terms import TERMS
 
 _QUESTION_CHARS = 200
 _BATCH_TURNS = 500  # less to store than this isn't worth an instance of its own
@@ -53,6 +54,7 @@ class Benchmark(Suite):
 
     version = 2
     samples = True
+    terms = TERMS
     takes = BenchmarkOptions
     options: BenchmarkOptions
     data: ClassVar[str | None] = None  # its table in manifest.lock

@@ -20,6 +20,10 @@ _LOOK_ALIKE = "The spare key to the greenhouse is behind the bucket."
 _TERMS = {
     "layer": "Whose case it is: omh's own (native), or ForgetEval's",
     "family": "The kind of forgetting that it tests",
+    "query_mode_refused": "How often the system declined to choose for itself what to delete",
+    "supersede_unlinked": "How often a correction was made although no scan had linked the two statements",
+    "duplicates_loaded": "How many texts had to be loaded past the duplicate check",
+    "changes_refused": "How many deletions and corrections the system refused",
 }
 
 

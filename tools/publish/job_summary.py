@@ -68,18 +68,25 @@ def listing(heading: str, found: Sequence[Remark], level: int = 1) -> str:
     return "\n\n".join(parts) + "\n\n"
 
 
+def _size(text: str) -> int:
+    return len(text.encode(errors="backslashreplace"))
+
+
 def page(run: Run) -> str:
     """The findings and the other remarks, then as much of report.md as fits."""
     findings = findings_in(run)
     heading = f"# {markdown.text(wording.subject(run.manifest))}: {markdown.text(wording.result(run))}"
-    opening = "\n\n".join([heading, *markdown.opening(run, findings[:_MOST_LISTED])]) + "\n\n"
-    if findings[_MOST_LISTED:]:
-        opening += f"The attached run has {plural(len(findings) - _MOST_LISTED, 'more finding')}.\n\n"
+    for most in (_MOST_LISTED, 5, 0):
+        opening = "\n\n".join([heading, *markdown.opening(run, findings[:most])]) + "\n\n"
+        if _size(opening) <= _LARGEST_SUMMARY // 3:
+            break
+    if findings[most:]:
+        opening += f"The attached run has {plural(len(findings) - most, 'more finding')}.\n\n"
     if troubles := _troubles(run, explained=bool(findings)):
         opening += listing("What else needs a look", troubles, level=2)
     for examples in (3, 0):
         report = markdown.render(run, [], detailed=False, max_examples=examples)
         whole = f"{opening}<details><summary>The report</summary>\n\n{report}\n</details>\n"
-        if len(whole.encode(errors="backslashreplace")) <= _LARGEST_SUMMARY:
+        if _size(whole) <= _LARGEST_SUMMARY:
             return whole
     return f"{opening}The report is too long for this page. It is in the attached run.\n"

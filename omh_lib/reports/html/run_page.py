@@ -19,6 +19,11 @@ class Section:
     cases: list[Record]
 
     @property
+    def names(self) -> list[str]:
+        """The categories and figures that its examples show."""
+        return [name for each in self.examples for name in (each.record.category or "", *each.figures)]
+
+    @property
     def scored(self) -> bool:
         """Whether its cases are questions, which are all that there is to read about it."""
         return any("question" in each.record.fields for each in self.examples)
