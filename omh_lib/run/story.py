@@ -62,7 +62,8 @@ _PHRASES = _BY_KEY | _OF_THE_STORE | _OTHERS
 def story(operations: Sequence[Operation], check: Check) -> tuple[list[Step], bool]:
     """The steps, and whether the last of them is known to be the one that shows the fault."""
     symptom = check.symptom
-    teller, deciding = _Teller(operations, symptom or Symptom("")), symptom and _deciding(operations, symptom)
+    teller = _Teller(operations, symptom or Symptom(""))
+    deciding = _deciding(operations, symptom) if symptom else None
     if symptom is None or not (deciding or symptom.look):
         return [teller.step(each) for each in operations[-_MOST_STEPS:]], False
     before = operations[: next(n for n, each in enumerate(operations) if each is deciding)] if deciding else operations
