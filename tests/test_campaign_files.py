@@ -74,6 +74,7 @@ MISTAKES = [
     (AGENT, FILES[AGENT] + "model_args:\n  temprature: 0", "line 5: model_args.temprature: Unknown key. Did you mean"),
     (BENCHMARK, "type: recall\nlimit: '3'", "line 2: limit: Expected a whole number, not the text '3'. Type it without"),
     (BENCHMARK, "type:\xa0recall\nlimit: 3", "line 1: Not valid YAML: this line has a no-break space"),
+    (MEMORY, f"```yaml\n{TOY}```", "line 1: Not valid YAML: this line is a Markdown fence"),
     (MEMORY, "# nothing", "line 1: The file is empty"),
     (MEMORY, "backend_config:\n\ttype: toy", "line 2: Not valid YAML"),
     (MEMORY, TOY + "---\nid: b", "line 4: A second document"),

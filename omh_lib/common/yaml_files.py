@@ -91,6 +91,9 @@ def _parse(path: Path, raw: bytes, limits: Limits) -> Node:
         if pasted := re.search("^[ \\w-]*:?\xa0", text, re.MULTILINE):  # unseen, and PyYAML stumbles lines later
             place = Node(path, text.count("\n", 0, pasted.end()) + 1, "")
             raise place.refusal("Not valid YAML: this line has a no-break space. Type an ordinary one.") from None
+        if fence := re.search("^```", text, re.MULTILINE):
+            place = Node(path, text.count("\n", 0, fence.end()) + 1, "")
+            raise place.refusal("Not valid YAML: this line is a Markdown fence. Keep only what is inside it.") from None
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         remedy = "Indent with spaces, and put text that holds punctuation in single quotes."

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from omh_lib.common.yaml_files import Node
 from omh_lib.common.yaml_shapes import unknown_key
 from omh_lib.errors import UsageError
+from omh_lib.run.options import SPEC_OPTIONS
 
 # The names that differ by more than their underscores.
 SYSTEMS = {"example.in_memory": "in-memory", "basic_complete_memory_system": "milamem"}
@@ -49,12 +50,12 @@ def _provider(key: str, given: Mapping[str, str]) -> dict[str, str]:
 
 def _with_provider(key: str, given: Mapping[str, str]) -> str:
     if provider := given.get(f"{key.partition('.')[0]}.provider"):
-        return f"{provider}:{given[key]}"
+        return f"{provider.strip().lower()}:{given[key]}"
     return given[key] if given[key].startswith(("openai:", "anthropic:")) else f"openai:{given[key]}"
 
 
 def _chat_model(key: str, given: Mapping[str, str]) -> dict[str, str]:
-    return {MODEL: _with_provider(key, given)}
+    return {MODEL: SPEC_OPTIONS["model"].parse(_with_provider(key, given))}
 
 
 def _embedder(key: str, given: Mapping[str, str]) -> dict[str, str]:
@@ -138,14 +139,17 @@ def settings(system: str, backend: Node) -> Iterator[tuple[str, str, Node] | Usa
     table, own = _BACKENDS.get(system, {}), backend_keys(system)
     leaves = {key: leaf for name, node in backend.entries.items() if name in own for key, leaf in _leaves(name, node)}
     given = {key: _text(node) for key, node in leaves.items()}
+    found: list[tuple[str, str, Node]] = []
+    models_known = True
     for key, node in leaves.items():
         parent, _, name = key.rpartition(".")
         if isinstance(node.value, list):
             yield node.refusal("Expected a single value, not a list. Give it one.")
         elif meaning := next((each for pattern, each in table.items() if fnmatchcase(key, pattern)), None):
             try:
-                yield from ((setting, value, node) for setting, value in meaning(key, given).items())
+                found += [(setting, value, node) for setting, value in meaning(key, given).items()]
             except UsageError as error:
+                models_known &= meaning not in (_provider, _chat_model, _embedder)
                 yield node.refusal(str(error))
         elif not parent:
             yield node.refusal("Expected keys with values. Write one `key: value` on each line.")
@@ -153,6 +157,8 @@ def settings(system: str, backend: Node) -> Iterator[tuple[str, str, Node] | Usa
             yield unknown_key(node, name, known)
         else:
             yield node.refusal(f"{parent} takes no such key. Remove it.")
+    if models_known:  # or the system would refuse sound settings for the lack of one
+        yield from found
 
 
 def _leaves(key: str, node: Node) -> Iterator[tuple[str, Node]]:

@@ -11,7 +11,7 @@ from omh_lib.common.yaml_files import Node
 from omh_lib.common.yaml_shapes import parse_all, unknown_key
 from omh_lib.errors import UsageError
 from omh_lib.run import registry
-from omh_lib.run.options import SETTING_NAME, SPEC_OPTIONS, is_mapping, system_and_version
+from omh_lib.run.options import SETTING_NAME, is_mapping, system_and_version
 from omh_lib.run.spec import mapping_text
 
 from . import heams
@@ -102,9 +102,6 @@ def _shared_keys(backend: Node, own: Collection[str], mistakes: Mistakes) -> Nod
 
 
 def _add(memory: Memory, name: str, value: str, place: Node) -> None:
-    if name == heams.MODEL:
-        with blaming(place):
-            value = SPEC_OPTIONS["model"].parse(value)
     target, key = (memory.fields, "model") if name == heams.MODEL else (memory.settings, name)
     if target.setdefault(key, value) != value:
         raise place.refusal(f"{key if name == heams.MODEL else f'settings.{key}'} gives this too. Keep one.")

@@ -1,2 +1,2 @@
 type: longmemeval
-limit: 1
+limit: 3  # a question with no answer is N/A without an agent
