@@ -8,6 +8,7 @@ from harness import ROOT
 
 from omh_lib.artifacts.reader import open_run
 from omh_lib.reports import findings, terms
+from omh_lib.run.findings import sentence
 
 RECALL_LOG = "After a memory is forgotten, its text is still in the recall log inside exports and backups"
 
@@ -52,6 +53,12 @@ def test_a_comparison_names_what_is_new_and_what_was_fixed(good_release, bad_rel
     assert next(each for each in findings.shown(old, new) if each.finding.title == RECALL_LOG).novelty == (
         "New since 7.0.10"
     )
+
+
+def test_places_that_open_alike_say_so_once():
+    places = ["when the model fails", "when the model is late"]
+    assert sentence("A write is lost", places) == "A write is lost when the model fails and is late"
+    assert sentence("It is lost", ["after a restart", "after a kill"]) == "It is lost after a restart and after a kill"
 
 
 def test_a_plugin_without_sentences_gets_a_sound_finding(toy):

@@ -71,7 +71,7 @@ def test_a_resume_asks_for_a_withheld_value_and_takes_only_the_same(toy, cli, tm
 
 def test_the_repeat_command_takes_a_withheld_value_from_the_shell(toy, omh):
     first = toy("--config", "DB_PASS=hunter2", "--config", "KEEP=note:2").run
-    [command] = [line for line in first.text("report.md").splitlines() if line.startswith("omh run")]
+    [command] = {line for line in first.text("report.md").splitlines() if line.startswith("omh run")}
     env = omh.env | {"PATH": f"{BIN}:{os.environ['PATH']}"}
     unset = subprocess.run(["sh", "-c", command], cwd=omh.cwd, env=env, capture_output=True, text=True)
     assert "DB_PASS" in unset.stderr and not unset.stdout

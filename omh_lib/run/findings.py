@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
 from ..artifacts.models import Evidence, Finding, GateResult, Record, Weight
 from ..common.text import listed
 
 _WEIGHTS: tuple[Weight, ...] = ("gate", "reported", "gap")
 _MOST_PLACES = 5
+_SHARED_WORDS = 3
 
 
 @dataclass
@@ -47,6 +49,11 @@ class _Group:
 
 
 def sentence(cause: str, places: Sequence[str]) -> str:
+    """The cause with its places. An opening of several words that they all share is said once."""
+    words = [place.split() for place in places]
+    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False)))
+    if shared >= _SHARED_WORDS and all(each[shared:] for each in words):
+        places = [places[0], *(" ".join(each[shared:]) for each in words[1:])]
     return f"{cause} {listed(places)}".rstrip(" ,")
 
 

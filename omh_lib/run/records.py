@@ -170,7 +170,7 @@ def _skip_notes(plan: SuitePlan, profile: Profile, records: Sequence[Record]) ->
     skipped = [record for record in records if record.label == "N/A"]
     lacks = profile.lacks(frozenset[Capability]().union(*(missing.get(each.case_id, ()) for each in skipped)))
     counts = Counter(lacks if each.case_id in missing else each.reason for each in skipped)
-    return [f"N/A, {plural(count, 'case')}: {reason}" for reason, count in counts.items()]
+    return [f"{plural(count, 'case')} didn't apply. {reason}" for reason, count in counts.items()]
 
 
 def _gate_result(plan: SuitePlan, gate: Gate, tally: totals.Tally, profile: Profile | None) -> GateResult:

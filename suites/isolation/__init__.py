@@ -18,10 +18,10 @@ _MARK_LENGTH = 60
 _DELETES = frozenset({Capability.DELETE_SCOPE})
 _LARGE = 1_010  # listings commonly stop at 100 or 1,000
 _LIKENESS = {
-    "prefix": "when one name begins with the other",
-    "case": "when the names differ only in letter case",
-    "wildcard": "when “_” in one name stands where the other has a letter",
-    "separator": "when one name has “_” for the other's “-”",
+    "prefix": "when their names differ only in extra letters at the end",
+    "case": "when their names differ only in capitals",
+    "wildcard": "when their names differ only in a “_” in place of a letter",
+    "separator": "when their names differ only in a “_” in place of a “-”",
 }
 _TERMS = {
     "EXPECTED": "Shared between projects, as the system documents",

@@ -64,7 +64,7 @@ class SentApart(Case[Chats]):
         leaked = mixed or (turns[-1] if all(turns) else [])
         shown = all(any(call.holding(mark) for call in calls) for mark in self.marks)
         check = Check.absent("sent:model", f"text of {self.owner} sent for {self.asker}", leaked, shown=shown)
-        when = "when one name begins with the other" if self.owner.startswith(self.asker) else ""
+        when = "when their names differ only in extra letters at the end" if self.owner.startswith(self.asker) else ""
         says, look = "One project's text is sent to the model for another", f'read what was sent for "{self.asker}"'
         checks = [check.saying(says, when, shows=theirs, by=(), also=(own,), look=look)]
         for name, text in seen.asker_traces.items():
