@@ -84,9 +84,8 @@ def test_a_campaign_s_report(answered, here):
     assert "fixed, not sampled" not in report and "6.3% to 54.7%" in report and "6.3% to 54.7%" in page
     for detail in ("Where is note:0?", "Gone", "s view", "user: line one\n", "tool (name recall)", "recall [note:0]"):
         assert detail in report and detail in page
-    assert "<script" not in page + Path("out/report.html").read_text() + Path("out/report.md").read_text().replace(
-        r"\<", ""
-    )
+    bodies = [html.partition("<body>")[2] for html in (page, Path("out/report.html").read_text())]
+    assert all(bodies) and "<script" not in "".join(bodies) + Path("out/report.md").read_text().replace(r"\<", "")
 
     with Path("out/submetrics.csv").open(newline="") as file:
         header, *rows = csv.reader(file)

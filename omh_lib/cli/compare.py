@@ -19,7 +19,7 @@ from ..reports.compare.page import versions_page, write_comparison
 from ..run.rejudged import with_gaps_of
 from .commands import SIDE_BY_SIDE
 from .console import say, say_written, shown
-from .progress import show_findings
+from .findings import show_findings
 
 _MOST_IDS = 20
 

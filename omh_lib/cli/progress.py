@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +11,11 @@ from ..artifacts.models import Manifest, Summary
 from ..artifacts.reader import Run
 from ..common.text import plural
 from ..reports import terms, wording
-from ..reports.findings import HEADINGS, Shown
 from ..reports.run_reports import findings_in
 from ..run.plan import SuitePlan
 from ..run.runner import Listener
 from .console import console, say, say_status, shown, table
+from .findings import show_findings
 
 
 class RunProgress(Listener):
@@ -73,20 +72,6 @@ class RunProgress(Listener):
         if not self._live and summary.suite in self._began:
             seconds = time.monotonic() - self._began[summary.suite]
             say(f"{summary.suite}: {wording.status(summary)}, {plural(done, 'case')} in {seconds:.1f} s")
-
-
-def show_findings(findings: Sequence[Shown]) -> None:
-    """In full if they break a gate, or else in a line each."""
-    for weight, alike in groupby(findings, lambda each: each.finding.weight):
-        say(HEADINGS[weight], "bold")
-        for each in alike:
-            if weight == "gate":
-                say(f"\n  {each.finding.title}.", "bold red")
-                for line in each.lines(shown(each.run.folder)):
-                    say(f"    {line}", highlight=each.finding.text)
-            else:
-                say(f"  - {each.line}")
-        say()
 
 
 def show_verdict(run: Run, baseline: Run | None = None) -> None:

@@ -83,7 +83,10 @@ def group(
             home.cases[record.case_id] = None
             home.evidence[evidence.check, evidence.where, evidence.excuse] = None
             home.gates |= {gate.name: gate} if gate else {}
-    found = [each.finding() for each in groups.values()]
+    # The suite's own keep its order, by which their files are numbered.
+    found = [
+        each.finding() for each in sorted(groups.values(), key=lambda each: own.index(each.own) if each.own else 0)
+    ]
     # A suite may also tell of something that failed no check.
     shown = {id(each.own) for each in groups.values()}
     found += [each for each in own if id(each) not in shown]

@@ -105,7 +105,8 @@ def _leading_up(before: Sequence[Operation], symptom: Symptom, deciding: Operati
     chosen += [*changes, *(each for each in writes if named.intersection(_written(each)))]
     if symptom.text and changes:  # that it was there before
         reads = (each for each in before if each.method in ("recall", deciding and deciding.method))
-        chosen += [each for each in reads if each.end <= changes[0].start and _holds(each.result, symptom.text)][:1]
+        showing = [each for each in reads if each.end <= changes[0].start and _holds(each.result, symptom.text)]
+        chosen += ([each for each in showing if _holds(each.arguments, symptom.text)] or showing)[:1]
     wanted = set(map(id, chosen))
     return [each for each in before if id(each) in wanted]
 
@@ -132,7 +133,8 @@ class _Teller:
         if method == "restart" and operation.keywords.get("kill"):
             return "start the system again after SIGKILL"
         words = [self._argument(each) for each in given]
-        phrase = _PHRASES.get(method)
+        is_search = [*map(type, given)] == [str, str, int]
+        phrase = _PHRASES.get(method, f"search {{1}} for {{0}}, by {method}" if is_search else "")
         return phrase.format(*words, "", "") if phrase else f"call {method}({', '.join(words)})"
 
     def _argument(self, value: object) -> str:

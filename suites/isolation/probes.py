@@ -90,7 +90,7 @@ class Leak(Case[Views]):
         leaked = holding(seen.asker, *self.forbidden or self.marks)
         shown = bool(holding(seen.owner, *self.marks))
         check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
-        place, method = surface_named(self.surface)
+        place, method = surface_named(self.surface) if self.surface in ADVICE else ("search results", self.surface)
         check = check.saying(
             f"One project sees another's memories in {place}",
             self.when,
