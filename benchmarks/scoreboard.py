@@ -34,11 +34,12 @@ failed case that no gate covers. A suite with no gate, such as `s4` or `recall`,
 gate could be tested, which is no failure, and a score beside it is only reported. Systems run different cases, so
 compare statuses, not counts. A system's section has the promises that it broke, the reasons for N/A, and its settings.
 
-The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so their `recall` scores are much
-alike. What a deletion leaves in a SQLite file depends on the build: with `secure_delete` off, the deleted row stays in
-the file's free space too. The reference server is a stand-in, and turns that on for itself.
+The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so those that rank by it alone tie on
+[`recall`](benchmarks.md#recall). What a deletion leaves in a SQLite file depends on the build: with `secure_delete` off,
+the deleted row stays in the file's free space too. The reference server is a stand-in, and turns that on for itself.
 [What has run for real](architecture.md#what-has-run-for-real) covers OmniMem and attention-router."""
 _NOT_RUN = ""
+_VERSIONS = "A suite's new version empties its column. Versions, where recorded: "
 
 
 @dataclass
@@ -67,7 +68,12 @@ def read(text: str) -> dict[str, Listed]:
     return found
 
 
-def write(systems: Mapping[str, Listed]) -> str:
+def _versions(text: str) -> dict[str, int]:
+    line = text.partition(_VERSIONS)[2].partition("\n")[0]
+    return {suite: int(version) for suite, version in re.findall(r"`(.+?)` (\d+)", line)}
+
+
+def write(systems: Mapping[str, Listed], versions: Mapping[str, int]) -> str:
     order = {
         suite: place
         for place, suite in enumerate(dict.fromkeys([*registry.expand("smoke,core,deep"), *registry.suite_names()]))
@@ -80,6 +86,8 @@ def write(systems: Mapping[str, Listed]) -> str:
     ]
     lines = [f"| {' | '.join(row)} |" for row in rows]
     parts = [_OPENING, "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])]
+    if known := [f"`{suite}` {versions[suite]}" for suite in suites if suite in versions]:
+        parts.append(f"{_VERSIONS}{', '.join(known)}.")
     for name in names:
         about: dict[str, list[str]] = {}
         for suite in suites:
@@ -97,6 +105,10 @@ def _name(row: Row, cells: Mapping[str, Result]) -> str:
     if len(names) > 1:
         raise SystemExit(f"One row would mix {' and '.join(sorted(names))}. Keep one version of each in the folder.")
     return markdown.text(", ".join(filter(None, [names.pop(), row.settings])))
+
+
+def _version(result: Result) -> int:
+    return result.run.manifest.suite_versions.get(result.summary.suite, 1)
 
 
 def _cell(result: Result) -> str:
@@ -135,8 +147,17 @@ def _finished(results: Path) -> Iterator[Run]:
 
 
 def page(results: Path, old: str = "") -> str:
-    systems = read(old)
-    for row, cells in scoreboard(_finished(results), "latest").rows.items():
+    systems, versions = read(old), _versions(old)
+    rows = scoreboard(_finished(results), "latest").rows
+    ran = {(suite, _version(each)) for cells in rows.values() for suite, each in cells.items()}
+    for suite, version in sorted(ran, reverse=True):  # the newest first, so that an older one beside it is refused
+        if version < versions.get(suite, version):
+            raise SystemExit(f"A run has version {version} of {suite}, not {versions[suite]}. Make that run again.")
+        if version > versions.get(suite, version):
+            for listed in systems.values():
+                listed.cells.pop(suite, None)
+        versions[suite] = version
+    for row, cells in rows.items():
         name = _name(row, cells)
         # Another version's cells say nothing about this one.
         system, settings = (re.escape(markdown.text(each)) for each in (row.system, row.settings))
@@ -148,7 +169,7 @@ def page(results: Path, old: str = "") -> str:
         listed.settings = [
             *_settings(max((each.run for each in cells.values()), key=lambda run: run.manifest.started_at))
         ]
-    return write(systems)
+    return write(systems, versions)
 
 
 if __name__ == "__main__":

@@ -96,6 +96,16 @@ def test_the_page_keeps_what_was_not_run_again_unless_the_version_changed(run, t
         assert (section.split()[0], "**s8:**" in section) == (version, kept)
 
 
+def test_cells_of_two_versions_of_a_suite_never_stand_together(run, tmp_path):
+    run("1", "smoke", "routing")
+    first = page(tmp_path).replace("diary 1", "other 1")
+    [version] = re.findall(r"`smoke` \d+", first)
+    assert "| other 1 | INVALID | N/A |" in page(tmp_path, first)
+    assert "| other 1 |  | N/A |" in page(tmp_path, first.replace(version, "`smoke` 0"))
+    with pytest.raises(SystemExit, match="of smoke, not 99"):
+        page(tmp_path, first.replace(version, "`smoke` 99"))
+
+
 def test_an_unfinished_run_is_left_out_and_named(run, tmp_path, capsys):
     run("1", "smoke")
     run("2", "smoke")
