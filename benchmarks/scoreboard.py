@@ -35,8 +35,9 @@ gate could be tested, which is no failure, and a score beside it is only reporte
 compare statuses, not counts. A system's section has the promises that it broke, the reasons for N/A, and its settings.
 
 The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so those that rank by it alone tie on
-[`recall`](benchmarks.md#recall). What a deletion leaves in a SQLite file depends on the build: with `secure_delete` off,
-the deleted row stays in the file's free space too. The reference server is a stand-in, and turns that on for itself.
+[`recall`](benchmarks.md#recall). What a deletion leaves in a SQLite file depends on the build: with `secure_delete`
+off, the deleted row stays in the file's free space too. The reference server is a stand-in, and turns that on for
+itself.
 [What has run for real](architecture.md#what-has-run-for-real) covers OmniMem and attention-router."""
 _NOT_RUN = ""
 _VERSIONS = "A suite's new version empties its column. Versions, where recorded: "
