@@ -28,7 +28,7 @@ def test_a_failure_is_red_until_it_is_listed_and_then_only_a_new_one_is(runner, 
     red = runner.run(**TOY, config="\r\nKEEP=note:2\r\n")
     assert not red.green and "toy 1.0: FAILED" in red.summary
     (error,) = red.annotations
-    assert error.startswith("::error title=notes%3A the check gone fails::In 1 case, such as note:2.%0AExpected")
+    assert error.startswith("::error title=notes%3A The check “gone” fails%2C against") and "%0AExpected" in error
     assert any(name.endswith("/report.html") for name in red.artifacts["omh-results"])
     assert list(runner.workspace.iterdir()) == [] and len(runner.saved) == 1
     assert cli("gaps", "toy", "--results", red.results, "--output", runner.workspace / "my gaps.toml").code == 0

@@ -52,7 +52,7 @@ def comparison(good_release, bad_release, tmp_path):
 
 def test_the_first_screen_tells_what_happened_and_evidence_is_one_click_away(visit, comparison):
     page = visit(comparison)
-    assert page.locator("h2").all_inner_texts() == SECTIONS
+    assert page.locator("section:not(#slower) > h2").all_inner_texts() == SECTIONS  # that one rests on the clock
     for text in ("Something got worse", "not OmniMem", "still in the recall log", "New since 7.0.10"):
         assert page.get_by_text(text).first.bounding_box()["y"] < 800
 
