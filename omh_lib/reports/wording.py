@@ -82,7 +82,7 @@ def outcome(run: Run) -> str:
     held = [gate.held for gate in run.verdict.gates if gate.held is not None]
     untested = len(run.verdict.gates) - len(held)
     sentence = f"{sum(held)} of {plural(len(held), 'gate')} held" if held else "No gate was tested"
-    sentence += f", and {untested} could not be tested." if held and untested else "."
+    sentence += f", and {untested} more could not be tested." if held and untested else "."
     for word, meaning in (("ERROR", "ended in an error"), ("INVALID", "could not show that the checks work")):
         if suites := [suite for suite, each in run.verdict.suites.items() if each == word]:
             sentence += f" {listed(suites)} {meaning}."

@@ -194,8 +194,9 @@ def _holds(value: object, text: str) -> bool:
 
 def _excerpt(value: object, text: str) -> str:
     """The text with what surrounds it."""
-    for whole in _texts(value):
-        if found := re.search(re.escape(text), whole := clip(whole, len(whole) * 2), re.IGNORECASE):
+    wholes = (clip(each, len(each) * 2) for each in _texts(value) if text.lower() in each.lower())
+    for whole in (line for each in wholes for line in (*each.splitlines(), each)):
+        if found := re.search(re.escape(text), whole, re.IGNORECASE):
             start, end = max(found.start() - 70, 0), found.end() + 50
             return f'"{"…" * (start > 0)}{" ".join(whole[start:end].split())}{"…" * (end < len(whole))}"'
     return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), 300)
