@@ -104,7 +104,9 @@ def lint(session: nox.Session) -> None:
         workflows = sorted(Path(".forgejo/workflows").glob("*.yml"))
         session.run("actionlint", "-config-file", ".forgejo/actionlint.yaml", *workflows, external=True)
     else:
-        session.warn("actionlint is not on the PATH, so the workflows were not linted. docs/ci.md says how to get it.")
+        session.warn(
+            "actionlint is not on the PATH, so the workflows were not linted. docs/reference/ci.md says how to get it."
+        )
 
 
 @nox.session

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scoreboard RESULTS` brings docs/scoreboard.md up to date with the run folders there.
+"""`python -m benchmarks.scoreboard RESULTS` brings docs/results/scoreboard.md up to date with the runs there.
 
 Running every system takes hours, so the page keeps each cell for which there is no new run.
 """
@@ -17,12 +17,12 @@ from omh_lib.reports import markdown, wording
 from omh_lib.run import registry
 from omh_tools.browse.scoreboard import Result, Row, scoreboard
 
-_PAGE = Path(__file__).parents[1] / "docs" / "scoreboard.md"
+_PAGE = Path(__file__).parents[1] / "docs/results/scoreboard.md"
 _OPENING = """# Scoreboard
 
-Every system by every suite. [Systems](systems.md), [Mapped systems](mapped-systems.md) and
-[Systems with a model](model-systems.md) explain the findings, and [Suites](suites.md) the checks. The page is generated
-from run folders, and keeps each cell for which there is no new run:
+Every system by every suite. [Systems](../reference/systems.md), [Mapped systems](../reference/mapped-systems.md) and
+[Systems with a model](../reference/model-systems.md) explain the findings, and [Suites](../reference/suites.md) the
+checks. The page is generated from run folders, and keeps each cell for which there is no new run:
 
 ```sh
 omh run --system NAME --suites smoke,core,deep,recall --jobs 1 --results board    # whole, or in parts
@@ -35,10 +35,10 @@ gate could be tested, which is no failure, and a score beside it is only reporte
 compare statuses, not counts. A system's section has the promises that it broke, the reasons for N/A, and its settings.
 
 The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so those that rank by it alone tie on
-[`recall`](benchmarks.md#recall). What a deletion leaves in a SQLite file depends on the build: with `secure_delete`
-off, the deleted row stays in the file's free space too. The reference server is a stand-in, and turns that on for
-itself.
-[What has run for real](architecture.md#what-has-run-for-real) covers OmniMem and attention-router."""
+[`recall`](../reference/benchmarks.md#recall). What a deletion leaves in a SQLite file depends on the build: with
+`secure_delete` off, the deleted row stays in the file's free space too. The reference server is a stand-in, and turns
+that on for itself.
+[What has run for real](../reference/architecture.md#what-has-run-for-real) covers OmniMem and attention-router."""
 _NOT_RUN = ""
 _VERSIONS = "A suite's new version empties its column. Versions, where recorded: "
 

@@ -245,7 +245,7 @@ def test_the_schema_takes_every_shipped_file():
 
 
 def test_the_manual_has_a_valid_example():
-    text = (ROOT / "docs" / "mappings.md").read_text().split("```yaml\n")[1].partition("```")[0]
+    text = (ROOT / "docs/reference/mappings.md").read_text().split("```yaml\n")[1].partition("```")[0]
     assert Capability.DELETE in described(ROOT / "notes.yaml", text)(Request()).profile().capabilities
 
 

@@ -8,7 +8,7 @@ from omh_tools.mutate.runs import finding_of
 
 
 def test_every_fault_has_a_sentence_a_source_a_place_to_look_and_a_row_in_the_docs():
-    catalogue, page = mutations(), (ROOT / "docs" / "faults.md").read_text()
+    catalogue, page = mutations(), (ROOT / "docs/results/faults.md").read_text()
     assert f"{len(catalogue)} of {len(catalogue)} bugs" in (ROOT / "README.md").read_text()
     for fault in catalogue:
         assert fault.description.endswith(".") and fault.source

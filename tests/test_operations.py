@@ -200,4 +200,4 @@ def test_a_method_that_is_set_on_the_object_counts():
 
 
 def test_the_docs_list_every_capability_s_methods():
-    assert capability_table() in (Path(__file__).parents[1] / "docs" / "capabilities.md").read_text()
+    assert capability_table() in (Path(__file__).parents[1] / "docs/reference/capabilities.md").read_text()

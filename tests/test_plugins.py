@@ -34,7 +34,9 @@ JOTTER = [sys.executable, ROOT / "tests" / "stand_ins" / "jotter_server.py"]
 
 
 def install_from_the_page(omh, tmp_path, package="."):
-    for body, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", (ROOT / "docs" / "extending.md").read_text(), re.S):
+    for body, name in re.findall(
+        r"```\w+\n(# (\S+)\n.*?)```", (ROOT / "docs/reference/extending.md").read_text(), re.S
+    ):
         (file := tmp_path / "plugin" / name).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(body)
     source = tmp_path / "plugin" / package

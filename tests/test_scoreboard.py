@@ -85,7 +85,7 @@ def test_two_versions_are_not_shown_as_one(run, tmp_path):
 
 
 def test_the_page_keeps_what_was_not_run_again_unless_the_version_changed(run, tmp_path):
-    shipped = (ROOT / "docs" / "scoreboard.md").read_text()
+    shipped = (ROOT / "docs/results/scoreboard.md").read_text()
     assert page(tmp_path, shipped) == shipped
     run("1", "s8")
     first = page(tmp_path, shipped)

@@ -65,4 +65,6 @@ def test_a_bad_option_is_refused(cli, flags, message):
 
 
 def test_the_reference_page_has_the_table():
-    assert option_table() in (ROOT / "docs" / "commands.md").read_text(), "paste `python -m omh_tools.option_table`"
+    assert option_table() in (ROOT / "docs/reference/commands.md").read_text(), (
+        "paste `python -m omh_tools.option_table`"
+    )

@@ -20,7 +20,7 @@ REFUSED = {
     "--dry-run": "--dry-run needs a command before it",
     "--version run": "--version takes no command",
     "run --binary .": "it is a folder",
-    "mutate --fault hook-silnt": "Did you mean 'hook-silent'? docs/faults.md",
+    "mutate --fault hook-silnt": "Did you mean 'hook-silent'? docs/results/faults.md",
     "run --suites ,": "--suites: The list is empty",
     "run --system memo": "Did you mean 'mem0'?",
     "run --suites s7 --only offtopic:01": "Did you mean 'off-topic:01'?",

@@ -1,4 +1,4 @@
-"""Prints the table for docs/capabilities.md: `python -m omh_tools.capability_table`."""
+"""Prints the table for docs/reference/capabilities.md: `python -m omh_tools.capability_table`."""
 
 from omh_lib.api import Capability  # which also loads every feature
 from omh_lib.instances.memory import FEATURES, METHODS

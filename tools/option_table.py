@@ -1,4 +1,4 @@
-"""Prints the table of `omh run`'s options for docs/commands.md: `python -m omh_tools.option_table`."""
+"""Prints the table of `omh run`'s options for docs/reference/commands.md: `python -m omh_tools.option_table`."""
 
 from omh_lib.cli.commands import COMMANDS
 

@@ -1,4 +1,4 @@
-# Compares two runs on the results branch, and runs no suite. docs/ci.md describes it.
+# Compares two runs on the results branch, and runs no suite. docs/reference/ci.md describes it.
 name: compare
 
 on:

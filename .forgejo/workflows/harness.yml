@@ -1,4 +1,4 @@
-# Tests an OmniMem release and publishes the run. docs/ci.md describes it; the logic is in tools/publish/.
+# Tests an OmniMem release and publishes the run. docs/reference/ci.md describes it; the logic is in tools/publish/.
 name: harness
 
 on:

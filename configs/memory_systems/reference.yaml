@@ -1,4 +1,4 @@
-# Only backend_config.type is required. docs/campaigns.md describes every key.
+# Only backend_config.type is required. docs/reference/campaigns.md describes every key.
 id: reference  # what reports call it
 backend_config:
   type: reference  # `omh systems` lists them

@@ -66,7 +66,7 @@ class OmniMem(System):
             if (number := versions.order(wanted)) and number.major < 7:
                 raise UsageError(
                     f"OmniMem {wanted} has no release to download: they begin with 7. "
-                    "For 6.x, give --binary a launcher script, as docs/omnimem.md describes.",
+                    "For 6.x, give --binary a launcher script, as docs/reference/omnimem.md describes.",
                     field="version",
                 )
             return wanted

@@ -1,4 +1,4 @@
-"""The server that docs/extending.md drives, on the MCP SDK. With a port as its argument, it serves HTTP."""
+"""The server that docs/reference/extending.md drives, on the MCP SDK. With a port as its argument, it serves HTTP."""
 
 import os
 import sqlite3

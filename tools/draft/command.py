@@ -36,7 +36,9 @@ def draft(arguments: Namespace) -> int:
         start["command"] = " ".join(start["command"])
     made.keys["start"] = {key: each for key, each in start.items() if each}
     problems = [] if made.unfinished else prove(made, path)
-    made.comment("", "Drafted by `omh draft`, from calls on a throwaway store. omh's docs/mappings.md has every key.")
+    made.comment(
+        "", "Drafted by `omh draft`, from calls on a throwaway store. omh's docs/reference/mappings.md has every key."
+    )
     if not (problems or made.unfinished):
         made.comment("", "Each operation below passed the round trip of `omh systems --test`.")
     for problem in problems:

@@ -51,7 +51,9 @@ def mutations(chosen: Sequence[str] = ()) -> list[Mutation]:
     for name in (*selections, *chosen):
         if name not in faults:
             where = "" if name in chosen else f"{path}: "
-            raise UsageError(f"{where}Unknown fault {name!r}.{suggestion(name, faults)} docs/faults.md lists them.")
+            raise UsageError(
+                f"{where}Unknown fault {name!r}.{suggestion(name, faults)} docs/results/faults.md lists them."
+            )
     return [
         Mutation(name, fault["description"], fault["source"], selections.get(name, _usual(name)))
         for name, fault in faults.items()

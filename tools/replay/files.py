@@ -17,7 +17,7 @@ from omh_suites.explore.steps import Call, SequenceFile, Update, flat, name_of
 
 from .calls import problem_with
 
-_REMEDY = "docs/explore.md describes the format."
+_REMEDY = "docs/reference/explore.md describes the format."
 
 
 def read_all(paths: Sequence[str]) -> dict[str, SequenceFile]:
