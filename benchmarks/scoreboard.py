@@ -20,8 +20,8 @@ from omh_tools.browse.scoreboard import Result, Row, scoreboard
 _PAGE = Path(__file__).parents[1] / "docs/results/scoreboard.md"
 _OPENING = """# Scoreboard
 
-Every system by every suite. [Systems](../reference/systems.md), [Mapped systems](../reference/mapped-systems.md) and
-[Systems with a model](../reference/model-systems.md) explain the findings, and [Suites](../reference/suites.md) the
+Every system by every suite. [Systems](../reference/systems.md) says how each is driven.
+[Defects](defects.md) explains the findings, and [Suites](../reference/suites.md) the
 checks. The page is generated from run folders, and keeps each cell for which there is no new run:
 
 ```sh
@@ -35,10 +35,10 @@ gate could be tested, which is no failure, and a score beside it is only reporte
 compare statuses, not counts. A system's section has the promises that it broke, the reasons for N/A, and its settings.
 
 The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so those that rank by it alone tie on
-[`recall`](../reference/benchmarks.md#recall). What a deletion leaves in a SQLite file depends on the build: with
+[`recall`](scores.md#recall). What a deletion leaves in a SQLite file depends on the build: with
 `secure_delete` off, the deleted row stays in the file's free space too. The reference server is a stand-in, and turns
 that on for itself.
-[What has run for real](../reference/architecture.md#what-has-run-for-real) covers OmniMem and attention-router."""
+[What has run for real](real-runs.md) covers OmniMem and attention-router."""
 _NOT_RUN = ""
 _VERSIONS = "A suite's new version empties its column. Versions, where recorded: "
 

@@ -58,5 +58,6 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
+    """A "Did you mean" to append to a message, or "" if no known name is near."""
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -262,7 +262,7 @@ def _cost_note(cost: Mapping[str, Any]) -> str:
 
 
 class Scale100(Scale):
-    """The same, also at 100 times the baseline."""
+    """As `scale`, and also at 100 times the baseline."""
 
     title = "Scale, to 100x"
     sizes = (1, 10, 100)

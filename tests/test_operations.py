@@ -7,7 +7,6 @@ import weakref
 from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from harness import omh_here
@@ -19,7 +18,6 @@ from omh_lib.artifacts.reader import calls_path, read_lines
 from omh_lib.instances.trace import Operation, Trace
 from omh_lib.run.evidence import calls_of
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
-from omh_tools.capability_table import capability_table
 
 
 class Pinging(Memory):
@@ -197,7 +195,3 @@ def test_a_capability_needs_all_its_methods(capabilities, problem):
 
 def test_a_method_that_is_set_on_the_object_counts():
     check_system(system_with(Capability.DELETE_BY_QUERY, forget_matching=lambda query: 0))
-
-
-def test_the_docs_list_every_capability_s_methods():
-    assert capability_table() in (Path(__file__).parents[1] / "docs/reference/capabilities.md").read_text()

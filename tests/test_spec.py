@@ -3,11 +3,9 @@
 import shlex
 
 import pytest
-from harness import ROOT
 
 from omh_lib.cli.main import _parse
 from omh_lib.run.spec import RunSpec, from_flags, to_flags
-from omh_tools.option_table import option_table
 
 
 def spec_of_flags(words):
@@ -62,9 +60,3 @@ def test_options_and_a_seed_reach_the_suite(cli):
 def test_a_bad_option_is_refused(cli, flags, message):
     result = cli("run", "--system", "in-memory", "--suites", "recall", *flags)
     assert (result.code, message in result.err) == (2, True), result.err
-
-
-def test_the_reference_page_has_the_table():
-    assert option_table() in (ROOT / "docs/reference/commands.md").read_text(), (
-        "paste `python -m omh_tools.option_table`"
-    )

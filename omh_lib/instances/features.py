@@ -8,6 +8,8 @@ from .memory import Capability, Hit, Memory, Outcome, feature
 
 @feature(Capability.METADATA)
 class Metadata(Memory):
+    """A memory that stores metadata beside a text."""
+
     @abstractmethod
     def remember_with(self, text: str, scope: str, metadata: Mapping[str, str]) -> Outcome: ...
 
@@ -18,6 +20,8 @@ class Metadata(Memory):
 
 @feature(Capability.PAGING)
 class Paging(Memory):
+    """A memory whose search results can be read page by page."""
+
     @abstractmethod
     def page(self, query: str, scope: str, k: int, offset: int) -> list[Hit]:
         """Like `recall`, after skipping the best `offset` memories."""
@@ -25,6 +29,8 @@ class Paging(Memory):
 
 @feature(Capability.EXPIRY)
 class Expiry(Memory):
+    """A memory whose writes can have a time to live."""
+
     @abstractmethod
     def remember_for(self, text: str, scope: str, seconds: float) -> Outcome:
         """Stores a memory that no search or `get` gives after that time, however often it is read."""
@@ -32,6 +38,8 @@ class Expiry(Memory):
 
 @feature(Capability.CHOSEN_KEYS)
 class ChosenKeys(Memory):
+    """A memory that lets the caller choose a key."""
+
     @abstractmethod
     def put(self, text: str, scope: str, name: str) -> Outcome:
         """Stores a memory under the caller's name for it, in place of the one that has that name in this scope.
@@ -42,6 +50,8 @@ class ChosenKeys(Memory):
 
 @feature(Capability.UNINDEXED)
 class Unindexed(ChosenKeys):
+    """A memory that can store a text without indexing it."""
+
     @abstractmethod
     def put_unindexed(self, text: str, scope: str, name: str) -> Outcome:
         """Like `put`, but no search is to find the memory."""
@@ -49,6 +59,8 @@ class Unindexed(ChosenKeys):
 
 @feature(Capability.POLICY)
 class Policies(Memory):
+    """A memory that can be told what not to keep."""
+
     @abstractmethod
     def set_policy(self, policy: str, topics: Sequence[str], scope: str) -> Outcome:
         """Says what not to keep in this scope from now on: in a sentence, and as the topics that the sentence names."""
@@ -69,6 +81,8 @@ class Queue(Memory):
 
 @feature(Capability.TRACES)
 class Traces(Memory):
+    """A memory that serves logs of its model requests, or caches."""
+
     @abstractmethod
     def traces(self, scope: str) -> dict[str, str]:
         """All the text of each log of model requests, or cache, that the system serves for this scope, by its name."""
@@ -76,6 +90,8 @@ class Traces(Memory):
 
 @feature(Capability.SECTIONS)
 class BriefingSections(Memory):
+    """A memory whose briefing can be read section by section."""
+
     @abstractmethod
     def sections(self, scope: str) -> dict[str, str]:
         """The text of each section of a briefing that isn't empty.
@@ -95,6 +111,8 @@ class BriefingSections(Memory):
 
 @feature(Capability.SESSION_HOOK)
 class SessionHook(Memory):
+    """A memory with a hook that runs when an agent's session starts."""
+
     @abstractmethod
     def session_start(self, scope: str) -> list[str]:
         """What the hook tells an agent whose session opens; dead ends are among it."""
@@ -102,6 +120,8 @@ class SessionHook(Memory):
 
 @feature(Capability.TOOL_LIST)
 class ToolList(Memory):
+    """An MCP server whose tool list can be checked."""
+
     @abstractmethod
     def tool_problems(self) -> dict[str, list[str]]:
         """For each revision of MCP that the server offers, what its tool list lacks for this driver or any client."""

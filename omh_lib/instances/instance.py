@@ -49,6 +49,8 @@ def _operation(
 
 
 class Instance:
+    """One running copy of a system, as a case sees it."""
+
     memory: Memory
 
     def __init__(self, system: System, profile: Profile, trace: Trace | None = None) -> None:

@@ -18,10 +18,11 @@ from typing import Any, Literal, NoReturn, TypeVar, cast
 from ..errors import RunError
 
 
+# Those without a comment only ask for methods. The comments go into docs/reference/capabilities.md.
 class Capability(StrEnum):
-    """What a system offers beyond `remember`, `recall` and `count`. Those without a comment only ask for methods."""
+    """What a system offers beyond `remember`, `recall` and `count`."""
 
-    QUESTIONS = "questions"  # recall takes a question, and not only a piece of the text
+    QUESTIONS = "questions"  # `recall` takes a question, and not only a piece of the text
     SCOPES = "scopes"  # a scope keeps memories apart
     PERSISTENT = "persistent"  # the whole store is in `sandbox.data`, and outlives a restart
     ERASURE = "erasure"  # the system promises that `forget` takes a text off the disk
@@ -40,16 +41,16 @@ class Capability(StrEnum):
     SUPPRESS = "suppress"
     DEPRIORITISE = "deprioritise"
     UPDATE = "update"
-    DEDUP = "dedup"  # feed turns away a paragraph that is already stored, also one that was replaced
+    DEDUP = "dedup"  # `feed` turns away a paragraph that is already stored, also one that was replaced
     LINK = "link"
     RESOLVE = "resolve"
     REJECT = "reject"
-    REASONS = "reasons"  # the system keeps the reason given to archive and suppress
-    DERIVED = "derived"  # Item.derived_from
-    # Hit.source, Dump.sources. Only with --enrichment; reads and changes wait for extraction to end
+    REASONS = "reasons"  # the system keeps the reason given to `archive` and `suppress`
+    DERIVED = "derived"  # `load` takes `Item.derived_from`
+    # It fills `Hit.source` and `Dump.sources`, and waits for extraction before reads and changes. Only with a model
     ENRICHMENT = "enrichment"
     MODEL = "model"  # it chats with a model, through `Instance.gateway`
-    # What it serves is the model's wording, in any number of memories. All of those have the key of their write.
+    # What it serves is the model's wording, in any number of memories. All of those have the key of their write
     REWORDS = "rewords"
     QUEUE = "queue"
     TRACES = "traces"
@@ -64,16 +65,16 @@ class Capability(StrEnum):
     SECTIONS = "briefing-sections"
     MAINTENANCE = "maintenance"
     TIDYING = "tidying"  # `maintain` archives the older of two copies, and looks for contradictions
-    DEAD_ENDS = "dead-ends"  # Item.dead_end
+    DEAD_ENDS = "dead-ends"  # `load` takes `Item.dead_end`
     HOOK = "hook"
     SESSION_HOOK = "session-hook"
     TOOL_LIST = "tool-list"
-    BACKDATE = "backdate"  # Item.age_days
-    ARTICLES = "articles"  # Item.expires_in_days
-    WEAK_BAND = "weak-band"  # Hit.weak
+    BACKDATE = "backdate"  # `load` takes `Item.age_days`
+    ARTICLES = "articles"  # `load` takes `Item.expires_in_days`
+    WEAK_BAND = "weak-band"  # it sets `Hit.weak` on doubtful matches
     ROUTING = "routing"
-    RANKING = "ranking"  # Hit.score, Item.effort and Profile.documented_score
-    OMNIMEM_7_BINARY = "omnimem-7-binary"  # the System has a `launcher`, as OmniMem has, for OmniMem's own scripts
+    RANKING = "ranking"  # `Hit.score` follows `Profile.documented_score`, and `load` takes `Item.effort`
+    OMNIMEM_7_BINARY = "omnimem-7-binary"  # the `System` has a `launcher`, as OmniMem has, for OmniMem's own scripts
 
 
 # Filled by the two decorators below: what a driver with these capabilities has to write, or to derive from.
@@ -128,6 +129,8 @@ class Item:
 
 @dataclass(frozen=True)
 class Hit:
+    """One result of a search."""
+
     key: str
     text: str
     score: float | None = None
@@ -153,18 +156,24 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Stored:
+    """A memory as `get` gives it."""
+
     text: str
     state: str = "active"  # or archived, or deprioritised
 
 
 @dataclass(frozen=True)
 class AuditRow:
+    """One row of the audit log."""
+
     text: str  # the whole row
     deletion: bool
 
 
 @dataclass(frozen=True)
 class Dump:
+    """What an export or a backup holds."""
+
     memories: dict[str, str]  # each whole record, by key
     logs: list[str] | None = None  # logged queries; None where the format has none
     file: bytes | None = field(default=None, repr=False)  # a backup as the system wrote it

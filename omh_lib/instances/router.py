@@ -28,7 +28,7 @@ class Note:
 
 @dataclass(frozen=True, kw_only=True)
 class Packet:
-    """Every list is best first."""
+    """What a `Router` gives for a goal. Every list is best first."""
 
     selected: tuple[str, ...] = ()  # the keys of the memories that fill the next four lists
     constraints: tuple[str, ...] = ()
@@ -50,6 +50,8 @@ class Standing:
 
 @feature(Capability.ROUTING)
 class Router(Memory):
+    """A memory that builds a small packet of memories for a goal and a role."""
+
     @abstractmethod
     def initialise(self, path: Path) -> Outcome:
         """Makes another, empty store at a path that doesn't exist yet. The running store stays as it is."""

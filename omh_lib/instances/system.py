@@ -33,6 +33,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Documented(Generic[T]):
+    """A value of `Allowances`, with the place where the system's docs state it."""
+
     value: T
     source: str  # where the system's own docs say so
 
@@ -102,6 +104,8 @@ class Build:
 
 
 class System(ABC):
+    """Something to test: what it can do, and how it is installed and started."""
+
     # What it fetches. The table of its `name` in OMH_LOCK can change that.
     pin: BaseModel | None = None
     # A TOML file of the checks that are known to fail on some of its versions, or the tables of such a file.

@@ -26,6 +26,8 @@ _LOADED_AFRESH = "A copy of the stopped store didn't open with its memories, so 
 
 @dataclass(frozen=True)
 class Baseline:
+    """The invented memories that most suites run among."""
+
     projects: tuple[str, ...]
     items: tuple[Item, ...]
     sha256: str
@@ -33,6 +35,7 @@ class Baseline:
 
 @cache
 def baseline() -> Baseline:
+    """Reads the baseline that omh ships."""
     path = shipped("omh_fixtures") / "baseline" / "baseline.json"
     data = json.loads(path.read_bytes())
     return Baseline(tuple(data["projects"]), tuple(Item(**each) for each in data["records"]), files.sha256(path))

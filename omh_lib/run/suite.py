@@ -68,6 +68,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a case's `judge` returns: its checks, and the fields of its record."""
+
     checks: Sequence[Check] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)  # go into the record, beside its own such as `label`
     pass_label: str = "PASS"
@@ -133,6 +135,8 @@ class Digest:
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a suite expects to spend on models."""
+
     usd: float
     basis: str  # what it pays for, as the end of a sentence
     metered: bool = True  # spent through `Instance.paying`, so that omh can stop it at a limit
