@@ -121,3 +121,10 @@ def test_s5_holds_the_server_to_its_config(omh):
     records = {record["case_id"]: record for record in result.run.records("s5")}
     assert {record["label"] for record in records.values()} == {"PASS"}
     assert records["deprioritise"]["measured"] == pytest.approx(0.5, abs=1e-3)
+
+
+def test_it_is_not_called_omnimem_when_it_never_gave_its_version(cli):
+    result = cli("run", "--suites", "smoke", env={"OMH_TIMEOUT": 0.01})
+    assert result.code == 4, result.output
+    assert "Testing Reference server" in result.output
+    assert "not OmniMem" in result.run.text("report.md")

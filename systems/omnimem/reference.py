@@ -41,6 +41,10 @@ class Reference(OmniMem):
         self.command += ["--reference", request.version] if request.version else []
         self.command += [word for fault in request.faults for word in ("--fault", fault)]
 
+    @classmethod
+    def stand_in(cls, version: str) -> tuple[str, str] | None:
+        return super().stand_in("+reference")  # also in a run that ended before it gave its version
+
     @cached_property
     def version(self) -> str:
         done = _ask_version(self.command)
