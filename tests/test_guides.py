@@ -85,6 +85,7 @@ def test_every_guide_is_followed_below():
 
 
 @pytest.mark.slow
+@pytest.mark.ci
 def test_an_omnimem_release(tmp_path):
     build = tmp_path / "omnimem" / "target" / "release"
     build.mkdir(parents=True)
@@ -110,7 +111,8 @@ def test_your_own_system(omh):
     server = shutil.copy(ROOT / "tests" / "stand_ins" / "shaped_server.py", omh.cwd)
     changes = {
         "npx -y my-memory-server": f"{sys.executable} -S {server} conventional",
-        "--suites (core|s6)": r"\g<0> --only F:v0",
+        "--suites core": r"\g<0> --only F:v0",
+        "--suites s6": r"\g<0> --only F:v0 --name mem0-source",
     }
     follow("your-system.md", omh, changes)
 
