@@ -17,6 +17,8 @@ from omh_lib.reports import markdown, wording
 from omh_lib.run import registry
 from omh_tools.browse.scoreboard import Result, Row, scoreboard
 
+from .scoreboard_picture import picture
+
 _PAGE = Path(__file__).parents[1] / "docs/results/scoreboard.md"
 _OPENING = """# Scoreboard
 
@@ -162,7 +164,7 @@ def page(results: Path, old: str = "") -> str:
         name = _name(row, cells)
         # Another version's cells say nothing about this one.
         system, settings = (re.escape(markdown.text(each)) for each in (row.system, row.settings))
-        earlier = re.compile(rf"{system} [^\s,]+" + (f", {settings}" if settings else ""))
+        earlier = re.compile(rf"{system}( [^\s,]+)?" + (f", {settings}" if settings else ""))
         systems = {other: each for other, each in systems.items() if other == name or not earlier.fullmatch(other)}
         listed = systems.setdefault(name, Listed())
         listed.cells |= {suite: _cell(result) for suite, result in cells.items()}
@@ -176,4 +178,5 @@ def page(results: Path, old: str = "") -> str:
 if __name__ == "__main__":
     if len(sys.argv) != 2 or not all_runs(Path(sys.argv[1])):
         raise SystemExit("Name one folder of runs, as `omh run --results` writes them. The page is unchanged.")
-    _PAGE.write_text(page(Path(sys.argv[1]), _PAGE.read_text()))
+    _PAGE.write_text(text := page(Path(sys.argv[1]), _PAGE.read_text()))
+    _PAGE.with_suffix(".svg").write_text(picture({name: each.cells for name, each in read(text).items()}))

@@ -77,11 +77,11 @@ def _inline(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def with_evidence(run: Run, suite: str, records: list[Record]) -> list[Example]:
-    wanted = {record.case_id for record in records}
-    calls = {each.case_id: each.calls for each in run.calls(suite) if each.case_id in wanted} if wanted else {}
+def with_evidence(run: Run, suite: str, records: list[Record], *, calls: bool = True) -> list[Example]:
+    wanted = {record.case_id for record in records if calls}
+    found = {each.case_id: each.calls for each in run.calls(suite) if each.case_id in wanted} if wanted else {}
     command = partial(repeat_command, run.manifest, suite, summary=run.summaries.get(suite))
-    return [Example(record, calls.get(record.case_id, []), command(record.case_id)) for record in records]
+    return [Example(record, found.get(record.case_id, []), command(record.case_id)) for record in records]
 
 
 def stops(run: Run, summary: Summary) -> list[CaseCalls]:

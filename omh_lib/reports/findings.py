@@ -128,10 +128,10 @@ def findings_of(run: Run, suite: str) -> list[Finding]:
     return group(run.records(suite), summary.gates, summary.findings, samples=summary.sampled)
 
 
-def shown(run: Run, other: Run | None = None, name: str | None = None) -> list[Shown]:
+def shown(run: Run, other: Run | None = None, name: str | None = None, *, suites: Sequence[str] = ()) -> list[Shown]:
     """Every finding of the run, by weight. `other` is the run to hold them against, and `name` what to call it."""
     found = []
-    for suite in run.summaries:
+    for suite in suites or run.summaries:
         findings = findings_of(run, suite)
         states = _standings(findings, other, suite) if other else [None] * len(findings)
         called = name or (wording.version(other.manifest) if other else "")
@@ -139,10 +139,12 @@ def shown(run: Run, other: Run | None = None, name: str | None = None) -> list[S
     return sorted(found, key=lambda each: list(HEADINGS).index(each.finding.weight))
 
 
-def between(baseline: Run, candidate: Run, name: str | None = None) -> tuple[list[Shown], list[Shown]]:
+def between(
+    baseline: Run, candidate: Run, name: str | None = None, *, suites: Sequence[str] = ()
+) -> tuple[list[Shown], list[Shown]]:
     """The candidate's findings, held against the baseline, and those of the baseline that it has fixed."""
-    now = shown(candidate, baseline, name)
-    return now, [fixed for each in shown(baseline, candidate) if (fixed := _fixed_part(each, now))]
+    now = shown(candidate, baseline, name, suites=suites)
+    return now, [fixed for each in shown(baseline, candidate, suites=suites) if (fixed := _fixed_part(each, now))]
 
 
 def _fixed_part(then: Shown, now: Sequence[Shown]) -> Shown | None:

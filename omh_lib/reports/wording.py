@@ -98,7 +98,13 @@ def sampling(run: Run) -> str:
 
 
 def run_reference(run: Run) -> str:
-    return "/".join(run.folder.parts[-3:]) if run.folder.match(PLACE) else run.folder.name
+    """Its path below the results folder, which for a campaign's run begins with the campaign's folder."""
+    invocation = run.manifest.invocation
+    return (
+        "/".join(run.folder.parts[-4 if invocation and invocation.campaign else -3 :])
+        if run.folder.match(PLACE)
+        else run.folder.name
+    )
 
 
 def when(timestamp: str) -> str:

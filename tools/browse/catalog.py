@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from omh_lib.artifacts.locations import PLACE
+from omh_lib.artifacts.locations import PLACE, SNAPSHOTS
 from omh_lib.artifacts.reader import Damaged, Run, Unfinished, open_run
 from omh_lib.errors import UsageError
 
@@ -19,6 +19,10 @@ class Entry:
     problem: str = ""  # why there is no run
     unfinished: bool = False
 
+    @property
+    def refused(self) -> bool:
+        return not (self.run or self.unfinished)
+
 
 class Catalog:
     def __init__(self, root: Path) -> None:
@@ -29,9 +33,13 @@ class Catalog:
         """The runs that the folder holds now, by place."""
         return {entry.place: entry for entry in self._walk(self.root)}
 
-    def without_root(self, error: Exception) -> str:
+    def without_root(self, error: Exception | str) -> str:
         """The message without the results folder's path, which an exported page shouldn't tell."""
         return str(error).replace(str(self.root), self.root.name) if self.root.name else str(error)
+
+    def may_read_campaign(self, folder: Path) -> bool:
+        snapshots = folder.glob(SNAPSHOTS)
+        return folder.is_relative_to(self.root) and all(each.is_file() and self._holds(each) for each in snapshots)
 
     def _walk(self, folder: Path) -> Iterator[Entry]:
         try:
@@ -45,7 +53,7 @@ class Catalog:
                     return
             below = [child for name, child in sorted(children.items()) if not name.startswith(".") and child.is_dir()]
         except OSError as error:
-            yield Entry(self._place(folder), problem=f"{self._place(folder)}: {error.strerror}. Check its permissions.")
+            yield Entry(self.place(folder), problem=f"{self.place(folder)}: {error.strerror}. Check its permissions.")
             return
         for child in below:
             if child.name == "latest" and any(folder.glob(PLACE)):
@@ -53,16 +61,16 @@ class Catalog:
             if not child.is_symlink():
                 yield from self._walk(child)
             elif not self._holds(child):
-                yield Entry(self._place(child), problem=self.without_root(_leads_outside(child)))
+                yield Entry(self.place(child), problem=self.without_root(_leads_outside(child)))
 
-    def _place(self, folder: Path) -> str:
+    def place(self, folder: Path) -> str:
         return folder.name if folder == self.root else folder.relative_to(self.root).as_posix()
 
     def _entry(self, folder: Path) -> Entry:
         try:
             state = self._state(folder)
         except UsageError as error:
-            return Entry(self._place(folder), problem=self.without_root(error))
+            return Entry(self.place(folder), problem=self.without_root(error))
         if folder not in self._known or self._known[folder][0] != state:
             self._known[folder] = state, self._read(folder)
         return self._known[folder][1]
@@ -91,8 +99,8 @@ class Catalog:
             run = open_run(folder)
             run.require_records()
         except UsageError as error:
-            return Entry(self._place(folder), None, self.without_root(error), isinstance(error, Unfinished))
-        return Entry(self._place(folder), run)
+            return Entry(self.place(folder), None, self.without_root(error), isinstance(error, Unfinished))
+        return Entry(self.place(folder), run)
 
 
 def _leads_outside(link: Path) -> UsageError:

@@ -27,7 +27,7 @@ def browse(arguments: Namespace) -> int:
     if arguments.port is not None:
         raise UsageError("--export writes files and serves nothing, so it takes no --port. Keep one.")
     check_target(target := arguments.export, root)
-    site = _site(root)
+    site = _site(root, exported=True)
     manifests = [entry.run.manifest for entry in site.entries.values() if entry.run]
     confirm_sharing(manifests, f"into {target}", confirmed=arguments.share_data)
     say(f"Exporting {_contents(site)}")
@@ -52,8 +52,8 @@ def _root(arguments: Namespace) -> Path:
     return find_run(asked[0], results)
 
 
-def _site(root: Path) -> Site:
-    site = Site(root)
+def _site(root: Path, *, exported: bool = False) -> Site:
+    site = Site(root, exported=exported)
     if not site.entries:
         raise UsageError(f"{root} holds no run, at any depth. Name a run, a campaign or a results folder.")
     return site

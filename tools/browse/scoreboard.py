@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from omh_lib.artifacts.locations import SNAPSHOTS
 from omh_lib.artifacts.models import Summary, moment
 from omh_lib.artifacts.reader import Run
+from omh_lib.common import versions
 from omh_lib.reports import wording
+from omh_lib.reports.findings import Shown, findings_of
 from omh_lib.run.settings import recorded_in
 
 Pick = Literal["latest", "largest"]
@@ -36,11 +39,53 @@ class Result:
         """The suite's clean and judged cases, or None after an error, when only some of them ran."""
         return None if self.summary.status == "ERROR" else wording.headline(self.summary)
 
+    @property
+    def version_order(self) -> tuple[object, ...]:
+        """A version that can't be ordered comes last. Sources may share one, and then follow each other as tested."""
+        manifest = self.run.manifest
+        version = versions.order(manifest.subject.version or "")
+        tested = [moment(manifest.started_at)] if wording.from_source(manifest) else []
+        return bool(manifest.subject.version), version is None, version, tested, wording.version(manifest)
+
+    @property
+    def bad(self) -> bool:
+        return self.summary.status in ("FAILED", "INVALID", "ERROR")
+
+    @cached_property
+    def broken(self) -> list[Shown]:
+        """Its findings that broke a gate."""
+        found = enumerate(findings_of(self.run, self.summary.suite) if self.bad else (), 1)
+        return [Shown(self.run, self.summary.suite, n, each) for n, each in found if each.weight == "gate"]
+
+    @property
+    def anchor(self) -> str:
+        """Where its run's page explains it."""
+        return self.broken[0].anchor if self.broken else f"suite-{self.summary.suite}"
+
 
 @dataclass(frozen=True)
 class Scoreboard:
     suites: dict[str, str | None]  # with their titles
     rows: dict[Row, dict[str, Result]]
+    also_failing: dict[Row, list[Result]]  # one for each version that fails a suite, and isn't in that suite's cell
+
+    def is_yardstick(self, row: Row) -> bool:
+        return any(result.run.manifest.subject.yardstick for result in self.rows[row].values())
+
+    @property
+    def failing(self) -> dict[Row, list[Result]]:
+        """A yardstick is meant to fail."""
+        found = {row: [each for each in cells.values() if each.bad] for row, cells in self.rows.items()}
+        return {row: results for row, results in found.items() if results and not self.is_yardstick(row)}
+
+    @property
+    def sources(self) -> list[tuple[Run, list[str]]]:
+        """Each run that the table uses, with the suites that it is used for."""
+        found: dict[Path, tuple[Run, list[str]]] = {}
+        for cells in self.rows.values():
+            for suite, result in cells.items():
+                found.setdefault(result.run.folder, (result.run, []))[1].append(suite)
+        return list(found.values())
 
 
 def why_left_out(run: Run) -> str | None:
@@ -50,20 +95,35 @@ def why_left_out(run: Run) -> str | None:
 
 
 def scoreboard(runs: Iterable[Run], pick: Pick) -> Scoreboard:
-    rows = {
-        row: {suite: choose(results, pick) for suite, results in suites.items()}
-        for row, suites in candidates(runs).items()
-    }
+    found = candidates(runs)
+    rows = {row: {suite: choose(each, pick) for suite, each in suites.items()} for row, suites in found.items()}
+    others: dict[Row, dict[str, Result]] = {row: {} for row in rows}
+    for row, suites in found.items():
+        for suite, results in suites.items():
+            for each in by_version(results, "latest"):
+                if each.summary.status == "FAILED" and each is not rows[row][suite]:
+                    others[row].setdefault(wording.version(each.run.manifest), each)
     fullest_first = sorted(rows.values(), key=len, reverse=True)
-    suites = {suite: result.summary.shown_title for cells in fullest_first for suite, result in cells.items()}
-    return Scoreboard(suites, rows)
+    titles = {suite: result.summary.shown_title for cells in fullest_first for suite, result in cells.items()}
+    return Scoreboard(titles, rows, {row: [*each.values()] for row, each in others.items()})
+
+
+def by_version(results: Iterable[Result], pick: Pick) -> list[Result]:
+    """One result for each version, in order."""
+    found: dict[str, list[Result]] = {}
+    for result in results:
+        if result.run.manifest.subject.version:
+            found.setdefault(wording.version(result.run.manifest), []).append(result)
+    return sorted((choose(each, pick) for each in found.values()), key=lambda each: each.version_order)
 
 
 def choose(results: Iterable[Result], pick: Pick) -> Result:
+    """`latest` is the newest version's last run."""
+
     def rank(result: Result) -> tuple[object, ...]:
         manifest = result.run.manifest
         ended = moment(manifest.finished_at or manifest.started_at)
-        return result.size if pick == "largest" else 0, ended, result.run.folder
+        return result.size if pick == "largest" else result.version_order, ended, result.run.folder
 
     return max(results, key=rank)
 
@@ -73,12 +133,12 @@ def candidates(runs: Iterable[Run]) -> dict[Row, dict[str, list[Result]]]:
     counted = sorted((run for run in runs if not why_left_out(run)), key=lambda run: -len(run.summaries))
     experiments: dict[tuple[Path | None, Row, str], set[str]] = defaultdict(set)
     for run in counted:
-        if campaign := _campaign(run):
+        if campaign := campaign_of(run):
             for suite in run.summaries:
                 experiments[campaign, _row(run), suite].add(run.folder.parents[1].name)
     found: dict[Row, dict[str, list[Result]]] = {}
     for run in counted:
-        campaign = _campaign(run)
+        campaign = campaign_of(run)
         for suite, summary in run.summaries.items():
             # Two experiments of a campaign are there to be compared, so neither may hide the other.
             rivals = len(experiments[campaign, _row(run), suite]) > 1
@@ -95,6 +155,6 @@ def _row(run: Run, *more: str) -> Row:
     return Row(wording.system_name(manifest), ", ".join([*settings, *more]))
 
 
-def _campaign(run: Run) -> Path | None:
+def campaign_of(run: Run) -> Path | None:
     """The campaign's folder, for a run in <campaign>/<experiment>/<date>/<time>/."""
     return next((folder for folder in run.folder.parents[2:3] if any(folder.glob(SNAPSHOTS))), None)

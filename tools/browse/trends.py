@@ -4,15 +4,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from omh_lib.artifacts.models import moment
 from omh_lib.artifacts.reader import Run
-from omh_lib.common import versions
-from omh_lib.reports import wording
+from omh_lib.reports import findings, wording
 from omh_lib.reports.compare import causes
 from omh_lib.reports.compare.measures import numbers
 from omh_lib.reports.tables import charted_groups
 
-from .scoreboard import Result, Row, candidates, choose
+from .scoreboard import Result, Row, by_version, candidates
+
+
+@dataclass(frozen=True)
+class Step:
+    """From one version to the next."""
+
+    before: Run
+    after: Run
+    worse: list[findings.Shown]
+    fixed: list[findings.Shown]
 
 
 @dataclass(frozen=True)
@@ -24,35 +32,42 @@ class Trend:
     gates: dict[str, list[str | None]]
     measures: dict[str, list[float | None]]
     changes: list[str]  # why a step may not be the system's doing
+    steps: list[Step]
 
 
-def trends(runs: Iterable[Run]) -> dict[Row, list[Trend]]:
-    """Each system's trends, for the suites that ran on several of its versions."""
+@dataclass(frozen=True)
+class Trends:
+    """Of one system."""
+
+    lines: list[Trend]
+    left_out: list[str]  # the suites that ran on only one of its versions
+
+
+def lines(runs: Iterable[Run]) -> dict[Row, dict[str, list[Result]]]:
+    """By system and suite, the largest run of each version."""
     return {
-        row: [_trend(line) for results in suites.values() if len(line := _by_version(results)) > 1]
+        row: {suite: by_version(results, "largest") for suite, results in suites.items()}
         for row, suites in candidates(runs).items()
     }
 
 
-def _by_version(results: list[Result]) -> list[Result]:
-    """One result for each version, in order. A version that can't be ordered comes last."""
-    found: dict[str, list[Result]] = {}
-    for result in results:
-        if result.run.manifest.subject.version:
-            found.setdefault(wording.version(result.run.manifest), []).append(result)
-    return sorted((choose(each, "largest") for each in found.values()), key=_order)
+def trends(runs: Iterable[Run]) -> dict[Row, Trends]:
+    return {
+        row: Trends(
+            [_trend(line) for line in suites.values() if len(line) > 1],
+            [suite for suite, line in suites.items() if len(line) < 2],
+        )
+        for row, suites in lines(runs).items()
+    }
 
 
-def _order(result: Result) -> tuple[object, ...]:
-    """Sources may share a version, and then follow each other as they were tested."""
-    manifest = result.run.manifest
-    version = versions.order(manifest.subject.version or "")
-    tested = [moment(manifest.started_at)] if wording.from_source(manifest) else []
-    return version is None, version, tested, wording.version(manifest)
+def _step(before: Result, after: Result) -> Step:
+    now, fixed = findings.between(before.run, after.run, suites=[after.summary.suite])
+    return Step(before.run, after.run, [each for each in now if each.standing in ("new", "wider")], fixed)
 
 
 def _trend(results: list[Result]) -> Trend:
-    gates = [{gate.name: wording.gate_state(gate) for gate in result.summary.gates} for result in results]
+    gates = [{gate.name: wording.gate_shown(gate) for gate in result.summary.gates} for result in results]
     figures = [_figures(result) for result in results]
     names = dict.fromkeys(name for each in reversed(figures) for name in each)
     return Trend(
@@ -65,6 +80,7 @@ def _trend(results: list[Result]) -> Trend:
             for name in sorted(names, key=lambda name: name.endswith(", ms"))
         },
         [change for before, after in pairwise(results) for change in _changes(before, after)],
+        [_step(*pair) for pair in pairwise(results)],
     )
 
 

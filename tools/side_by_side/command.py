@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from omh_lib.artifacts.locations import runs_of
 from omh_lib.artifacts.models import Summary
@@ -23,27 +24,33 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 def page(given: Sequence[Run]) -> str:
     """Prints the gist, and returns the page."""
-    runs = dict(zip(_names(given), given, strict=True))
     for run in given:
         run.require_records()
+    shown = contents(given, [other for run in given for other in _beside(run)])
+    say(listed(list(shown["runs"])), "bold")
+    for contest in shown["contests"]:
+        shares = [[each.name, each.scores.overall, each.scores.overall.interval] for each in contest.entries]
+        table([contest.title, "Passed", "95% interval"], shares)
+    for line in (*shown["notices"], f"{shown['headline']}. {' '.join(shown['lede'])}"):
+        say(line)
+    return pages.render("side_by_side.html", TEMPLATES, **shown)
+
+
+def contents(given: Sequence[Run], others: Sequence[Run]) -> dict[str, Any]:
+    """What side_by_side.html needs. `others` may hold further suites of the same builds."""
+    runs = dict(zip(_names(given), given, strict=True))
     entries = [
         Entry(name, run, Scores(run, each))
         for name, run in runs.items()
         for each in run.summaries.values()
         if each.sampled
     ]
-    found, gated = contests(entries), {name: _gated(run) for name, run in runs.items()}
+    found, gated = contests(entries), {name: _gated(run, others) for name, run in runs.items()}
     headline = found[0].headline if found else "They took no benchmark in common"
     lede = [found[0].explanation, *_caveats(found[0], gated)] if found else [_NO_CONTEST]
     notices = [*_left_out(runs, entries, found), *shared_embedders(runs), *_notices(runs)]
-    say(listed(list(runs)), "bold")
-    for contest in found:
-        shares = [[each.name, each.scores.overall, each.scores.overall.interval] for each in contest.entries]
-        table([contest.title, "Passed", "95% interval"], shares)
-    for line in (*notices, f"{headline}. {' '.join(lede)}"):
-        say(line)
     context = {"headline": headline, "lede": lede, "notices": notices, "gates": tables.gates(gated, "System")}
-    return pages.render("side_by_side.html", TEMPLATES, runs=runs, contests=found, tables=tables, **context)
+    return {"runs": runs, "contests": found, "tables": tables, **context}
 
 
 _NO_CONTEST = "For scores, run each on the same data: `omh run --system NAME --suites dataset --option data=FILE`."
@@ -57,7 +64,13 @@ def _names(runs: Sequence[Run]) -> list[str]:
     return [*map(wording.run_reference, runs)]
 
 
-def _gated(run: Run) -> list[Summary]:
+def _beside(run: Run) -> Iterator[Run]:
+    for folder in runs_of(run.folder.parents[1]):
+        with suppress(UsageError):  # unfinished or damaged
+            yield open_run(folder)
+
+
+def _gated(run: Run, others: Sequence[Run]) -> list[Summary]:
     """The run's suites and, for those that it lacks, the newest whole run of the same build under the same name."""
 
     def build(each: Run) -> tuple[object, ...]:
@@ -66,10 +79,13 @@ def _gated(run: Run) -> list[Summary]:
         return subject.name, subject.version, subject.sha256, manifest.config, manifest.model, manifest.faults
 
     found: dict[str, Summary] = {}
-    for folder in runs_of(run.folder.parents[1]):
-        with suppress(UsageError):  # unfinished or damaged
-            if build(other := open_run(folder)) == build(run) and not other.manifest.partial:
-                found |= other.summaries
+    for other in sorted(others, key=lambda each: each.folder):
+        if (
+            other.folder.parents[1] == run.folder.parents[1]
+            and build(other) == build(run)
+            and not other.manifest.partial
+        ):
+            found |= other.summaries
     return list((found | dict(run.summaries)).values())
 
 

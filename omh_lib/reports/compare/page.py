@@ -22,11 +22,11 @@ def versions_page(facts: Comparison, baseline: Run, candidate: Run) -> str:
     return pages.render("compare.html", **contents(facts, baseline, candidate))
 
 
-def contents(facts: Comparison, baseline: Run, candidate: Run) -> dict[str, Any]:
-    """What compare.html needs."""
+def contents(facts: Comparison, baseline: Run, candidate: Run, *, calls: bool = True) -> dict[str, Any]:
+    """What compare.html needs. A page that links to its cases needs none of their `calls`."""
     examples = {
-        suite.suite: _examples(candidate, suite.suite, suite.newly_failing + suite.new_and_failing)
-        | _examples(baseline, suite.suite, suite.newly_fixed)
+        suite.suite: _examples(candidate, suite.suite, suite.newly_failing + suite.new_and_failing, calls)
+        | _examples(baseline, suite.suite, suite.newly_fixed, calls)
         for suite in facts.suites
     }
     found, fixed = findings.between(baseline, candidate, facts.baseline.label)
@@ -57,7 +57,7 @@ def write_comparison(page: str, facts: Comparison | None, against: str, folder: 
     return [path for path in (html, printed, data) if path.exists()]
 
 
-def _examples(run: Run, suite: str, changes: list[CaseChange]) -> dict[str, Example]:
+def _examples(run: Run, suite: str, changes: list[CaseChange], calls: bool) -> dict[str, Example]:
     wanted = {change.case_id for change in changes[:_WITH_CALLS]}
     records = [record for record in run.records(suite) if record.case_id in wanted] if wanted else []
-    return {example.record.case_id: example for example in with_evidence(run, suite, records)}
+    return {example.record.case_id: example for example in with_evidence(run, suite, records, calls=calls)}

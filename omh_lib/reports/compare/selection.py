@@ -1,7 +1,8 @@
 """Which runs to compare when the user doesn't say."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -46,6 +47,11 @@ def _conditions(run: Run) -> tuple[object, ...]:
 
 
 def auto_baseline(candidate: Run, results: Path, *, quiet: bool = False) -> Run | None:
+    level = logging.DEBUG if quiet else logging.WARNING
+    return release_before(candidate, _finished(all_runs(results), level), partial(_whole, level=level))
+
+
+def release_before(candidate: Run, runs: Iterable[Run], whole: Callable[[Run], bool] = bool) -> Run | None:
     """The highest earlier release that was tested soundly under the same conditions.
 
     A source usually keeps the number of the release that it grew from, so that release counts as earlier.
@@ -57,17 +63,16 @@ def auto_baseline(candidate: Run, results: Path, *, quiet: bool = False) -> Run 
         shared = len(run.summaries.keys() & candidate.summaries.keys())
         return shared > 0, _version(run), shared, _age(run)
 
-    level = logging.DEBUG if quiet else logging.WARNING
     fit = [
         run
-        for run in _finished(all_runs(results), level)
+        for run in runs
         if (version := _version(run)) is not None
         and (version <= ceiling if wording.from_source(candidate.manifest) else version < ceiling)
         and not wording.from_source(run.manifest)
         and _conditions(run) == _conditions(candidate)
         and not (run.verdict.status == "ERROR" or run.manifest.partial or run.manifest.faults)
     ]
-    return next((run for run in sorted(fit, key=preference, reverse=True) if _whole(run, level)), None)
+    return next(filter(whole, sorted(fit, key=preference, reverse=True)), None)
 
 
 def _whole(run: Run, level: int) -> bool:

@@ -40,8 +40,8 @@ def stylesheet() -> Markup:
 
 @cache
 def script() -> Markup:
-    """The pages' only script, for their copy buttons."""
-    return Markup((_HERE / "templates" / "copy.js").read_text("utf-8"))
+    """The pages' only script, for their copy buttons and wide tables."""
+    return Markup((_HERE / "templates" / "page.js").read_text("utf-8"))
 
 
 def _script_hash() -> str:
@@ -73,7 +73,7 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
     )
     environment.globals |= {"stylesheet": stylesheet, "script": script, "script_hash": _script_hash}
     environment.globals |= {"wording": wording, "terms": terms, "plural": plural, "pieces": findings.pieces}
-    environment.globals |= {"headings": findings.HEADINGS, "case_link": None}
+    environment.globals |= {"headings": findings.HEADINGS, "case_link": None, "run_link": None}
     environment.filters |= {
         "note": render_note,
         "status": wording.status,

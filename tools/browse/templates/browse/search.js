@@ -1,17 +1,13 @@
-// Searches, filters and pages a run's cases. The URL holds the view, and cases.js calls showCases with the rows.
+// The list of a run's cases, with its filters and pages.
 "use strict";
 
 const PAGE_SIZE = 100;
 const filters = document.getElementById("filters");
 const pages = document.getElementById("pages");
 const marks = new Map([...document.querySelectorAll("[data-label]")].map((each) => [each.dataset.label, each.content]));
-const figure = (number) => number.toLocaleString("en");
 
-function showCases(rows) {
-  const cases = rows.map(([suite, number, id, label, category, gist, unclean, ms, words]) => ({
-    suite, number, id, label, category, gist, unclean, ms,
-    text: `${id} ${label} ${category} ${words}`.toLowerCase(),
-  }));
+function showCases(rows, titles) {
+  const cases = unpack(rows, titles);
   const show = () => draw(cases, new URLSearchParams(location.search));
   const go = (view, { remember = true } = {}) => {
     const query = new URLSearchParams([...view].filter(([, value]) => value));
@@ -37,19 +33,6 @@ function showCases(rows) {
   show();
 }
 
-function matching(cases, view) {
-  const words = (view.get("q") || "").toLowerCase().split(/\s+/).filter(Boolean);
-  const [suite, result, category] = ["suite", "result", "category"].map((name) => view.get(name));
-  const found = cases.filter(
-    (each) =>
-      (!suite || each.suite === suite) &&
-      (!result || (result === "unclean" ? each.unclean : each.label === result)) &&
-      (!category || each.category === category) &&
-      words.every((word) => each.text.includes(word)),
-  );
-  return view.get("order") === "slowest" ? found.sort((a, b) => (b.ms ?? -1) - (a.ms ?? -1)) : found;
-}
-
 function draw(cases, view) {
   for (const field of filters.elements) {
     const value = view.get(field.name) || "";
@@ -63,7 +46,8 @@ function draw(cases, view) {
   const page = Math.min(Math.max(parseInt(view.get("page"), 10) || 1, 1), last);
   const start = (page - 1) * PAGE_SIZE;
   const shown = found.slice(start, start + PAGE_SIZE);
-  document.getElementById("cases").replaceChildren(...shown.map(line));
+  document.getElementById("cases").replaceChildren(...shown.map((each) => line(each, view)));
+  document.getElementById("hint").hidden = found.length > 0;
   const range = last > 1 ? `, showing ${figure(start + 1)} to ${figure(start + shown.length)}` : "";
   document.getElementById("found").textContent = `${figure(found.length)} of ${figure(cases.length)} cases${range}`;
   pages.hidden = last === 1;
@@ -74,10 +58,10 @@ function draw(cases, view) {
 }
 
 // Only ever textContent, so that a memory's text stays text.
-function line(each) {
+function line(each, view) {
   const row = document.getElementById("case").content.firstElementChild.cloneNode(true);
   const [name, result, kind, time] = row.cells;
-  name.querySelector("a").href = `${each.suite}/${each.number}.html`;
+  name.querySelector("a").href = addressOf(each, view);
   name.querySelector("code").textContent = each.id;
   name.querySelector("small").textContent = each.gist;
   result.append(marks.get(each.label).cloneNode(true));
