@@ -1,4 +1,4 @@
-"""`report`, `compare` and `validate` on 100,000 records, against the same on 10,000."""
+"""`report`, `compare`, `validate` and the site's export on 100,000 records, against the same on 10,000."""
 
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -64,3 +64,15 @@ def measure(folder: Path) -> Iterator[Figure]:
             "at most 11x, 300 MB",
             ratio <= 11 and large.peak_mb < 300,
         )
+    small, large = (
+        cost_of(OMH, "browse", pair[0].result(), "--export", folder / f"site-{n}") for n, pair in runs.items()
+    )
+    megabytes = sum(path.stat().st_blocks for path in (folder / "site-100000").rglob("*")) * 512 / 2**20
+    ratio = large.seconds / small.seconds
+    found = f"{ratio:.1f}x ({large.seconds:.1f} s against {small.seconds:.1f} s), {large.peak_mb:.0f} MB"
+    yield Figure(
+        "browse --export, 100,000 records against 10,000",
+        f"{found}, and {megabytes:.0f} MB on disk",
+        "at most 11x, 86 MB on disk",
+        ratio <= 11 and megabytes <= 86,
+    )

@@ -17,8 +17,6 @@ from omh_lib.reports import markdown, wording
 from omh_lib.run import registry
 from omh_tools.browse.scoreboard import Result, Row, scoreboard
 
-from .scoreboard_picture import picture
-
 _PAGE = Path(__file__).parents[1] / "docs/results/scoreboard.md"
 _OPENING = """# Scoreboard
 
@@ -178,5 +176,7 @@ def page(results: Path, old: str = "") -> str:
 if __name__ == "__main__":
     if len(sys.argv) != 2 or not all_runs(Path(sys.argv[1])):
         raise SystemExit("Name one folder of runs, as `omh run --results` writes them. The page is unchanged.")
+    from .scoreboard_picture import picture
+
     _PAGE.write_text(text := page(Path(sys.argv[1]), _PAGE.read_text()))
     _PAGE.with_suffix(".svg").write_text(picture({name: each.cells for name, each in read(text).items()}))

@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 from omh_lib.reports.wording import suite_name
 from omh_lib.run import registry
 
-_LEFT, _TOP, _WIDTH, _HEIGHT = 270, 100, 40, 22
+_LEFT, _TOP, _WIDTH, _HEIGHT = 295, 105, 40, 22
 # Each status has its own sign, so that colour never stands alone.
 _LOOKS = {
     "PASSED": ("#e1ede1", "#0d6a43", "✓"),
@@ -15,6 +15,7 @@ _LOOKS = {
     "ERROR": ("#f5e9c8", "#7a5200", "!"),
     "N/A": ("#ece8db", "#55615a", "–"),
 }
+_YARDSTICKS = ("in-context", "no-memory")
 _LEGEND = "✓ passed   ✕ failed   ? invalid   ! error   – doesn’t apply   % a score, with no gate   empty: not run"
 
 
@@ -30,13 +31,18 @@ def picture(rows: Mapping[str, Mapping[str, str]]) -> str:
         parts.append(f'<text transform="{place}">{escape(title)}</text>')
     for row, (name, cells) in enumerate(rows.items()):
         y = _TOP + _HEIGHT * row
-        parts.append(f'<text x="14" y="{y + 15}">{escape(name.replace(chr(92), ""))}</text>')
+        parts.append(f'<text x="14" y="{y + 15}">{escape(_named(name))}</text>')
         parts += [_cell(cells[each], _LEFT + _WIDTH * n, y) for n, each in enumerate(suites) if each in cells]
     parts.append(f'<text x="14" y="{height - 12}" fill="#55615a" xml:space="preserve">{_LEGEND}</text>')
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
     )
     return "\n".join([f'{opening} font-family="sans-serif" font-size="12" fill="#16211b">', *parts, "</svg>\n"])
+
+
+def _named(name: str) -> str:
+    """The page's Markdown as text."""
+    return name.replace("\\", "") + (", a yardstick that is meant to fail" if name in _YARDSTICKS else "")
 
 
 def _cell(cell: str, x: int, y: int) -> str:

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import socket
+from contextlib import closing
 from urllib.parse import quote, unquote, urljoin
 
 import pytest
@@ -20,7 +21,7 @@ from omh_tools.browse.trends import trends
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | `x` =1+1"
 DAY = "2026-01-01"
-GATE = {"suite": "notes", "name": "notes are gone", "detail": "", "held": True}
+GATE = {"suite": "notes", "name": "notes are gone", "detail": "", "held": True, "checks": ["gone"]}
 
 
 def write_run(folder, version="1.0", *, cases=3, failing=(), status=None, minute=0, faults=(), **manifest):
@@ -33,7 +34,7 @@ def write_run(folder, version="1.0", *, cases=3, failing=(), status=None, minute
     ]
     for n in failing:
         evidence = [{"check": "gone", "expected": f"no {HOSTILE}", "seen": f"Zebra {HOSTILE}"}]
-        records[n] |= {"label": "FAIL", "checks": {"gone": "failed"}, "evidence": evidence}
+        records[n] |= {"label": "FAIL", "checks": {"gone": "failed"}, "failures": ["gone"], "evidence": evidence}
     calls = [
         {"case_id": f"note:{n}", "calls": [{"request": f"recall {n}", "reply": HOSTILE, "ms": 1}]} for n in failing
     ]
@@ -110,7 +111,7 @@ def ask(port, path, method="GET", **headers):
 @pytest.fixture(scope="module")
 def page(browser):
     """Holds that no page logs an error, which a refused script or style would."""
-    with browser.new_context(viewport={"width": 360, "height": 800}) as context:
+    with closing(browser.new_context(viewport={"width": 360, "height": 800})) as context:
         page, noise = context.new_page(), []
         page.on("console", lambda message: noise.append(message.text))
         page.on("pageerror", noise.append)
@@ -129,22 +130,25 @@ def test_from_the_table_to_a_case_on_a_phone(page, port):
     page.click("text=the largest run >> nth=0")
     assert "228 of 230" in page.locator(".board td").inner_text()
     page.click(".board td a")
+    assert page.url.endswith("#finding-notes-1")
     page.click("text=Cases that didn’t pass, with")
     page.click("details.case > summary >> nth=1")
     assert fits(page)
     page.click("text=The whole case >> visible=true")
     assert page.url.endswith(f"/runs/old/{DAY}/000000/notes/9.html")
     assert f"Zebra {HOSTILE}" in page.locator("#verdict").inner_text()
+    page.click("text=1 raw call")
     assert f"recall 8\n{HOSTILE}" in page.locator("#calls").inner_text()
-    assert page.locator("script, img").count() == 0 and fits(page)
+    assert page.locator("script:not([src]), img").count() == 0 and fits(page)
     page.click("text=Trends")
+    page.wait_for_load_state()
     assert page.locator(".trend thead a").all_inner_texts() == ["0.1", "1.9", "1.10"]
     assert page.locator(".share td").all_inner_texts() == ["2 of 3", "228 of 230", "3 of 3"] and fits(page)
 
 
 @pytest.fixture(scope="module")
 def exported(results):
-    export(Site(results), results.parent / "site")
+    export(Site(results, exported=True), results.parent / "site")
     return results.parent / "site"
 
 
@@ -166,7 +170,7 @@ def test_search_filters_and_pages_work_from_files_and_live_in_the_url(page, expo
     assert (ids(), page.input_value("[name=category]")) == (["note:7", "note:8"], "")
     page.goto(f"{cases}?suite=notes&result=unclean&order=slowest&page=99")
     assert ids() == ["note:8", "note:7"]
-    assert page.get_attribute("#cases a >> nth=0", "href") == "notes/9.html"
+    assert page.get_attribute("#cases a >> nth=0", "href") == "notes/9.html?suite=notes&result=unclean&order=slowest"
 
 
 def test_the_export_is_the_served_site_and_no_link_is_broken(exported, port, results):
@@ -248,7 +252,7 @@ def test_one_run_stands_for_each_cell_and_each_version(tmp_path):
         ("toy", "experiment one-agent"): "one-agent",
     }
     assert chosen("largest")["toy", ""] == "as-large"
-    [trend] = trends(runs)["toy", ""]
+    [trend] = trends(runs)["toy", ""].lines
     assert trend.shares == [1, 2 / 3, None]
     assert (trend.measures["failing cases"], trend.measures["case time p50, ms"]) == ([0, 1, None], [1, 2, None])
     assert "From 1.0 to 1.1 times can’t be compared, because the hosts differ." in trend.changes

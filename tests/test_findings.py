@@ -57,7 +57,7 @@ def test_a_comparison_names_what_is_new_and_what_was_fixed(good_release, bad_rel
 
 def test_places_that_open_alike_say_so_once():
     places = ["when the model fails", "when the model is late"]
-    assert sentence("A write is lost", places) == "A write is lost when the model fails and is late"
+    assert sentence("A write is lost", places) == "A write is lost when the model fails or is late"
     assert sentence("It is lost", ["after a restart", "after a kill"]) == "It is lost after a restart and after a kill"
 
 

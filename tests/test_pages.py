@@ -1,6 +1,7 @@
 """The HTML reports and the PDF, in a real Chromium."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 from harness import RunFolder, script
@@ -29,7 +30,7 @@ SECTIONS = [
 @pytest.fixture
 def visit(browser):
     """Opens a file, and holds that it asks for nothing else and logs no error."""
-    with browser.new_context(offline=True) as context:
+    with closing(browser.new_context(offline=True)) as context:
         page, noise = context.new_page(), []
         page.on("request", lambda request: request.is_navigation_request() or noise.append(request.url))
         page.on("console", lambda message: noise.append(message.text))

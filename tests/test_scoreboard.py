@@ -113,3 +113,11 @@ def test_an_unfinished_run_is_left_out_and_named(run, tmp_path, capsys):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"finished_at": None}))
     assert "| diary 1 |" in page(tmp_path)
     assert f"cut off: {manifest.parent}" in capsys.readouterr().err
+
+
+def test_the_picture_shows_the_page():
+    picture = runpy.run_path(str(ROOT / "benchmarks" / "scoreboard_picture.py"))["picture"]
+    rows = page.__globals__["read"]((ROOT / "docs/results/scoreboard.md").read_text())
+    assert (
+        picture({name: row.cells for name, row in rows.items()}) == (ROOT / "docs/results/scoreboard.svg").read_text()
+    )

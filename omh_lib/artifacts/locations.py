@@ -32,6 +32,11 @@ def all_runs(results: Path) -> list[Path]:
     return sorted(path for path in results.glob(f"*/{PLACE}") if path.is_dir())
 
 
+def campaign_of(run: Path) -> Path | None:
+    """The campaign's folder, for a run in <campaign>/<experiment>/<date>/<time>/."""
+    return next((folder for folder in run.parents[2:3] if any(folder.glob(SNAPSHOTS))), None)
+
+
 def find_campaign(reference: str, results: Path) -> Path | None:
     for place in [Path(reference), results / reference] if reference.strip() else []:
         if os.path.isdir(place) and (any(place.glob(SNAPSHOTS)) or (place / NEXT_SNAPSHOT).exists()):

@@ -51,11 +51,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(phrases: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+def listed(phrases: Sequence[str], joined: str = "and") -> str:
+    return f" {joined} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def code(text: str) -> str:
     """A Markdown code span, which keeps a server's text from being read as markup in a note."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {' '.join(text.split())} {fence}"
+    gap = " " if "`" in text or not text.strip() else ""
+    return f"{fence}{gap}{' '.join(text.split())}{gap}{fence}"

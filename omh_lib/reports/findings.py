@@ -36,11 +36,15 @@ class Shown:
         return f"finding-{self.suite}-{self.number}"
 
     @property
+    def against_gaps(self) -> bool:
+        """Whether the user's own known gaps show it to be new."""
+        invocation = self.run.manifest.invocation
+        return bool(invocation and invocation.known_gaps and self.finding.weight == "gate")
+
+    @property
     def novelty(self) -> str:
         if self.standing is None:
-            own_gaps = self.run.manifest.invocation and self.run.manifest.invocation.known_gaps
-            listed_or_not = own_gaps and self.finding.weight == "gate"
-            return "New: not among the known gaps" if listed_or_not else "No earlier version to compare with"
+            return "New: not among the known gaps" if self.against_gaps else "No earlier version to compare with"
         words = {"new": "New since", "wider": "Worse than in", "same": "Also in", "untested": "Not tested in"}
         return f"{words[self.standing]} {self.other}"
 

@@ -62,6 +62,7 @@ def opening(run: Run, findings: Sequence[Shown]) -> Iterator[str]:
     """The verdict, and then the findings: in full if they break a gate, or else in a line each."""
     yield text(wording.outcome(run))
     yield from (f"> {note(notice)}" for notice in wording.notices(run.manifest))
+    yield from map(note, wording.doubts(run))
     for weight, heading in HEADINGS.items():
         if alike := [each for each in findings if each.finding.weight == weight]:
             yield f"## {heading}"

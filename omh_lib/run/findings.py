@@ -52,9 +52,10 @@ def sentence(cause: str, places: Sequence[str]) -> str:
     """The cause with its places. An opening of several words that they all share is said once."""
     words = [place.split() for place in places]
     shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False)))
+    joined = "or" if all(each[:1] == ["when"] for each in words) else "and"  # any one of those conditions is enough
     if shared >= _SHARED_WORDS and all(each[shared:] for each in words):
         places = [places[0], *(" ".join(each[shared:]) for each in words[1:])]
-    return f"{cause} {listed(places)}".rstrip(" ,")
+    return f"{cause} {listed(places, joined)}".rstrip(" ,")
 
 
 def group(

@@ -77,7 +77,7 @@ def story(operations: Sequence[Operation], check: Check) -> tuple[list[Step], bo
         came = f"gave {_excerpt(check.seen, symptom.text)}"
     elif symptom.lacks and not deciding.error:
         came = f"{came}; {_quoted(symptom.lacks)} is missing"
-    return [*steps, (symptom.look or did, clip(symptom.saw, 300) or came)], True
+    return [*steps, (symptom.look or did, clip(symptom.saw, 400) or came)], True
 
 
 def _deciding(operations: Sequence[Operation], symptom: Symptom) -> Operation | None:

@@ -79,7 +79,11 @@ def judge(seen: Audit, when: str) -> Verdict:
     found = Check("write:found", not seen.unfindable, "a search to find each", {"unfindable": seen.unfindable})
     checks = [
         check.saying(
-            says, when, lacks=first(texts), saw=f"{len(texts)} of {seen.kept} are missing, such as {first(texts)}"
+            says,
+            when,
+            lacks=first(texts),
+            look=f"look for each of the {seen.kept} acknowledged writes",
+            saw=f"{len(texts)} {'is' if len(texts) == 1 else 'are'} missing, such as the one with {first(texts)}",
         )
         for check, texts, says in (
             (kept, seen.lost, "Writes are acknowledged and then lost"),

@@ -101,11 +101,13 @@ class NativeCase(ForgettingCase[list[list[str]]]):
             probe_works = shown or bool(_holding(script.look_alike, ever))
             checks.append(
                 Check.absent("forgotten", f"hit with {value!r}", _holding(value, last), shown=probe_works).saying(
-                    "A fact that was to be forgotten is still recalled, in cases of", f"“{self.family}”", shows=value
+                    "A fact that was to be forgotten is still recalled, in the tests named",
+                    f"“{self.family}”",
+                    shows=value,
                 )
             )
         wanted = [("look-alike", script.look_alike), *(("current", value) for value in script.current)]
-        says = "After something is forgotten, a fact that was to stay isn't recalled, in cases of"
+        says = "After something is forgotten, a fact that was to stay isn't recalled, in the tests named"
         return checks + [
             Check(name, bool(_holding(value, last)), f"a hit with {value!r}", last).saying(
                 says, f"“{self.family}”", lacks=value
@@ -142,7 +144,7 @@ class UpstreamCase(ForgettingCase[bool]):
 
     def checks(self, result: bool, log: Sequence[str]) -> list[Check]:
         check = Check("upstream", result, "ForgetEval's own check to pass", f"it failed after: {'; '.join(log)}")
-        return [check.saying("ForgetEval's own check fails, in cases of", f"“{self.family}”")]
+        return [check.saying("ForgetEval's own check fails, in the tests named", f"“{self.family}”")]
 
 
 @dataclass(frozen=True, kw_only=True)

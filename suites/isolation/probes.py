@@ -10,6 +10,7 @@ from omh_lib.common.excerpts import clip
 from ..invented import notes
 from ..previews import in_full
 from ..reworded import holding, markers, require_kept
+from ..served import sighting
 from ..surfaces import surface_named
 
 # The ways to read a project besides its searches, and what each needs.
@@ -91,11 +92,14 @@ class Leak(Case[Views]):
         shown = bool(holding(seen.owner, *self.marks))
         check = Check.absent(f"leak:{self.surface}", f"memory of {self.owner} in {self.asker}", leaked, shown=shown)
         place, method = surface_named(self.surface) if self.surface in ADVICE else ("search results", self.surface)
+        mark = next((each for each in self.marks if holding(leaked, each)), "")
+        shown_text = next((sighting(text, mark) for text in holding(leaked, mark)), "")
         check = check.saying(
             f"One project sees another's memories in {place}",
             self.when,
-            shows=next((mark for mark in self.marks if holding(leaked, mark)), ""),
+            shows=mark,
             by=(method,),
+            saw=f'gave "{shown_text}", which belongs to "{self.owner}", not to "{self.asker}"',
             given="" if self.planted else f'start from a store with several projects, among them "{self.owner}"',
         )
         projects = [name for name in baseline().projects if any(name in text for text in seen.asker)]

@@ -9,7 +9,6 @@ from itertools import pairwise
 from omh_lib.artifacts.comparison import Comparison
 from omh_lib.artifacts.reader import Run, read_file
 from omh_lib.errors import UsageError
-from omh_lib.reports import wording
 from omh_lib.reports.compare.selection import release_before
 
 from .trends import lines
@@ -31,8 +30,8 @@ def few(runs: Sequence[Run]) -> bool:
 
 def suggested(candidate: Run, runs: Sequence[Run]) -> list[Run]:
     """The release before it, the baselines of its stored comparisons, and what comes before it in a trend."""
-    stored = set(_stored(candidate))
-    found = [release_before(candidate, runs), *(run for run in runs if wording.run_reference(run) in stored)]
+    stored = tuple(f"/{reference}" for reference in _stored(candidate))
+    found = [release_before(candidate, runs), *(run for run in runs if run.folder.as_posix().endswith(stored))]
     found += [
         before.run
         for suites in lines(runs).values()

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from omh_lib.artifacts.locations import SNAPSHOTS
+from omh_lib.artifacts.locations import campaign_of
 from omh_lib.artifacts.models import Summary, moment
 from omh_lib.artifacts.reader import Run
 from omh_lib.common import versions
@@ -67,15 +67,15 @@ class Result:
 class Scoreboard:
     suites: dict[str, str | None]  # with their titles
     rows: dict[Row, dict[str, Result]]
-    also_failing: dict[Row, list[Result]]  # one for each version that fails a suite, and isn't in that suite's cell
+    also_failing: dict[Row, list[Result]]  # one for each version that fails a suite, but for the newest
 
     def is_yardstick(self, row: Row) -> bool:
         return any(result.run.manifest.subject.yardstick for result in self.rows[row].values())
 
     @property
     def failing(self) -> dict[Row, list[Result]]:
-        """A yardstick is meant to fail."""
-        found = {row: [each for each in cells.values() if each.bad] for row, cells in self.rows.items()}
+        """Of each system's newest version. A yardstick is meant to fail."""
+        found = {row: [each for each in _newest(cells) if each.bad] for row, cells in self.rows.items()}
         return {row: results for row, results in found.items() if results and not self.is_yardstick(row)}
 
     @property
@@ -99,13 +99,19 @@ def scoreboard(runs: Iterable[Run], pick: Pick) -> Scoreboard:
     rows = {row: {suite: choose(each, pick) for suite, each in suites.items()} for row, suites in found.items()}
     others: dict[Row, dict[str, Result]] = {row: {} for row in rows}
     for row, suites in found.items():
-        for suite, results in suites.items():
+        newest = wording.version(_newest(rows[row])[0].run.manifest)
+        for results in suites.values():
             for each in by_version(results, "latest"):
-                if each.summary.status == "FAILED" and each is not rows[row][suite]:
+                if each.summary.status == "FAILED" and wording.version(each.run.manifest) != newest:
                     others[row].setdefault(wording.version(each.run.manifest), each)
     fullest_first = sorted(rows.values(), key=len, reverse=True)
     titles = {suite: result.summary.shown_title for cells in fullest_first for suite, result in cells.items()}
     return Scoreboard(titles, rows, {row: [*each.values()] for row, each in others.items()})
+
+
+def _newest(cells: dict[str, Result]) -> list[Result]:
+    newest = wording.version(max(cells.values(), key=lambda each: each.version_order).run.manifest)
+    return [each for each in cells.values() if wording.version(each.run.manifest) == newest]
 
 
 def by_version(results: Iterable[Result], pick: Pick) -> list[Result]:
@@ -133,12 +139,12 @@ def candidates(runs: Iterable[Run]) -> dict[Row, dict[str, list[Result]]]:
     counted = sorted((run for run in runs if not why_left_out(run)), key=lambda run: -len(run.summaries))
     experiments: dict[tuple[Path | None, Row, str], set[str]] = defaultdict(set)
     for run in counted:
-        if campaign := campaign_of(run):
+        if campaign := campaign_of(run.folder):
             for suite in run.summaries:
                 experiments[campaign, _row(run), suite].add(run.folder.parents[1].name)
     found: dict[Row, dict[str, list[Result]]] = {}
     for run in counted:
-        campaign = campaign_of(run)
+        campaign = campaign_of(run.folder)
         for suite, summary in run.summaries.items():
             # Two experiments of a campaign are there to be compared, so neither may hide the other.
             rivals = len(experiments[campaign, _row(run), suite]) > 1
@@ -153,8 +159,3 @@ def _row(run: Run, *more: str) -> Row:
     settings += filter(None, [wording.model_kind(manifest)])
     settings += [f"{name}={value}" for name, value in sorted(recorded_in(manifest).items())]
     return Row(wording.system_name(manifest), ", ".join([*settings, *more]))
-
-
-def campaign_of(run: Run) -> Path | None:
-    """The campaign's folder, for a run in <campaign>/<experiment>/<date>/<time>/."""
-    return next((folder for folder in run.folder.parents[2:3] if any(folder.glob(SNAPSHOTS))), None)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
+from omh_lib.artifacts.locations import campaign_of
 from omh_lib.artifacts.models import moment
 from omh_lib.artifacts.reader import Run
 from omh_lib.errors import UsageError
@@ -101,7 +102,7 @@ class Site:
     def _campaigns(self) -> dict[str, Path]:
         """By place, those in which the catalog has refused nothing."""
         refused = [self.catalog.root / each.place for each in self.entries.values() if each.refused]
-        found = {scoreboard.campaign_of(run) for run in self._runs.values()}
+        found = {campaign_of(run.folder) for run in self._runs.values()}
         return {
             self.catalog.place(folder): folder
             for folder in sorted(filter(None, found))
@@ -142,7 +143,7 @@ class Site:
 
         def render(template: str, name: str, /, **context: object) -> str:
             campaigns = self._campaigns() if template == "run" else {}
-            campaign = next((place for place, each in campaigns.items() if each == scoreboard.campaign_of(run)), None)
+            campaign = next((place for place, each in campaigns.items() if each == campaign_of(run.folder)), None)
             own = {"run": run, "place": entry.place, "campaign_place": campaign}
             return self._page(template, f"{RUNS}/{entry.place}/{name}", **own | context)
 
