@@ -4,7 +4,7 @@ from textwrap import shorten
 from typing import Literal
 
 from ..artifacts.comparison import CaseChange
-from ..artifacts.locations import PLACE
+from ..artifacts.locations import PLACE, campaign_of
 from ..artifacts.models import GateResult, Manifest, Record, Resume, Summary, moment
 from ..artifacts.reader import Run
 from ..common.provider import SCRIPTED
@@ -99,12 +99,9 @@ def sampling(run: Run) -> str:
 
 def run_reference(run: Run) -> str:
     """Its path below the results folder, which for a campaign's run begins with the campaign's folder."""
-    invocation = run.manifest.invocation
-    return (
-        "/".join(run.folder.parts[-4 if invocation and invocation.campaign else -3 :])
-        if run.folder.match(PLACE)
-        else run.folder.name
-    )
+    if not run.folder.match(PLACE):
+        return run.folder.name
+    return "/".join(run.folder.parts[-4 if campaign_of(run.folder) else -3 :])
 
 
 def when(timestamp: str) -> str:
