@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import call, core, explore, folders, regressions, startup
+from . import call, core, explore, folders, mem0, regressions, startup
 from .measuring import Figure
 
 
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "folders": folders.measure,
     "regressions": _regressions,
     "core": core.measure,
+    "mem0": mem0.measure,
     "explore": explore.measure,
 }
 

@@ -124,11 +124,11 @@ def measure(folder: Path) -> Iterator[Figure]:
     if labels[0] != labels[1]:
         raise SystemExit("The two ways of running core gave different labels.")
     yield Figure(
-        "core, wall time", f"{plain / ours:.1f}x ({ours:.0f} s against {plain:.0f} s)", "8x faster", plain >= 8 * ours
+        "core, wall time", f"{plain / ours:.1f}x ({ours:.0f} s against {plain:.0f} s)", "10x faster", plain >= 10 * ours
     )
     sides = {name: json.loads((folder / f"{name}.json").read_text()) for name in ("ours", "plain")}
     share = sides["ours"]["cpu"] / total
-    yield Figure("the harness's CPU in core", f"{share:.0%} of {total:.0f} s", "at most 20%", share <= 0.2)
+    yield Figure("the harness's CPU in core", f"{share:.0%} of {total:.0f} s", "at most 10%", share <= 0.1)
     yield Figure("core, peak memory of all processes", f"{megabytes:.0f} MB")
     for name, side in sides.items():
         middle = median(seconds for each in side["waits"].values() for seconds in each)

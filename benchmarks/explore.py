@@ -1,25 +1,38 @@
-"""The default `explore` on mem0, with its shrinking, against `core` on mem0."""
+"""How much of `explore`'s time on mem0 goes on its calls, and so how near it comes to a bare loop of them."""
 
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from omh_lib.artifacts.reader import open_run
+from omh_lib.api import Instance, Request
+from omh_suites.explore import steps as s
+from omh_suites.explore.generator import THEMES
+from omh_suites.explore.model_generator import generate
+from omh_suites.explore.player import Player, reset
+from omh_systems.mem0.system import Mem0
 
-from .measuring import OMH, Figure
+from .measuring import Figure
 
 
 def measure(folder: Path) -> Iterator[Figure]:
-    subprocess.run([OMH, "fetch", "--system", "mem0"], check=True, stdout=subprocess.DEVNULL)
-    seconds = {}
-    for suites in ("core", "explore"):
-        options = ["--system", "mem0", "--suites", suites, "--jobs", "2", "--name", suites, "--results", str(folder)]
-        started = time.perf_counter()
-        if subprocess.run([OMH, "run", *options], stdout=subprocess.DEVNULL).returncode not in (0, 1):
-            raise SystemExit(f"{suites} on mem0 gave no verdict.")
-        seconds[suites] = time.perf_counter() - started
-    summary, ours = open_run(folder / "explore" / "latest").summaries["explore"], seconds["explore"]
-    found = f"{summary.extra['operations']:,} operations, {len(summary.failing_ids)} failures shrunk"
-    ratio = f"{ours / seconds['core']:.1f}x ({ours:.0f} s against {seconds['core']:.0f} s), {found}"
-    yield Figure("explore on mem0, against core on mem0", ratio, "under 120 s", ours < 120)
+    system = Mem0(Request())
+    system.install()
+    whole = in_calls = 0.0
+    count = 0
+    with Instance(system, profile := system.profile()) as instance:
+        instance.start()
+        for number in range(len(THEMES)):
+            reset(instance)
+            instance.trace.rewind()
+            started = time.perf_counter()
+            steps = generate(0, number, profile)
+            # Calls that overlap can't be added up, and a wait or a restart is no call.
+            if not (s.races(steps) or any(isinstance(step, s.Wait | s.Restart | s.Kill) for step in steps)):
+                Player(instance).play(steps)
+                whole += time.perf_counter() - started
+                in_calls += sum(each.end - each.start for each in instance.trace.operations)
+                count += len(instance.trace.operations)
+    found = f"{in_calls / whole:.2f}x ({count / whole:.0f} a second against {count / in_calls:.0f}), over {count:,}"
+    yield Figure(
+        "explore's operations on mem0, against its calls alone", found, "at least 0.8x", in_calls >= 0.8 * whole
+    )

@@ -114,6 +114,7 @@ class Ranking(Suite):
 
     title = "Ranking"
     measure = "weights and expiries as documented"
+    repeatable = True
     store = "baseline"
     terms = _TERMS
     gates = (

@@ -1,14 +1,19 @@
 """Reports open with the findings: one for each cause, with its steps."""
 
 import shutil
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from harness import ROOT
 
+from omh_lib.api import Check, Hit, Operation, Outcome, Verdict
 from omh_lib.artifacts.reader import open_run
 from omh_lib.reports import findings, terms
+from omh_lib.run.attempts import Attempt
 from omh_lib.run.findings import sentence
+from omh_lib.run.records import record_of
+from omh_lib.run.story import story
 
 RECALL_LOG = "After a memory is forgotten, its text is still in the recall log inside exports and backups"
 
@@ -100,6 +105,33 @@ def test_a_fault_is_told_in_plain_words(cli, fault, case, title, last):
     run = cli("run", "--system", "plain-store", "--fault", fault, "--suites", suite, "--only", case).run
     [found] = gated(run, suite)
     assert found["title"] == title and found["decided"] and last in found["steps"][-1][1]
+
+
+def test_only_what_was_run_again_counts_as_fixed(cli):
+    faulty = ("--system", "plain-store", "--fault", "erased-on-start", "--suites", "durability")
+    before = open_run(cli("run", *faulty, "--only", "[rk]*[t1]", "--name", "a").run.path)  # restart and kill:1
+    after = open_run(cli("run", "--system", "plain-store", *faulty[-2:], "--only", "restart", "--name", "b").run.path)
+    assert "SIGKILL" in before.summaries["durability"].findings[0].title
+    [fixed] = findings.between(before, after)[1]
+    assert (fixed.finding.title[-26:], fixed.finding.cases) == ("lost after a clean restart", ["restart"])
+
+
+def test_a_key_that_is_used_again_is_told_by_what_it_held_then():
+    calls = [
+        ("remember", ("First", "a"), Outcome("1")),
+        ("forget", ("1", "a"), Outcome()),
+        ("remember", ("Second", "a"), Outcome("1")),
+        ("recall", ("1", "a", 5), [Hit("1", "First")]),
+    ]
+    operations = [Operation(*call, start=n, end=n + 0.5) for n, call in enumerate(calls)]
+    steps, decided = story(operations, Check("gone", False, "", "").saying("It stays", shows="First"))
+    assert decided and ('forget "First"', "ok") in steps and steps[-1] == ('search "a" for "1"', 'gave "First"')
+
+
+def test_a_symptom_with_odd_values_costs_no_verdict():
+    check = Check("gone", False, "nothing", "it").saying("It stays", look="look", saw=["a list"])
+    record = record_of(Attempt(SimpleNamespace(id="a", category="b"), Verdict([check])), [])
+    assert (record.label, record.evidence[0].says) == ("FAIL", "It stays")
 
 
 def test_a_folder_of_the_first_release_gets_findings_from_what_it_has(cli, tmp_path):

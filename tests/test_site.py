@@ -28,6 +28,9 @@ def with_gaps(folder, *places):
     summary |= {"terms": {}, "findings": [finding | {"cases": ["note:0"], "weight": "gap"}]}
     summary["gates"][0]["detail"] = "3 cases, 1 with a known gap"
     path.write_text(json.dumps(summary))
+    first, *rest = (folder / "notes.jsonl").read_text().splitlines(keepends=True)
+    evidence = [{"check": each, "expected": "", "seen": "", "says": LEAK, "where": each} for each in places]
+    (folder / "notes.jsonl").write_text("".join([json.dumps(json.loads(first) | {"evidence": evidence}), "\n", *rest]))
 
 
 @pytest.fixture(scope="module")

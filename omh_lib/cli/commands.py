@@ -207,6 +207,7 @@ COMMANDS = (
         (
             _RUN,
             Option("case", "the case's id", "ID"),
+            Option("check", "which of its failed checks to show (default: any)", "NAME"),
             Option("output", "the new file; the script goes beside it", "FILE", parse=typed_path),
             Option("seconds", "how long to go on shrinking (default: 120)", "N", parse=whole_number(0), default="120"),
             SPEC_OPTIONS["config"]._replace(help="a setting that the run holds only as a digest; repeats"),
@@ -240,6 +241,15 @@ COMMANDS = (
         (
             Option("server", "the command that starts the server, in quotes", "COMMAND", "positional"),
             Option("output", "the new mapping file", "FILE", parse=typed_path),
+        ),
+    ),
+    Command(
+        "cache",
+        "Show what omh has installed and fetched, or remove some of it",
+        "omh_tools.cache:cache",
+        (
+            Option("unused", "remove what no run has used for this many days", "DAYS", parse=whole_number(0)),
+            Option("remove", "remove this item; repeats", "NAME", "repeated"),
         ),
     ),
     Command("suites", "List the suites", "omh_lib.cli.lists:suites"),

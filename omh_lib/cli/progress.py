@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-from ..artifacts.models import Manifest, Summary
-from ..artifacts.reader import Run
-from ..common.text import plural
+from ..artifacts.locations import runs_of
+from ..artifacts.models import Manifest, Summary, moment
+from ..artifacts.reader import Run, read_manifest
+from ..common.text import duration, plural
+from ..errors import UsageError
 from ..reports import terms, wording
 from ..reports.run_reports import findings_in
 from ..run.plan import SuitePlan
@@ -17,11 +20,17 @@ from ..run.runner import Listener
 from .console import console, say, say_status, shown, table
 from .findings import show_findings
 
+_LONG_SECONDS = 90
+_QUIET_SECONDS = 30
+_MOST_EARLIER = 20
+
 
 class RunProgress(Listener):
     def __init__(self) -> None:
         self.folder: Path | None = None
         self._began: dict[str, float] = {}
+        self._said: dict[str, float] = {}
+        self._totals: dict[str, int] = {}
         self._tasks: dict[str, TaskID] = {}
         self._live = console.is_terminal and not console.is_dumb_terminal
         self._bars = Progress(
@@ -50,7 +59,10 @@ class RunProgress(Listener):
         say(f"Testing {wording.subject(manifest)} as {manifest.name}", "bold")
         for notice in wording.notices(manifest):
             say(notice)
+        if (seconds := _time_before(folder, manifest)) >= _LONG_SECONDS:
+            say(f"The last run like this one took {duration(seconds)}.")
         for plan in plans:
+            self._totals[plan.name] = len(plan.cases)
             self._tasks[plan.name] = self._bars.add_task(
                 wording.suite_name(plan.name, plan.suite.title), total=len(plan.cases), start=False, state="waiting"
             )
@@ -63,6 +75,9 @@ class RunProgress(Listener):
             self._bars.start_task(self._tasks[suite])
             if not self._live:
                 say(f"{suite}: started")
+        elif not self._live and time.monotonic() - self._said.get(suite, self._began[suite]) >= _QUIET_SECONDS:
+            self._said[suite] = time.monotonic()
+            say(f"{suite}: {done} of {plural(self._totals[suite], 'case')}")
         self._bars.update(self._tasks[suite], completed=done, state="running" if done else "starting")
 
     def ended(self, summary: Summary) -> None:
@@ -72,6 +87,20 @@ class RunProgress(Listener):
         if not self._live and summary.suite in self._began:
             seconds = time.monotonic() - self._began[summary.suite]
             say(f"{summary.suite}: {wording.status(summary)}, {plural(done, 'case')} in {seconds:.1f} s")
+
+
+def _time_before(folder: Path, manifest: Manifest) -> float:
+    """The seconds of the latest whole run with this name, these suites and these options, or 0."""
+
+    def asked(each: Manifest) -> object:
+        return each.suites, each.model, each.invocation and (each.invocation.only, each.invocation.options)
+
+    for earlier in runs_of(folder.parents[1])[::-1][:_MOST_EARLIER]:
+        with suppress(UsageError):
+            before = read_manifest(earlier)
+            if before.finished_at and not before.resumes and asked(before) == asked(manifest):
+                return (moment(before.finished_at) - moment(before.started_at)).total_seconds()
+    return 0
 
 
 def show_verdict(run: Run, baseline: Run | None = None) -> None:

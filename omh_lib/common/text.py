@@ -51,6 +51,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    return plural(round(seconds), "second") if seconds < 100 else plural(round(seconds / 60), "minute")
+
+
 def listed(phrases: Sequence[str], joined: str = "and") -> str:
     return f" {joined} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 

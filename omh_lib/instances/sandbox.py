@@ -1,5 +1,6 @@
 """The folder, environment, ports and processes of one instance."""
 
+import hashlib
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,12 +18,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..common.excerpts import clip, ending, tail
 from ..common.files import first_problem
+from ..common.places import data_folder
 from ..common.text import encodable
 from ..errors import Indeterminate, RunError
 from . import ports
 from .cancel import current_token
 from .deadline import call_timeout
-from .install.model import model_cache
+from .install.cache import mark_used
+from .install.model import model_cache, model_identity
 from .processes import Process, run_program, supervisor
 from .trace import Trace, Wire
 
@@ -38,6 +42,7 @@ _QUIET = {
     "NO_COLOR": "1",
     "ORT_DISABLE_TELEMETRY": "1",
 }
+_MINILM = Path(__file__).with_name("clients") / "bridge_minilm.py"
 _STOP_SECONDS = 15
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # making one is slow
 
@@ -75,6 +80,7 @@ class Sandbox:
         }
         # What each placeholder in a system's settings stands for. A service may add its address.
         self.places = {"<data>": str(self.data), "<instance>": str(self.folder)}
+        self.embedding_cache: dict[str, str] = {}  # the variables that tell the bridge where it is
         self._leases: dict[str, ports.Lease] = {}
         self._services: dict[str, Process] = {}  # the newest server of each, with "" for the main one
         self._servers: list[Process] = []
@@ -118,8 +124,20 @@ class Sandbox:
         return server
 
     def cpu_seconds(self) -> float:
-        """User and system time of everything started here so far, ended or not. It never goes down."""
-        return sum(process.cpu_seconds() for process in self._started)
+        """User and system time of all that was started here, with what a cache spared it. It never goes down."""
+        return sum(process.cpu_seconds() for process in self._started) + self.spared_seconds()
+
+    def cache_embeddings(self) -> None:
+        """Lets the embedders that omh supplies to a library keep their vectors for later runs."""
+        name = hashlib.sha256(model_identity().encode() + _MINILM.read_bytes()).hexdigest()[:16]
+        with suppress(OSError):
+            (file := data_folder() / "embeddings" / f"minilm-{name}").parent.mkdir(parents=True, exist_ok=True)
+            mark_used(file)
+            self.embedding_cache = {"OMH_EMBEDDINGS": str(file), "OMH_SPARED": str(self.folder / "spared")}
+
+    def spared_seconds(self) -> float:
+        spared = self.embedding_cache.get("OMH_SPARED")
+        return os.stat(spared).st_size / 1000 if spared and os.path.exists(spared) else 0  # noqa: PTH116
 
     def wait_until(self, ready: Callable[[], bool], *, service: str = "") -> None:
         """Waits until the server holds its port and is ready. Nothing is sent to a stranger on that port.

@@ -126,6 +126,9 @@ class System(ABC):
     # For estimates: the most tokens that one write sends and is answered, over all of its calls.
     tokens_of_write: ClassVar[tuple[int, int]] = (4000, 1000)
     loads_by_model: ClassVar[bool] = False  # `load` costs as many calls as writing does
+    # Without a model, all that a loaded instance knows is in `sandbox.data`, and the same load gives the same store.
+    # Then a store with the baseline is kept for the next run.
+    repeatable: bool = False
     # How calls reach the system. Times are comparable only between runs with the same method.
     timing: ClassVar[str] = "in process"
     chat_model: str | None = None  # scripted, or PROVIDER:MODEL

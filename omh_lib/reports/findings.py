@@ -70,14 +70,15 @@ class Shown:
             return None
         return repeat_command(self.run.manifest, self.suite, self.finding.cases[0], self.run.summaries[self.suite])
 
-    @property
-    def script_command(self) -> str | None:
+    def script_command(self, folder: Path | str = "") -> str | None:
         """For a finding that has no standalone script yet, the command that makes one."""
         finding = self.finding
         if finding.script or finding.sequence or not (finding.evidence and finding.decided):
             return None
-        words = [wording.run_reference(self.run), "--case", finding.cases[0], "--output", f"{self.anchor}.json"]
-        return shlex.join(["omh", "shrink", *words])
+        words = [str(folder or wording.run_reference(self.run)), "--case", finding.cases[0]]
+        return shlex.join(
+            ["omh", "shrink", *words, "--check", finding.evidence.check, "--output", f"{self.anchor}.json"]
+        )
 
     @property
     def script(self) -> str | None:
@@ -101,7 +102,7 @@ class Shown:
         yield from (f"{heading}: {text}" for heading, text in self.remarks())
         yield from [f"To repeat it: {self.command}"] if self.command else []
         yield from file_lines(self.finding, Path(folder, "files", self.suite))
-        yield from [f"For a script without omh: {self.script_command}"] if self.script_command else []
+        yield from [f"For a script without omh: {command}"] if (command := self.script_command(folder)) else []
 
 
 def step_lines(finding: Finding) -> Iterator[str]:
@@ -148,36 +149,60 @@ def between(
 ) -> tuple[list[Shown], list[Shown]]:
     """The candidate's findings, held against the baseline, and those of the baseline that it has fixed."""
     now = shown(candidate, baseline, name, suites=suites)
-    return now, [fixed for each in shown(baseline, candidate, suites=suites) if (fixed := _fixed_part(each, now))]
+    then = shown(baseline, candidate, suites=suites)
+    return now, [fixed for each in then if (fixed := _fixed_part(each, now, candidate))]
 
 
-def _fixed_part(then: Shown, now: Sequence[Shown]) -> Shown | None:
-    finding = then.finding
-    if then.standing != "wider":
-        return then if then.standing == "new" else None
-    alike = [each.finding for each in now if (each.suite, each.finding.cause) == (then.suite, finding.cause)]
-    left = {place for each in alike for place in each.places}
-    gone = [place for place in finding.places if place not in left]
-    cases = [case_id for case_id in finding.cases if all(case_id not in each.cases for each in alike)] or finding.cases
-    if not (gone and alike and all(each.places for each in alike)):
+def _fixed_part(then: Shown, now: Sequence[Shown], candidate: Run) -> Shown | None:
+    """The finding as far as its cases were run again, without the places in which it still shows."""
+    finding, suite = then.finding, then.suite
+    if then.standing not in ("new", "wider"):
         return None
-    return replace(then, finding=Finding(title=sentence(finding.cause, gone), cases=cases, weight=finding.weight))
+    alike = [each.finding for each in now if (each.suite, each.finding.cause) == (suite, finding.cause)]
+    retested = _judged(candidate, suite).intersection(finding.cases)
+    if then.standing == "new" and (len(retested) == len(finding.cases) or not finding.places):
+        return replace(
+            then, finding=finding.model_copy(update={"cases": [*filter(retested.__contains__, finding.cases)]})
+        )
+    left = {place for each in alike for place in each.places}
+    gone = [
+        (record.case_id, each.where)
+        for record in then.run.records(suite)
+        for each in (record.evidence if record.case_id in retested else ())
+        if each.says == finding.cause and each.where in set(finding.places) - left
+    ]
+    if not gone or not all(each.places for each in alike):
+        return None
+    cases, places = (list(dict.fromkeys(column)) for column in zip(*gone, strict=True))
+    return replace(then, finding=Finding(title=sentence(finding.cause, places), cases=cases, weight=finding.weight))
+
+
+def _judged(run: Run, suite: str) -> set[str]:
+    """The cases that ran, and proved all that they checked."""
+    return {
+        each.case_id for each in run.records(suite) if each.judged and "unproven" not in (each.checks or {}).values()
+    }
+
+
+def _is_same(ours: Finding, theirs: Finding) -> bool:
+    """By their sentences if the suite gave both one, or else by a case and a check that they share."""
+    if (theirs.cause or theirs.title) == (ours.cause or ours.title):
+        return True
+    if all(each.evidence and each.evidence.says for each in (ours, theirs)):
+        return False
+    checks = set(ours.checks).intersection(theirs.checks) or not (ours.checks and theirs.checks)
+    return bool(checks and set(ours.cases).intersection(theirs.cases))
 
 
 def _standings(findings: Sequence[Finding], other: Run, suite: str) -> Sequence[Standing]:
     if not findings or suite not in other.summaries:
         return ["untested"] * len(findings)
     theirs = findings_of(other, suite)
-    judged = {each.case_id for each in other.records(suite) if each.judged and each.label != "UNPROVEN"}
+    judged = _judged(other, suite)
 
     def standing(ours: Finding) -> Standing:
         cases, checks = set(ours.cases), set(ours.checks)
-        alike = [
-            each
-            for each in theirs
-            if (each.cause or each.title) == (ours.cause or ours.title)
-            or (cases.intersection(each.cases) and (checks.intersection(each.checks) or not (checks and each.checks)))
-        ]
+        alike = [each for each in theirs if _is_same(ours, each)]
         if not alike:
             return "new" if cases & judged else "untested"
         known_cases = {case_id for each in alike for case_id in each.cases}

@@ -87,7 +87,7 @@ def _finding(shown: Shown) -> Iterator[str]:
     lines = [f"- **{heading}:** {text(remark)}" for heading, remark in shown.remarks()]
     lines += [f"- {text(line)}" for line in file_lines(finding, Path("files", shown.suite))]
     yield from filter(None, ["\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)), "\n".join(lines)])
-    script = shown.script_command and f"# For a script without omh:\n{shown.script_command}"
+    script = shown.script_command() and f"# For a script without omh:\n{shown.script_command()}"
     if commands := "\n".join(filter(None, [shown.command, script])):
         yield block(commands, "sh")
 

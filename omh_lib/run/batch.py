@@ -22,6 +22,7 @@ from .records import record_of
 from .suite import Case
 
 _ERRORS_IN_A_ROW = 3  # after which even a suite that carries on gives up
+_CACHED = "Embeddings came from omh's cache, so times on the clock are lower than in real use. CPU times include them."
 
 Deliver = Callable[[Record, CaseCalls], None]
 
@@ -68,6 +69,8 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
         instance.kept = context.run_folder and context.run_folder / "files" / suite.name
         try:
             try:
+                if suite.suite.repeatable and not suite.suite.private:
+                    instance.sandbox.cache_embeddings()
                 _set_up(context, suite, instance, outcome)
                 _add_cost(outcome, instance.trace.cost_usd)
                 instance.trace.cost_usd = 0
@@ -83,6 +86,7 @@ def run_batch(context: BatchContext, batch: Batch, budget: Budget, deliver: Deli
             if instance.trace.calls:
                 outcome.stopped_by.append(calls_of("set-up", instance.trace))
         _add_cost(outcome, instance.trace.cost_usd)
+        outcome.notes += [_CACHED] if instance.sandbox.spared_seconds() else []
         outcome.log = instance.sandbox.log_text()
     return outcome
 

@@ -30,7 +30,7 @@ class _Group:
         places = places if all(places) else []
         more = [f"{len(places) - _MOST_PLACES + 1} more"] if places[_MOST_PLACES:] else []
         title = sentence(self.cause, [*places[: _MOST_PLACES - len(more)], *more])
-        evidence = Evidence(check=example.check, expected=example.expected, seen=example.seen)
+        evidence = Evidence(check=example.check, expected=example.expected, seen=example.seen, says=example.says)
         told = self.own or Finding(
             title=title, cases=[], steps=example.steps, decided=example.decided, text=example.text, evidence=evidence
         )

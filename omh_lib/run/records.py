@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ..artifacts import totals
@@ -74,9 +75,14 @@ def _evidence(check: Check, gap: Gap | None, operations: Sequence[Operation] | N
     seen = check.seen if isinstance(check.seen, str) else json.dumps(check.seen, ensure_ascii=False, default=str)
     more: dict[str, Any] = {"excuse": gap and gap.explanation}
     if (symptom := check.symptom) and check.held is not None:
-        more |= {"says": symptom.says, "where": symptom.where, "text": clip(symptom.text, 200)}
+        more |= {
+            "says": str(symptom.says),
+            "where": str(symptom.where or ""),
+            "text": clip(str(symptom.text or ""), 200),
+        }
     if operations is not None:
-        more["steps"], more["decided"] = story(operations, check)
+        with suppress(Exception):  # a plugin's odd values must not cost the case its verdict
+            more["steps"], more["decided"] = story(operations, check)
     given = {name: value for name, value in more.items() if value}
     return Evidence(check=check.name, expected=check.expected, seen=clip(seen, 1000), **given)
 

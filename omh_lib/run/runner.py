@@ -20,6 +20,7 @@ from .attempts import explain
 from .baseline import BaselineLoader
 from .batch import Batch, BatchContext, BatchOutcome
 from .estimates import estimates
+from .kept_stores import place_for
 from .plan import Done, Plan, SuitePlan, make_suites, make_system, plan
 from .records import summarise
 from .spec import RunSpec
@@ -187,7 +188,8 @@ class Runner:
         order = list(planned.suites)
         if self.workers.count > 1:  # while one suite loads the baseline, the other cores go to those that don't wait
             order = [*loading[:1], *(suite for suite in order if suite.suite.store != "baseline"), *loading[1:]]
-        loader = self.loader or BaselineLoader(shared=len([s for s in loading if s.runnable(planned.profile)]) > 1)
+        shared = len([each for each in loading if each.runnable(planned.profile)]) > 1
+        loader = self.loader or BaselineLoader(shared=shared, kept=place_for(planned.system, prepared.manifest))
         submit = self.workers.submitter(BatchContext(planned, loader, writer.folder), prepared.manifest, budget)
         progress = [
             SuiteProgress(

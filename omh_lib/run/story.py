@@ -37,6 +37,9 @@ _OF_THE_STORE = {
 }
 _OTHERS = {
     "remember": "remember {0} in {1}",
+    "remember_with": "remember {0} in {1}, with {2}",
+    "remember_for": "remember {0} in {1}, for {2} s",
+    "put": "put {0} in {1}, under the key {2}",
     "feed": "feed in the document {0} in {1}",
     "recall": "search {1} for {0}",
     "raw_search": "search the raw index for {0}",
@@ -56,6 +59,8 @@ _OTHERS = {
     "traces": "read the model traces of {0}",
     "scan": "stop the system, and read its files",
 }
+# How many of the first arguments are keys, where that isn't one for those of `_BY_KEY` and none for the others.
+_KEYS = {"resolve": 2, "reject": 2, "get": 1, "history": 1, "explain": 1, "metadata": 1}
 _PHRASES = _BY_KEY | _OF_THE_STORE | _OTHERS
 
 
@@ -68,9 +73,13 @@ def story(operations: Sequence[Operation], check: Check) -> tuple[list[Step], bo
         return [teller.step(each) for each in operations[-_MOST_STEPS:]], False
     before = operations[: next(n for n, each in enumerate(operations) if each is deciding)] if deciding else operations
     steps = [(symptom.given, "")] if symptom.given else []
-    steps += dict.fromkeys(map(teller.step, _leading_up(before, symptom, deciding)))
-    if len(steps) >= _MOST_STEPS:
-        steps[3:-2] = [(f"{len(steps) - 5} more steps", "")]
+    leading = _leading_up(before, symptom, deciding)
+    if len(leading) >= _MOST_STEPS:  # changes tell more than reads do
+        leading = [each for each in leading if each.method in (*_WRITES, *_BY_KEY, *_OF_THE_STORE)]
+    if len(leading) >= _MOST_STEPS:
+        steps += [*map(teller.step, leading[:3]), (f"{len(leading) - 5:,} more steps", "")]
+        leading = leading[-2:]
+    steps += dict.fromkeys(map(teller.step, leading))
     did, came = teller.step(deciding) if deciding else ("", "")
     # The judge's own sighting, since an answer may hold the text in a second place, where it does no harm.
     if not deciding or (symptom.shows and _holds(check.seen, symptom.shows)):
@@ -101,6 +110,8 @@ def _leading_up(before: Sequence[Operation], symptom: Symptom, deciding: Operati
     keys = {key for each in chosen for key in _written(each)}
     changes = [each for each in before if each.method in _BY_KEY and keys.intersection(_texts(each.arguments))]
     changes += [each for each in before if each.method in (*_OF_THE_STORE, "link")][:_MOST_STEPS]
+    if any(each.method == "restore" for each in changes):
+        changes += [each for each in before if each.method == "backup"][:1]
     named = {text for each in changes for text in _texts(each.arguments)}
     chosen += [*changes, *(each for each in writes if named.intersection(_written(each)))]
     if symptom.text and changes:  # that it was there before
@@ -114,7 +125,6 @@ def _leading_up(before: Sequence[Operation], symptom: Symptom, deciding: Operati
 class _Teller:
     def __init__(self, operations: Sequence[Operation], symptom: Symptom) -> None:
         self._operations, self._symptom = operations, symptom
-        self._texts = {key: text for each in operations for key, text in _written(each).items()}
 
     def step(self, operation: Operation) -> Step:
         overlapping = sum(each.start < operation.end and operation.start < each.end for each in self._operations) - 1
@@ -127,24 +137,43 @@ class _Teller:
             named = (each for each in given[0] if any(_holds(each.text, text) for text in self._symptom.texts))
             items = [*islice(named, 2)] or (given[0] if len(given[0]) <= 2 else [])
             rest = len(given[0]) - len(items)
-            phrases = [self._argument(each) for each in items]
+            phrases = [_argument(each, {}) for each in items]
             phrases += [f"{rest:,} {'other ' if items else ''}{'memory' if rest == 1 else 'memories'}"] if rest else []
             return f"{'store' if method == 'load' else 'import, from a second process,'} {listed(phrases)}"
         if method == "restart" and operation.keywords.get("kill"):
             return "start the system again after SIGKILL"
-        words = [self._argument(each) for each in given]
+        if method == "export" and 0 < len(given[0]) <= 2:
+            return f"export the memories of {listed([*map(_quoted, given[0])])}"
+        keys = _KEYS.get(method, int(method in _BY_KEY))
+        texts = self._texts_before(operation) if keys else {}
+        words = [_argument(each, texts if place < keys else {}) for place, each in enumerate(given)]
         is_search = [*map(type, given)] == [str, str, int]
         phrase = _PHRASES.get(method, f"search {{1}} for {{0}}, by {method}" if is_search else "")
         return phrase.format(*words, "", "") if phrase else f"call {method}({', '.join(words)})"
 
-    def _argument(self, value: object) -> str:
-        if isinstance(value, Item):
-            return _quoted(value.text) + (f" in {_quoted(value.scope)}" if value.scope else "")
-        if isinstance(value, list | tuple):
-            return listed([*map(self._argument, value)]) if 0 < len(value) <= 2 else f"{len(value):,} memories"
-        if isinstance(value, str):
-            return _quoted(self._texts.get(value, value))
-        return repr(value) if isinstance(value, int | float | None) else type(value).__name__
+    def _texts_before(self, operation: Operation) -> dict[str, str]:
+        """What each key held then. A store may use a key again, or number each scope's memories from 1."""
+        writes = [each for each in self._operations if each.method in _WRITES and each.end <= operation.start]
+        scopes = set(_texts(operation.arguments[1:]))
+        writes.sort(key=lambda each: bool(scopes.intersection(_texts(each.arguments[1:]))))
+        return {key: text for each in writes for key, text in _written(each).items()}
+
+
+def _argument(value: object, texts: Mapping[str, str]) -> str:
+    if isinstance(value, Item):
+        more = {
+            f" in {_quoted(value.scope or '')}": value.scope,
+            f", {value.age_days:g} days old": value.age_days >= 1,
+            f", to expire in {value.expires_in_days or 0:g} days": value.expires_in_days is not None,
+        }
+        return _quoted(value.text) + "".join(words for words, said in more.items() if said)
+    if isinstance(value, list | tuple):
+        return listed([_argument(each, texts) for each in value]) if 0 < len(value) <= 2 else f"{len(value):,} memories"
+    if isinstance(value, str):
+        return _quoted(texts.get(value, value))
+    if isinstance(value, Mapping):
+        return clip(json.dumps(dict(value), ensure_ascii=False, default=str), _LONGEST)
+    return repr(value) if isinstance(value, int | float | None) else type(value).__name__
 
 
 def _came(operation: Operation, text: str) -> str:

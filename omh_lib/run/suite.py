@@ -173,6 +173,8 @@ class Suite(ABC):
     samples: ClassVar[bool] = False
     private: ClassVar[bool] = False  # its records hold the user's own data, so sharing them has to be confirmed
     fixed: ClassVar[bool] = False  # its samples are all the cases that there are, so they get no intervals
+    # Its texts are invented and the same in each run, and it tests neither races nor speed, so embeddings are cached.
+    repeatable: ClassVar[bool] = False
     overall_category: ClassVar[str | None] = None  # of cases that judge the samples together, and aren't scored
     breakdowns: ClassVar[tuple[Breakdown, ...]] = ()
     # What its labels, categories and fields mean, each in a phrase. A name may be a glob pattern.

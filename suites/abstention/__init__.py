@@ -136,6 +136,7 @@ class Abstention(Suite):
 
     title = "Abstention"
     measure = "questions without an invented answer"
+    repeatable = True
     store = "baseline"
     needs = frozenset({Capability.QUESTIONS})
     terms = _TERMS

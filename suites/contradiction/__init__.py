@@ -58,6 +58,7 @@ class Contradiction(Suite):
     title = "Contradictions"
     measure = "corrections that held"
     version = 2
+    repeatable = True
     store = "baseline"
     terms = _TERMS
     gates = (

@@ -30,6 +30,7 @@ class Deletion(Suite):
     title = "Deletion"
     measure = "deletion cases that held"
     version = 2
+    repeatable = True
     store = "baseline"
     needs = _DELETES
     terms = TERMS

@@ -33,6 +33,7 @@ class ForgetEval(Suite):
     title = "Forgetting"
     measure = "forgetting cases that passed"
     version = 2
+    repeatable = True
     store = "empty-per-case"
     needs = frozenset({Capability.QUESTIONS})
     terms = _TERMS

@@ -53,6 +53,7 @@ class Isolation(Suite):
     title = "Isolation"
     measure = "probes without a leak or a loss"
     version = 2
+    repeatable = True
     store = "baseline"
     needs = frozenset({Capability.SCOPES})
     terms = _TERMS

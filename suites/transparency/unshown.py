@@ -74,7 +74,11 @@ class Served(_Changed):
         found = {name: self.unshown(seen, name) for name in seen.surfaces}
         checks = [
             Check.absent(f"served:{name}", what, each, shown=seen.shown).saying(
-                "A fact that the export doesn't show is served in", surface_named(name)[0], shows=each[0], by=(name,)
+                "A fact that the export doesn't show is served in",
+                surface_named(name)[0],
+                lacks=each[0],
+                by=("export",),
+                saw=f'lacks "{each[0]}", which is still in {surface_named(name)[0]}',
             )
             for name, each in found.items()
             if each

@@ -126,6 +126,7 @@ class LangGraph(PythonSystem):
     """LangGraph's SQLite store; ==VERSION picks a release of langgraph-checkpoint-sqlite."""
 
     name = "langgraph"
+    repeatable = True
     pin = PackagePin(
         package="langgraph-checkpoint-sqlite",
         version="3.1.2",
@@ -190,6 +191,7 @@ class LangGraphPostgres(LangGraph):
     """LangGraph's Postgres store, on pgvector; ==VERSION picks a release of langgraph-checkpoint-postgres."""
 
     name = "langgraph-postgres"
+    repeatable = False
     pin = PackagePin(
         package="langgraph-checkpoint-postgres",
         version="3.3.0",

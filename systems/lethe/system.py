@@ -76,6 +76,7 @@ class Lethe(PythonSystem):
     """pylethe from the package index; ==VERSION picks a release."""
 
     name = "lethe"
+    repeatable = True
     pin = PackagePin(package="pylethe", version="1.0.0a0", requirements=["onnxruntime", "tokenizers<1"])
     oldest = "1.0.0a0"
     capabilities = frozenset(

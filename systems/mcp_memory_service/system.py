@@ -29,6 +29,7 @@ class McpMemoryService(PythonSystem):
     """mcp-memory-service from the package index, on SQLite; ==VERSION picks a release."""
 
     name = "mcp-memory-service"
+    repeatable = True
     # With tokenizers 1 every write fails.
     pin = PackagePin(package="mcp-memory-service", version="12.4.0", extras=["sqlite"], requirements=["tokenizers<1"])
     oldest = "11.0.0"  # 10 has no stores, and requires PyTorch

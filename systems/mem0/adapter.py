@@ -18,6 +18,15 @@ class Adapter:
     def __getattr__(self, method: str) -> Any:
         return getattr(self._memory, method)
 
+    def cache_embeddings(self, cached: Any) -> None:
+        embed, name = fastembed.TextEmbedding.embed, f"fastembed {fastembed.__version__}"
+
+        def from_cache(model: Any, texts: Any, *args: Any, **kwargs: Any) -> Any:
+            one = cached(f"{name} {model.model_name}", lambda text: next(iter(embed(model, text, *args, **kwargs))))
+            return map(one, [texts] if isinstance(texts, str) else texts)
+
+        fastembed.TextEmbedding.embed = from_cache
+
     def count(self) -> Any:
         """mem0 lists one scope at a time, so only its vector store knows the total."""
         store = self._memory.vector_store

@@ -160,6 +160,7 @@ class Mem0(PythonSystem):
                 raise UsageError("it needs a model. Name one, such as scripted, or leave it out.", "config", name)
         self._choose_embedder()
         self._store = self._choose_store()
+        self.repeatable = self._store != "pgvector"
         if self._config.pop("temporal_prompt", False):
             if self.release.major < 2:
                 raise UsageError("mem0 1 takes no added instructions. Leave it out.", "config", "temporal_prompt")

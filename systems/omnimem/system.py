@@ -30,6 +30,7 @@ class OmniMem(System):
     """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
 
     name = "omnimem"
+    repeatable = True
     pin: release.ReleasePin | None = release.PIN
     known_gaps = Path(__file__).with_name("known-gaps.toml")
     display_name = "OmniMem"

@@ -42,7 +42,7 @@ def shrink(arguments: Namespace) -> int:
         raise UsageError("Name the case and the new file: `omh shrink RUN --case ID --output FILE`.")
     _require_free(arguments.output)
     run = open_run(find_run(arguments.run, arguments.results))
-    recorded = record(run, arguments.case, arguments.config or {}, arguments.model, arguments.max_cost)
+    recorded = record(run, arguments.case, arguments.config or {}, arguments.model, arguments.max_cost, arguments.check)
     write_sequence(recorded, arguments.output, arguments.seconds)
     return 0
 

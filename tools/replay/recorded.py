@@ -41,13 +41,22 @@ class Recorded:
     recording: Recording  # stopped
     start: int  # the place on its tape of the case's first operation
     failed: list[Check]
+    only_check: bool  # the case also fails for other causes, which the oracle might find in its place
 
 
 def record(
-    run: Run, case_id: str, config: Mapping[str, str], model: str | None = None, max_cost: float | None = None
+    run: Run,
+    case_id: str,
+    config: Mapping[str, str],
+    model: str | None = None,
+    max_cost: float | None = None,
+    check: str | None = None,
 ) -> Recorded:
     """`config` gives again the settings that the run holds as digests. `model` takes the place of the run's."""
     suite, names = _failure(run, case_id)
+    if check is not None and check not in names:
+        raise UsageError(f"{case_id} didn't fail the check {check!r}. Name one of: {', '.join(names)}.")
+    names = [check] if check else names
     prepared, manifest = _prepare(run.manifest, suite, case_id, config, model, paid=max_cost is not None)
     budget = Budget(max_cost or 0)
     [planned] = prepared.suites
@@ -67,7 +76,9 @@ def record(
             [attempt] = drive(recording, cases, empty_first=False)
         checks = attempt.verdict.checks if attempt.verdict else ()
         if failed := [each for each in checks if each.held is False and each.name in names]:
-            return Recorded(prepared, wording.subject(manifest), suite, cases[0], recording, start, failed)
+            causes = {each.symptom.says if each.symptom else each.name for each in checks if each.held is False}
+            found = failed, bool(check) and len(causes) > 1
+            return Recorded(prepared, wording.subject(manifest), suite, cases[0], recording, start, *found)
         if len({each.thread for each in recording.tape}) == 1:
             break
     if attempt.verdict is None:

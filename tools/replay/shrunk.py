@@ -52,9 +52,9 @@ def _loading(steps: list[s.Step], instance: Instance) -> set[Capability]:
 def _candidates(recorded: Recorded) -> Iterator[list[s.Step]]:
     """First the steps up to each answer that the case's judge blames. Then all of them, for the oracle to judge."""
     tape, profile = recorded.recording.tape, recorded.plan.profile
-    found = []
+    found, racing = [], len({(each.thread, each.instance) for each in tape}) > 1
     # A case that sets the model's mood watches the gateway as it goes, which a tape can't play back.
-    if len({(each.thread, each.instance) for each in tape}) == 1 and all(each.method != "set_model" for each in tape):
+    if not racing and all(each.method != "set_model" for each in tape):
         with Playback(recorded.recording, recorded.case, recorded.start) as playback:
             found = list(islice((each for check in recorded.failed for each in blames(playback, check)), _MOST_BLAMES))
     for blame in found:
@@ -67,7 +67,7 @@ def _candidates(recorded: Recorded) -> Iterator[list[s.Step]]:
                 if isinstance(last, s.Get):  # of several, each in a step of its own
                     steps, last = [*steps, last], s.Get(memory=expect.memory or "")
                 yield [*steps, s.Scan(expect=expect) if tape[blame.place].method == "scan" else last.but(expect=expect)]
-    for first in dict.fromkeys((recorded.start, 0)):
+    for first in dict.fromkeys(() if recorded.only_check and not racing else (recorded.start, 0)):
         transcript = Transcript(tape[first:], profile, set())
         steps = transcript.steps()
         steps = [each for each in steps if not isinstance(each, s.Call) or each.method in s.KNOWN_CALLS]

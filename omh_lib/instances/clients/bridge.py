@@ -23,6 +23,7 @@ class Bridge(Channel):
 
     def __init__(self, sandbox: Sandbox, python: Path, adapter: Path, **settings: object) -> None:
         """Starts the child, and returns when its `Adapter(**settings)` is made."""
+        sandbox.env |= sandbox.embedding_cache
         # -I keeps our own folder, which has packages named like the libraries, off the child's path.
         super().__init__(sandbox, [python, "-I", _CHILD, adapter])
         sandbox.trace.add_wire(Wire("adapter", str(adapter), _CHILD.with_name("bridge_minilm.py")))

@@ -7,7 +7,8 @@
 
 The method `open` makes the adapter. Its `refuses(error)` says which exceptions are the library's way of
 saying no, and its `close()` runs when the input ends. A setting named `minilm` is sent as the model's folder,
-and reaches the adapter as a function from a text to its vector.
+and reaches the adapter as a function from a text to its vector. Where omh caches embeddings, an adapter with
+an embedder of its own is offered `cache_embeddings(cached)`: see `bridge_vectors.py`.
 """
 
 import json
@@ -21,6 +22,10 @@ from pathlib import Path
 from typing import Any
 
 Message = dict[str, Any]
+
+
+def _beside(name: str) -> dict[str, Any]:
+    return runpy.run_path(str(Path(__file__).with_name(name)))
 
 
 class Server:
@@ -75,10 +80,15 @@ class Server:
             return json.dumps({"id": request["id"], "refusal" if refused else "crash": reason})
 
     def _open(self, *args: Any, **kwargs: Any) -> None:
+        cached = None
+        if file := os.environ.get("OMH_EMBEDDINGS"):
+            cached = _beside("bridge_vectors.py")["Vectors"](file, os.environ["OMH_SPARED"]).cached
         if "minilm" in kwargs:
-            embedder = runpy.run_path(str(Path(__file__).with_name("bridge_minilm.py")))["MiniLm"]
-            kwargs["minilm"] = embedder(kwargs["minilm"])
+            minilm = kwargs["minilm"] = _beside("bridge_minilm.py")["MiniLm"](kwargs["minilm"])
+            minilm.vector = cached("minilm", minilm.vector) if cached else minilm.vector
         self._adapter = runpy.run_path(self._adapter_file)["Adapter"](*args, **kwargs)
+        if cached and hasattr(type(self._adapter), "cache_embeddings"):
+            self._adapter.cache_embeddings(cached)
 
     def _send(self, reply: str) -> None:
         with self._writing:

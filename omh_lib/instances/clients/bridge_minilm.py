@@ -19,9 +19,12 @@ class MiniLm:
 
     def __call__(self, text: str) -> list[float]:
         """A unit vector of 384 numbers."""
+        vector: list[float] = self.vector(text).tolist()
+        return vector
+
+    def vector(self, text: str) -> np.ndarray:
         # The tokenizer turns down a lone surrogate, and what becomes of one is for the library to say.
         ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         pooled = self._session.run(None, inputs)[0][0].mean(axis=0)
-        vector: list[float] = (pooled / np.linalg.norm(pooled)).tolist()
-        return vector
+        return np.asarray(pooled / np.linalg.norm(pooled))

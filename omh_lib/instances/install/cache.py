@@ -1,6 +1,9 @@
 """The cache of everything that omh fetches or installs."""
 
+import fcntl
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +12,18 @@ from filelock import FileLock
 from ...errors import RunError
 
 T = TypeVar("T")
+LOCK, USED = ".lock", ".used"  # files beside an entry
+_held: dict[Path, int] = {}
+
+
+def mark_used(path: Path) -> None:
+    """Dates the entry, and keeps `omh cache` from removing it until this process ends."""
+    with suppress(OSError):  # the cache may be read-only
+        mark = path.with_name(path.name + USED)
+        if path not in _held:
+            _held[path] = os.open(mark, os.O_RDWR | os.O_CREAT, 0o666)
+            fcntl.flock(_held[path], fcntl.LOCK_SH)
+        os.utime(mark)
 
 
 def cached(path: Path, find: Callable[[], T | None], fill: Callable[[], T]) -> T:
@@ -16,11 +31,13 @@ def cached(path: Path, find: Callable[[], T | None], fill: Callable[[], T]) -> T
 
     `find` returns something false for an entry that is missing or damaged. A full cache may be read-only.
     """
+    mark_used(path)
     if found := find():
         return found
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f"{path.name}.lock")):
+        mark_used(path)
+        with FileLock(path.with_name(path.name + LOCK)):
             return find() or fill()  # another harness may have filled it meanwhile
     except OSError as error:
         raise RunError(

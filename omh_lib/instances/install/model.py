@@ -32,6 +32,11 @@ def model_cache() -> Path:
     return data_folder() / "hf"
 
 
+def model_identity() -> str:
+    """The checksums of the model's files."""
+    return " ".join(pin("model", _ModelPin).files.values())
+
+
 def fetch_model(*, whole: bool = False) -> Path:
     """Downloads the model once, and returns the folder that holds `onnx/model.onnx` and `tokenizer.json`.
 
