@@ -83,13 +83,11 @@ def selftest(session: nox.Session) -> None:
 
 @nox.session(reuse_venv=False, venv_backend="uv")
 def floors(session: nox.Session) -> None:
-    """Run smoke and some tests on the oldest releases that pyproject.toml allows. Needs Python 3.11."""
-    session.install("pytest", "hypothesis")
+    """Run the tests on the oldest releases that pyproject.toml allows. Needs Python 3.11."""
+    session.install("pytest", "pytest-xdist", "hypothesis", "pypdf", "nox", "invoke", "setuptools>=77")
     # Afterwards, and with --upgrade, so that the test tools leave no newer release in place.
     session.install("--upgrade", "--resolution", "lowest-direct", "--editable", ".[judged,cluster]")
-    session.run("omh", "run", "--suites", "smoke", "--results", session.create_tmp())
-    tests = [f"tests/test_{name}.py" for name in ("agents", "dotenv_file", "environments")]
-    session.run("pytest", "-m", "", *tests, *session.posargs)
+    session.run("pytest", "--numprocesses", "2", *session.posargs)
 
 
 @nox.session

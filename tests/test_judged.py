@@ -124,7 +124,7 @@ def test_a_whole_run_in_a_shell_full_of_secrets(stage, monkeypatch):
     assert summary["extra"]["cost_usd"] == pytest.approx(len(stage.calls) * 0.05) == 0.9
     for words in (
         "strict rubric: 2 of 3 (67%, 21% to 94%) with memory, 0 of 3 (0%, 0% to 56%) without",
-        "multi-session `, strict: 1 of 2",
+        "multi-session`, strict: 1 of 2",
         "p = 0.5, so chance could explain",
         "4 verdicts ended in INCORRECT",
         "can't be compared with official",

@@ -96,7 +96,7 @@ def test_a_proved_failure_outweighs_what_is_unproven(toy, cli):
 def test_a_failed_suite_outweighs_an_invalid_one(toy):
     result = toy("--suites", "notes,unfetched", KEEP="note:1", BLIND="here")
     assert (result.code, result.run.statuses) == (1, {"notes": "FAILED", "unfetched": "INVALID"})
-    assert "unfetched: 1 case could prove nothing, such as ` here `" in result.out
+    assert "unfetched: 1 case could prove nothing, such as `here`" in result.out
 
 
 def test_failed_fixtures_are_the_reason_given_and_keep_their_calls(toy):
