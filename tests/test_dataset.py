@@ -258,3 +258,18 @@ def test_the_example_runs(cli):
     example = ROOT / "examples" / "datasets" / "support-notes.csv"
     done = cli("run", "--system", "in-memory", "--suites", "dataset", "--option", f"data={example}")
     assert (done.code, len(done.run.records("dataset"))) == (0, 12)
+
+
+def test_a_campaign_names_its_data_relative_to_the_benchmark_s_file(cli, tmp_path):
+    texts = {
+        "runs/mine.yaml": "run_name: mine\nexperiments:\n- name: a\n  memory_system_config_file: plain.yaml\n"
+        "  benchmark_config_file: notes.yaml\n",
+        "memory_systems/plain.yaml": "backend_config:\n  type: in-memory\n",
+        "benchmarks/notes.yaml": "type: dataset\ndata: notes.csv\n",
+        "benchmarks/notes.csv": "fact,question\nThe shop closes at six.,When does the shop close?\n",
+    }
+    for name, text in texts.items():
+        (path := tmp_path / "configs" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    done = cli("campaign", "--config", "configs/runs/mine.yaml", "--output-dir", "out")
+    assert done.code == 0 and "1 of 1" in done.out, done.output

@@ -1,6 +1,7 @@
 """omh outside its checkout: the last commit, installed as a wheel and from a git URL."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -41,6 +42,9 @@ def test_it_runs_and_compares(tmp_path, source):
     assert "can't be loaded" not in call(omh, "suites", cwd=home, env=env) + call(omh, "systems", cwd=home, env=env)
     assert call(omh, "run", cwd=home, env=env).splitlines()[-1].startswith("PASSED")
     call(omh, "run", "--system", "in-memory", "--suites", "smoke", cwd=home, env=env)
+    call(omh, "run", "--system", "in-memory", "--suites", "explore", "--limit", "4", "--name", "x", cwd=home, env=env)
+    if shutil.which("npm"):  # a built-in mapping
+        call(omh, "run", "--system", "server-memory", "--suites", "smoke", cwd=home, env=env)
     call(omh, "compare", "in-memory", "reference", "--no-pdf", cwd=home, env=env)
     assert "font-face" in (home / "results" / "reference" / "latest" / "compare-in-memory.html").read_text()
     names = {path.name for path in (tmp_path / "env").glob("lib/*/site-packages/*")}

@@ -78,6 +78,8 @@ class GateChange(Model):
     candidate: Literal["held", "broken", "N/A"] | None
     direction: Direction
     detail: str
+    excused: list[Literal["baseline", "candidate"]] = Field(default_factory=list)
+    """The runs in which it holds only by a known gap."""
 
 
 class FindingChange(Model):

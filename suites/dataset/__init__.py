@@ -14,7 +14,7 @@ from .history import History, read_history
 
 
 class DatasetOptions(BenchmarkOptions):
-    data: str | None = Field(default=None, min_length=1)
+    data: str | None = Field(default=None, min_length=1, json_schema_extra={"format": "path"})
     day_first: bool | None = None  # for dates such as 03/04/2024
 
 

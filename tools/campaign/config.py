@@ -10,7 +10,7 @@ from typing import Any
 
 from omh_lib.artifacts.models import Invocation, moment, now
 from omh_lib.common.secrets import redact
-from omh_lib.common.text import listed
+from omh_lib.common.text import listed, typed_path
 from omh_lib.common.yaml_files import Node
 from omh_lib.common.yaml_shapes import parse_all, unknown_key
 from omh_lib.errors import UsageError
@@ -122,6 +122,9 @@ class _Reading:
         for shape in shapes:
             if parsed := self.mistakes.parse(part(replace(benchmark, value=given), shape.model_fields), shape):
                 options |= parsed.model_dump(mode="json", exclude_unset=True)
+                for name, option in shape.model_fields.items():
+                    if option.json_schema_extra == {"format": "path"} and options.get(name):
+                        options[name] = str((Path(benchmark.path).parent / typed_path(options[name])).resolve())
         return options
 
     def from_memory(self, memory: Node, kind: str, taken: Mapping[str, None]) -> dict[str, Node]:

@@ -168,7 +168,10 @@ def _gates(baseline: Run, candidate: Run) -> Iterator[GateChange]:
         elif (old, new) == ("broken", "held") and not _fewer_cases(baseline, candidate):
             direction = "better"
         detail = (after.get(key) or before[key]).detail
-        yield GateChange(suite=key[0], name=key[1], baseline=old, candidate=new, direction=direction, detail=detail)
+        change = GateChange(suite=key[0], name=key[1], baseline=old, candidate=new, direction=direction, detail=detail)
+        change.excused += ["baseline"] if wording.gate_shown(before.get(key)) == "excused" else []
+        change.excused += ["candidate"] if wording.gate_shown(after.get(key)) == "excused" else []
+        yield change
 
 
 def _families(baseline: Run, candidate: Run, suite: str) -> Iterator[FamilyChange]:

@@ -22,6 +22,7 @@ _REMEDY = (
 _BROWSER_NEEDS = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "FONTCONFIG_FILE", "FONTCONFIG_PATH")
 # Chromium makes a socket below TMPDIR, and dies if its path passes about 100 bytes.
 _LONGEST_TMPDIR = 50
+_UNFOLD = "document.querySelectorAll('section > details.fold').forEach(each => each.open = true)"
 # A broken font would silently give way to another.
 _BROKEN_FONTS = "document.fonts.ready.then(all => [...all].filter(f => f.status === 'error').map(f => f.family))"
 
@@ -60,6 +61,7 @@ def print_pdf(html: str) -> bytes:
             page = browser.new_page(offline=True)
             page.emulate_media(media="print")
             page.set_content(html)
+            page.evaluate(_UNFOLD)
             if broken := page.evaluate(_BROKEN_FONTS):
                 raise RunError(f"The font {broken[0]} is damaged. Install omh again.")
             return page.pdf(prefer_css_page_size=True, print_background=True, tagged=True, outline=True)
