@@ -258,6 +258,26 @@ def test_one_run_stands_for_each_cell_and_each_version(tmp_path):
     assert "From 1.0 to 1.1 times can’t be compared, because the hosts differ." in trend.changes
 
 
+def test_no_failure_is_hidden_by_another_build_a_smaller_run_or_an_unsound_one(tmp_path):
+    def board(*runs, page="index.html"):
+        home = tmp_path / str(len([*tmp_path.iterdir()]))
+        for minute, how in enumerate(runs):
+            write_run(slot(home, f"run-{minute}"), minute=minute, **how)
+        return Site(home).file(page).decode()
+
+    def binary(sha256):
+        return {"system": {"name": "toy", "version": "1.0", "source": "binary", "sha256": sha256}}
+
+    assert "1.0 fails" in board(binary("a") | {"failing": [0]}, binary("b"))
+    assert "1.0 fails" in board(
+        {"failing": [2]}, {"cases": 1, "invocation": {"system": "toy", "options": {"limit": 1}}}
+    )
+    assert "Nothing fails" in board({"failing": [2]}, {})
+    assert "is ERROR" in board({}, {"version": None, "status": "ERROR"})
+    assert "1 of 1 system fails" in board({"cases": 5}, {"version": "2.0", "failing": [0]}, page="largest.html")
+    assert "Fixed in" not in board({"failing": [2]}, {"version": "2.0", "status": "INVALID"}, page="trends.html")
+
+
 def test_the_original_s_run_and_one_of_ours(original_run, toy_run):
     original, ours = Site(original_run.path), Site(toy_run.path)
     assert b"221 of 400" in original.file("index.html")

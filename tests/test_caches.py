@@ -63,7 +63,10 @@ def test_a_store_is_not_used_once_it_is_old_or_damaged(tmp_path):
     (store / "db").write_text("memories")
     kept_stores.keep(place, store, {"count": 1}, time.time() - kept_stores.LONGEST_SECONDS)
     assert kept_stores.fetch(place, tmp_path / "old") is None
+    (mine := place.with_name("backup-2024010112000000")).mkdir()
+    os.utime(mine, (0, 0))
     kept_stores.keep(place, store, {"count": 1}, time.time())
+    assert mine.exists()
     assert kept_stores.fetch(place, tmp_path / "copy") == {"count": 1} and (tmp_path / "copy" / "db").exists()
     (place / "data" / "db").write_text("memo")
     assert kept_stores.fetch(place, tmp_path / "bad") is None and not (tmp_path / "bad").exists()
@@ -92,9 +95,9 @@ def test_a_kept_store_gives_the_same_labels_and_is_one_build_s_alone(omh, tmp_pa
 @pytest.mark.systems
 @pytest.mark.ci
 def test_mem0_has_the_same_labels_with_cached_embeddings_and_says_so(omh):
-    runs = [omh("run", "--system", "mem0", "--suites", "s4", "--only", "native:purge*").run for _ in range(2)]
-    assert runs[0].labels("s4") == runs[1].labels("s4")
-    assert any("omh's cache" in note for note in runs[1].summary("s4")["notes"])
+    runs = [omh("run", "--system", "mem0", "--suites", "s6", "--only", "F:v[01]").run for _ in range(2)]
+    assert runs[0].labels("s6") == runs[1].labels("s6")
+    assert any("omh's cache" in note for note in runs[1].summary("s6")["notes"])
 
 
 def test_a_slow_load_shows_its_progress(toy, monkeypatch):
@@ -118,6 +121,7 @@ def test_omh_cache_removes_only_what_omh_made_and_nobody_uses(omh, tmp_path):
     (systems / "old" / "file").write_bytes(bytes(2**20))
     (systems / "old" / "link").symlink_to(mine := systems / "mine")
     mine.mkdir()
+    (systems / "mine.lock").write_text("another program's")
     cached(systems / "busy", (systems / "busy").exists, (systems / "busy").mkdir)
     for path in systems.glob("old*"):
         os.utime(path, (0, time.time() - 40 * 86_400))

@@ -49,7 +49,7 @@ def cache(arguments: Namespace) -> int:
     if rows:
         table(["Name", "Size", "Last used"], rows)
     say(f"{plural(len(rows), 'item')}, {_megabytes(*(each.path for each in entries.values()))}, in {data_folder()}.")
-    say(f"Models are in {model_cache()}, which other programs may share, so omh removes none.")
+    say(f"Models take {_megabytes(model_cache())} in {model_cache()}. Other programs may share those, so they stay.")
     say("`omh cache --unused 30` removes what no run has used for 30 days. It is fetched again when it is needed.")
     return 0
 
@@ -68,7 +68,8 @@ def _marked(folder: Path, name: str, *, deeper: bool = True) -> Iterator[Entry]:
     """What omh made has one of its marks beside it. Nothing else is listed, and no link is followed."""
     for path in sorted(folder.iterdir()) if folder.is_dir() and not folder.is_symlink() else ():
         entry = Entry(f"{name}/{path.name}", path)
-        if entry.beside(LOCK).is_file() or entry.beside(USED).is_file():
+        # omh's marks are empty, unlike a Gemfile.lock.
+        if any(mark.is_file() and not mark.stat().st_size for mark in map(entry.beside, (USED, LOCK))):
             yield from [] if path.is_symlink() else [entry]
         elif deeper:
             yield from _marked(path, entry.name, deeper=False)
@@ -80,8 +81,11 @@ def _remove(entry: Entry) -> bool:
             for suffix in (USED, LOCK):
                 fcntl.flock(held.enter_context(entry.beside(suffix).open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
             # Renamed first, so that a removal which is cut off leaves nothing that looks whole.
-            doomed = entry.path.rename(entry.beside(f".{os.getpid()}.removed"))
+            doomed = entry.beside(f".{os.getpid()}.removed")
+            (mark := doomed.with_name(doomed.name + USED)).touch()
+            entry.path.rename(doomed)
             shutil.rmtree(doomed) if doomed.is_dir() else doomed.unlink()
+            mark.unlink()
             for suffix in ("-wal", "-shm"):
                 entry.beside(suffix).unlink(missing_ok=True)
     except BlockingIOError:

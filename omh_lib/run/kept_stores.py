@@ -1,7 +1,9 @@
 """Keeps a store with the baseline in it for the next run on the same build."""
 
 import hashlib
+import inspect
 import json
+import re
 import shutil
 import time
 import uuid
@@ -12,7 +14,7 @@ from typing import Any
 from ..artifacts.models import Manifest
 from ..common import files
 from ..common.places import data_folder
-from ..instances.install.cache import mark_used
+from ..instances.install.cache import USED, mark_used
 from ..instances.install.model import model_identity
 from ..instances.system import System
 from . import settings
@@ -35,7 +37,9 @@ def place_for(system: System, manifest: Manifest) -> Path | None:
         manifest.baseline_sha256,
         manifest.harness.code_sha256,
     ]
-    digest = hashlib.sha256(json.dumps([*facts, model_identity()], sort_keys=True).encode()).hexdigest()
+    # A plugin's driver and adapter are no part of omh's code.
+    driver = [files.sha256(each) for each in sorted(Path(inspect.getfile(type(system))).parent.glob("*.py"))]
+    digest = hashlib.sha256(json.dumps([*facts, driver, model_identity()], sort_keys=True).encode()).hexdigest()
     return data_folder() / "stores" / f"{subject.name}-{digest[:16]}"
 
 
@@ -56,9 +60,11 @@ def keep(place: Path, store: Path, facts: dict[str, Any], began: float) -> None:
     """Also removes the stores that are too old. A cache that can't be written only costs time."""
     draft = place.with_name(f"draft-{uuid.uuid4().hex}")
     with suppress(OSError):
-        for old in place.parent.glob(f"*-{'[0-9a-f]' * 16}*"):
-            if time.time() - old.lstat().st_mtime > LONGEST_SECONDS and not old.is_symlink():
-                shutil.rmtree(old) if old.is_dir() else old.unlink()
+        for old in place.parent.glob("*"):
+            ours = (old / _RECEIPT).is_file() or re.fullmatch("draft-[0-9a-f]{32}", old.name)
+            if ours and not old.is_symlink() and time.time() - old.stat().st_mtime > LONGEST_SECONDS:
+                shutil.rmtree(old)
+                old.with_name(old.name + USED).unlink(missing_ok=True)
         shutil.copytree(store, draft / "data", symlinks=True)
         receipt = {"began": began, "facts": facts, "sha256": _checksum(draft / "data", facts)}
         (draft / _RECEIPT).write_text(json.dumps(receipt))

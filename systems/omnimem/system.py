@@ -30,7 +30,6 @@ class OmniMem(System):
     """OmniMem 7 from its releases or --binary; 6.x from a launcher script."""
 
     name = "omnimem"
-    repeatable = True
     pin: release.ReleasePin | None = release.PIN
     known_gaps = Path(__file__).with_name("known-gaps.toml")
     display_name = "OmniMem"
@@ -43,6 +42,8 @@ class OmniMem(System):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         settings.check(request.config)
+        # Another embedding model is known only by its name.
+        self.repeatable = not any(name.startswith("EMBEDDING_") for name in request.config)
         if request.enrichment:
             self.chat_model = f"anthropic:{request.config.get('FACT_EXTRACTION_MODEL') or settings.DEFAULT_MODEL}"
         if self.chat_model not in (None, SCRIPTED):

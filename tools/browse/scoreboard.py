@@ -45,7 +45,7 @@ class Result:
         manifest = self.run.manifest
         version = versions.order(manifest.subject.version or "")
         tested = [moment(manifest.started_at)] if wording.from_source(manifest) else []
-        return bool(manifest.subject.version), version is None, version, tested, wording.version(manifest)
+        return version is None, version, tested, wording.version(manifest)
 
     @property
     def bad(self) -> bool:
@@ -67,7 +67,7 @@ class Result:
 class Scoreboard:
     suites: dict[str, str | None]  # with their titles
     rows: dict[Row, dict[str, Result]]
-    also_failing: dict[Row, list[Result]]  # one for each version that fails a suite, but for the newest
+    also_failing: dict[Row, list[Result]]  # one for each version with a failed run that `failing` doesn't have
 
     def is_yardstick(self, row: Row) -> bool:
         return any(result.run.manifest.subject.yardstick for result in self.rows[row].values())
@@ -99,14 +99,29 @@ def scoreboard(runs: Iterable[Run], pick: Pick) -> Scoreboard:
     rows = {row: {suite: choose(each, pick) for suite, each in suites.items()} for row, suites in found.items()}
     others: dict[Row, dict[str, Result]] = {row: {} for row in rows}
     for row, suites in found.items():
-        newest = wording.version(_newest(rows[row])[0].run.manifest)
+        newest = _newest(rows[row])
         for results in suites.values():
-            for each in by_version(results, "latest"):
-                if each.summary.status == "FAILED" and wording.version(each.run.manifest) != newest:
+            # The last run of each build and set of options, so that only a like run can hide a failure.
+            for each in {_tested(each): each for each in sorted(results, key=_ended)}.values():
+                if each.summary.status == "FAILED" and not any(each is shown for shown in newest):
                     others[row].setdefault(wording.version(each.run.manifest), each)
+        others[row] = dict(sorted(others[row].items(), key=lambda each: each[1].version_order))
     fullest_first = sorted(rows.values(), key=len, reverse=True)
     titles = {suite: result.summary.shown_title for cells in fullest_first for suite, result in cells.items()}
     return Scoreboard(titles, rows, {row: [*each.values()] for row, each in others.items()})
+
+
+def _tested(result: Result) -> tuple[object, ...]:
+    manifest = result.run.manifest
+    options = manifest.invocation.options if manifest.invocation else {}
+    own = {name: value for name, value in options.items() if name in (result.summary.options or options)}
+    build = manifest.subject.sha256 if manifest.subject.source == "binary" else None
+    return wording.version(manifest), build, repr(sorted(own.items()))
+
+
+def _ended(result: Result) -> tuple[object, ...]:
+    manifest = result.run.manifest
+    return moment(manifest.finished_at or manifest.started_at), result.run.folder
 
 
 def _newest(cells: dict[str, Result]) -> list[Result]:
@@ -124,14 +139,13 @@ def by_version(results: Iterable[Result], pick: Pick) -> list[Result]:
 
 
 def choose(results: Iterable[Result], pick: Pick) -> Result:
-    """`latest` is the newest version's last run."""
-
-    def rank(result: Result) -> tuple[object, ...]:
-        manifest = result.run.manifest
-        ended = moment(manifest.finished_at or manifest.started_at)
-        return result.size if pick == "largest" else result.version_order, ended, result.run.folder
-
-    return max(results, key=rank)
+    """`latest` is the newest version's last run, or a last run that ended before its version was known."""
+    in_order = sorted(results, key=_ended, reverse=True)
+    if pick == "largest":
+        return max(in_order, key=lambda each: each.size)
+    last = in_order[0]
+    known = [each for each in in_order if each.run.manifest.subject.version]
+    return max(known, key=lambda each: each.version_order) if last.run.manifest.subject.version else last
 
 
 def candidates(runs: Iterable[Run]) -> dict[Row, dict[str, list[Result]]]:

@@ -97,7 +97,9 @@ class Site:
         if path == "trends.html":
             return self._page("trends", path, trends=trends(runs), **known)
         board = scoreboard.scoreboard(runs, _TABLES[path])
-        return self._page("table", path, board=board, pick=_TABLES[path], **known)
+        return self._page(
+            "table", path, board=board, newest=scoreboard.scoreboard(runs, "latest"), pick=_TABLES[path], **known
+        )
 
     def _campaigns(self) -> dict[str, Path]:
         """By place, those in which the catalog has refused nothing."""

@@ -62,6 +62,8 @@ def trends(runs: Iterable[Run]) -> dict[Row, Trends]:
 
 
 def _step(before: Result, after: Result) -> Step:
+    if any(each.summary.status not in ("PASSED", "FAILED") for each in (before, after)):
+        return Step(before.run, after.run, [], [])
     now, fixed = findings.between(before.run, after.run, suites=[after.summary.suite])
     return Step(before.run, after.run, [each for each in now if each.standing in ("new", "wider")], fixed)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import sys
 import threading
 import time
 import zlib
@@ -31,8 +32,10 @@ class Vectors:
     def cached(self, embedder: str, embed: Callable[[str], Any]) -> Callable[[str], Any]:
         """`embed` gives a NumPy array, and `embedder` names all that decides it but the text."""
 
+        runtime = [getattr(sys.modules.get(name), "__version__", "") for name in ("onnxruntime", "tokenizers", "numpy")]
+
         def look_up(text: str) -> Any:
-            key = hashlib.sha256(ascii((embedder, text)).encode()).digest()
+            key = hashlib.sha256(ascii((embedder, runtime, text)).encode()).digest()
             for kind, vector, checksum, ms in self._run("SELECT type, vector, sum, ms FROM vectors WHERE key = ?", key):
                 with suppress(TypeError):
                     if zlib.crc32(vector, zlib.crc32(f"{kind} {ms}".encode())) == checksum:

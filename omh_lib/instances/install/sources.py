@@ -16,7 +16,7 @@ from ...common import files
 from ...common.places import data_folder
 from ...errors import RunError, SetupRequired, UsageError
 from ..processes import supervisor
-from .cache import cached
+from .cache import cached, mark_used
 from .environments import Environment, Installer, PackagePin, installed
 from .trees import Tree
 
@@ -72,6 +72,7 @@ class Source(ABC):
         contents = self.tree.contents(ignored=self.takes_ignored_files) if self.tree else None
         self._history = self.tree.history() if self.tree else {"commit": None, "dirty": None}
         if found := self._product(self._place(contents.digest() if contents else files.sha256(self.path))):
+            mark_used(found.parent)
             return found
         scratch = supervisor.scratch_folder()
         try:
