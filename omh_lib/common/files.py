@@ -96,8 +96,15 @@ def sha256(path: Path) -> str:
 
 def folder_digest(folder: Path, counts: Callable[[Path], bool] = lambda _: True) -> str:
     """Hashes the name and content of each file that `counts`, except Python's bytecode, which comes and goes."""
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    found = {str(name): sha256(folder / name) for name in names if "__pycache__" not in name.parts and counts(name)}
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        below = Path(parent).relative_to(folder)
+        found |= {
+            str(name): sha256(path)
+            for name in map(below.joinpath, names)
+            if counts(name) and (path := folder / name).is_file()
+        }
     return hashlib.sha256(json.dumps(found, sort_keys=True).encode()).hexdigest()
 
 
