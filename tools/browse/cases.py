@@ -75,14 +75,16 @@ class CaseIndex:
         return CaseCalls.model_validate_json(_line(calls_path(self._run.folder, suite), offset)).calls
 
     def chunk(self, suite: str, number: int, *, calls: bool) -> str:
-        """A script with some cases' records and calls. Their lines are JSON, and so JavaScript, as they stand."""
+        """A script with some cases' records and calls."""
         first, folder, cases = (number - 1) * CHUNK, self._run.folder, []
         offsets = self.call_offsets(suite) if calls else {}
         for offset in self.suites[suite].offsets[first : first + CHUNK]:
-            record = _line(records_path(folder, suite), offset).strip()
-            at = offsets.get(json.loads(record)["case_id"])
-            cases.append(b"[%s,%s]" % (record, b"null" if at is None else _line(calls_path(folder, suite), at).strip()))
-        return f"showChunk({first + 1},[{b','.join(cases).decode()}]);\n"
+            record = json.loads(_line(records_path(folder, suite), offset))
+            at = offsets.get(record["case_id"])
+            made = [] if at is None else json.loads(_line(calls_path(folder, suite), at))["calls"]
+            fields = {name: value for name, value in record.items() if value != []}
+            cases.append([fields, [[call["request"], call["reply"]] for call in made]])
+        return f"showChunk({first + 1},{json.dumps(cases, separators=(',', ':'))});\n"
 
 
 def _offsets(path: Path) -> Iterator[int]:

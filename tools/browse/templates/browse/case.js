@@ -39,14 +39,13 @@ function showChunk(first, cases) {
   document.title = `${id}: ${label}`;
   document.querySelector("h1").replaceChildren(make("code", id));
   document.getElementById("label").append(document.querySelector(`template[data-label="${CSS.escape(label)}"]`).content);
-  const rows = Object.entries(fields).filter(([, value]) => spelt(value) !== "[]");
   const cells = ([name, value]) => make("tr", make("th", make("code", name)), make("td", make("code", spelt(value))));
-  document.getElementById("fields").append(...rows.map(cells));
+  document.getElementById("fields").append(...Object.entries(fields).map(cells));
   const command = document.querySelector(".command pre");
   const quoted = /^[\w@%+=:,./-]+$/.test(id) ? id : `'${id.replaceAll("'", `'"'"'`)}'`;
   command.textContent = command.textContent.replace(pager.dataset.placeholder, () => quoted);
-  const exchange = (call) => make("li", make("code", call.request), make("pre", call.reply));
-  document.getElementById("exchanges").append(...(calls?.calls ?? []).map(exchange));
+  const exchange = ([request, reply]) => make("li", make("code", request), make("pre", reply));
+  document.getElementById("exchanges").append(...calls.map(exchange));
   document.getElementById("case").hidden = false;
 }
 
