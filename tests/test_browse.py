@@ -114,7 +114,7 @@ def page(browser):
     with closing(browser.new_context(viewport={"width": 360, "height": 800})) as context:
         page, noise = context.new_page(), []
         page.on("console", lambda message: noise.append(message.text))
-        page.on("pageerror", noise.append)
+        page.on("pageerror", lambda error: noise.append(error))
         yield page
         assert noise == []
 
