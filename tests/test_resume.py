@@ -120,3 +120,10 @@ def test_an_interrupt_gives_the_command_that_resumes(waiting, cli, number):
     assert process.returncode == 130
     result = cli(*message.partition("To carry on: omh ")[2].split())
     assert (result.code, outcomes(result.run)) == (0, ALL_PASS)
+
+
+def test_a_concealed_setting_that_looks_like_the_time_does_not_stop_a_resume(toy, cli, monkeypatch):
+    monkeypatch.setattr("omh_lib.run.runner.now", lambda: "2026-01-01T09:12:30+0000")
+    stopped = toy("--config", "OPENS=12:30", CRASH="note:2").run
+    assert cli("run", "--resume", stopped.path, "--config", "OPENS=12:30").code == 0
+    assert stopped.json("manifest.json")["resumes"][0]["at"] == "2026-01-01T09:12:30+0000"

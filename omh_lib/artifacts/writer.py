@@ -33,7 +33,6 @@ _FREE_TEXT = frozenset(
         "notes",
         "error",
         "extra",
-        "resumes",
         "tables",
         "urgent_notes",
         "pins",
@@ -47,6 +46,8 @@ def _text(model: Model, indent: int | None = None) -> str:
     data = model.model_dump(mode="json", exclude_unset=True)
     for name in data.keys() & {*_FREE_TEXT, *(model.model_extra or ())}:
         data[name] = redact_data(data[name])
+    for resume in data.get("resumes", ()) if isinstance(model, Manifest) else ():  # not its time, which 12:30 may match
+        resume["errors"] = redact_data(resume["errors"])
     text = json.dumps(encodable_data(data), sort_keys=True, indent=indent)
     type(model).model_validate_json(text)
     return text + "\n"
