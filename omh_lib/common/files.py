@@ -96,7 +96,7 @@ def sha256(path: Path) -> str:
 
 def folder_digest(folder: Path, counts: Callable[[Path], bool] = lambda _: True) -> str:
     """Hashes the name and content of each file that `counts`, except Python's bytecode, which comes and goes."""
-    found = {}
+    found: dict[str, str] = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != "__pycache__"]
         below = Path(parent).relative_to(folder)

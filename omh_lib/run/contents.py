@@ -11,6 +11,7 @@ from ..common import files
 from ..common.places import shipped
 
 _PACKAGES = ("omh_lib", "omh_suites", "omh_systems", "omh_tools")
+_DECIDING_SUFFIXES = (".py", ".mjs", ".jinja", ".toml", ".yaml")  # also questions, mappings and known gaps
 _COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")  # Linux, macOS, and macOS for several processors
 _SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".jar")
 _LONGEST_LAUNCHER = 2**16
@@ -18,12 +19,11 @@ _LONGEST_LAUNCHER = 2**16
 
 @cache
 def code_sha256(*plugins: type) -> str:
-    """A checksum of omh's code and of these classes' modules. Many commits share a version, and a wheel knows none."""
-    sources = [path for package in _PACKAGES for path in sorted(shipped(package).rglob("*.py"))]
-    sources += sorted(shipped("omh_systems").rglob("*.yaml"))
-    outside = {each for each in plugins if each.__module__.partition(".")[0] not in _PACKAGES}
-    sources += sorted({Path(inspect.getfile(each)) for each in outside})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    """A checksum of omh's files and of these classes' modules. Many commits share a version, and a wheel knows none."""
+    digests = [files.folder_digest(shipped(each), lambda path: path.suffix in _DECIDING_SUFFIXES) for each in _PACKAGES]
+    outside = {inspect.getfile(each) for each in plugins if each.__module__.partition(".")[0] not in _PACKAGES}
+    digests += [files.sha256(Path(path)) for path in sorted(outside)]
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def is_compiled(program: Path) -> bool:

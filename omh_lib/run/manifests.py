@@ -1,7 +1,6 @@
 """What the manifest says about a run, and whether a resumed run is still the same one."""
 
 import platform
-import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -10,8 +9,9 @@ from pathlib import Path
 from ..artifacts import original
 from ..artifacts.models import FORMAT_VERSION, Harness, Manifest, Subject, Timing, now
 from ..common.places import checkout
-from ..common.secrets import redact_data, without_credentials
+from ..common.secrets import redact_data
 from ..errors import UsageError
+from ..instances.install.trees import git_output
 from ..instances.system import Build, Profile
 from . import contents, registry, settings
 from .baseline import baseline
@@ -92,20 +92,10 @@ def _manifest(spec: RunSpec, subject: Subject, plans: Sequence[SuitePlan]) -> Ma
 
 
 def _harness(plans: Sequence[SuitePlan]) -> Harness:
-    def git(*arguments: str) -> str:
-        if (root := checkout()) is None:
-            return ""
-        try:
-            command = ["git", "--no-optional-locks", "-C", str(root), *arguments]
-            return subprocess.run(
-                command, env=without_credentials(), capture_output=True, text=True, check=True
-            ).stdout.strip()
-        except (OSError, subprocess.CalledProcessError):
-            return ""
-
-    commit = git("rev-parse", "HEAD") or "unknown"
+    root = checkout()
+    commit = (root and git_output(root, "rev-parse", "HEAD")) or "unknown"
     code = contents.code_sha256(*(type(plan.suite) for plan in plans))
-    dirty = bool(git("status", "--porcelain", "-uno"))
+    dirty = bool(root and git_output(root, "status", "--porcelain", "-uno"))
     return Harness(commit=commit, dirty=dirty, version=version("omh"), code_sha256=code)
 
 

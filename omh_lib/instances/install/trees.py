@@ -42,13 +42,14 @@ def git(folder: Path, *arguments: str | Path) -> subprocess.CompletedProcess[str
         return subprocess.CompletedProcess(command, 127, "", f"git can't be run: {error.strerror}")
 
 
-def _said(folder: Path, *arguments: str | Path) -> str:
+def git_output(folder: Path, *arguments: str | Path) -> str:
+    """Empty if git fails."""
     done = git(folder, *arguments)
     return "" if done.returncode else done.stdout.removesuffix("\n")
 
 
 def _listed(folder: Path, *arguments: str | Path) -> list[Path]:
-    return [folder / name for name in _said(folder, "ls-files", "-z", *arguments).split("\0") if name]
+    return [folder / name for name in git_output(folder, "ls-files", "-z", *arguments).split("\0") if name]
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,9 @@ class Tree:
 
     def history(self) -> dict[str, object]:
         """The commit, and whether the files differ from it. Both are None without one."""
-        if not (commit := self.repository and _said(self.folder, "rev-parse", "--verify", "HEAD")):
+        if not (commit := self.repository and git_output(self.folder, "rev-parse", "--verify", "HEAD")):
             return {"commit": None, "dirty": None}
-        changed = _said(self.folder, "status", "--porcelain", "--untracked-files=no")
+        changed = git_output(self.folder, "status", "--porcelain", "--untracked-files=no")
         return {"commit": commit, "dirty": bool(changed or _untracked(self.folder))}
 
     def contents(self, *, ignored: bool) -> "Contents":
@@ -79,7 +80,7 @@ class Tree:
             return Contents(self.folder, self.folder, sorted(_walk(self.folder)))
         found = {*_tracked(self.repository), *_untracked(self.folder)}
         # A version may be worked out from the commit and its nearest tag.
-        described = _said(self.folder, "describe", "--tags", "--long", "--always", "--abbrev=40")
+        described = git_output(self.folder, "describe", "--tags", "--long", "--always", "--abbrev=40")
         return Contents(self.repository, self.folder, sorted(found), described)
 
 
