@@ -1,15 +1,15 @@
 """Passes a system's chat and embeddings on to a real model, with omh's key and within the budget."""
 
 import json
-import ssl
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cache, partial
+from functools import partial
 from threading import Event
 from typing import Any
 
 import httpx
 
+from ...common.certificates import trusted_certificates
 from ...common.excerpts import clip
 from ...common.provider import Provider
 from ...errors import RunError
@@ -94,9 +94,6 @@ def _failure(provider: Provider, problem: str) -> RunError:
     return RunError(f"{provider} gave no usable reply: {clip(problem, 400)}. {remedy}")
 
 
-_certificates: Callable[[], ssl.SSLContext] = cache(httpx.create_ssl_context)  # slow to load
-
-
 def _post(provider: Provider, path: str, content: bytes, seconds: float) -> httpx.Response:
     headers = {"content-type": "application/json"}
     if provider.provider == "anthropic":
@@ -105,7 +102,7 @@ def _post(provider: Provider, path: str, content: bytes, seconds: float) -> http
         headers |= {"authorization": f"Bearer {provider.key}"}
     url = provider.url + path
     # A proxy can't reach our loopback.
-    client = httpx.Client(verify=_certificates(), trust_env=not provider.is_local, timeout=seconds)
+    client = httpx.Client(verify=trusted_certificates(), trust_env=not provider.is_local, timeout=seconds)
     with client, Deadline(seconds).enforced() as extensions:
         return client.post(url, content=content, headers=headers, extensions=extensions)
 

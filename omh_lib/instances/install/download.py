@@ -1,13 +1,10 @@
 """Downloads that are checked before anything can use them."""
 
 import logging
-import os
-import ssl
 import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import httpx
@@ -15,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
 
 from ...common import files
+from ...common.certificates import trusted_certificates
 from ...errors import RunError
 from ..deadline import Deadline, call_timeout
 
@@ -37,17 +35,9 @@ class WrongChecksum(RunError):
     """The host sent another file than the pinned one."""
 
 
-@cache
-def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
-    """The trusted certificates. They are slow to load, so they are kept for each value of the two variables."""
-    trusted = httpx.create_ssl_context()
-    trusted.load_default_certs()  # httpx alone wouldn't know a private CA in the system's store
-    return trusted
-
-
 def _client(url: str) -> httpx.Client:
     try:
-        trusted = _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        trusted = trusted_certificates()
         direct = httpx.HTTPTransport(trusted) if httpx.URL(url).host in _LOOPBACK else None
         headers = {"Accept-Encoding": "identity"}
         return httpx.Client(verify=trusted, transport=direct, headers=headers, follow_redirects=True)
