@@ -12,6 +12,7 @@ from ..artifacts.locations import find_run
 from ..artifacts.models import EXIT_CODES
 from ..artifacts.reader import Run, open_run
 from ..common.files import is_writable
+from ..common.text import first_few
 from ..errors import UsageError
 from ..reports import findings, wording
 from ..reports.compare import facts, selection
@@ -152,8 +153,7 @@ def _worse(found: Comparison) -> Iterator[str]:
             if gate.suite == suite.suite and gate.direction == "worse"
         ]
         if ids := [change.case_id for change in suite.newly_failing]:
-            more = f", and {len(ids) - _MOST_IDS} more" if ids[_MOST_IDS:] else ""
-            lines.append(f"newly failing: {', '.join(ids[:_MOST_IDS])}{more}")
+            lines.append(f"newly failing: {first_few(ids, _MOST_IDS)}")
         lines += [measure.remark for measure in found.slower if measure.suite == suite.suite]
         if lines and suite.test_changes:
             lines.append(f"the test changed: {'; '.join(suite.test_changes)}")

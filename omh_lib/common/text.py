@@ -59,6 +59,10 @@ def listed(phrases: Sequence[str], joined: str = "and") -> str:
     return f" {joined} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f", and {len(names) - most} more" if len(names) > most else "")
+
+
 def code(text: str) -> str:
     """A Markdown code span, which keeps a server's text from being read as markup in a note."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..artifacts.models import Call, Summary
 from ..artifacts.reader import Run
-from ..common.text import printable
+from ..common.text import first_few, printable
 from . import terms, wording
 from .examples import Example, examples, stops
 from .findings import HEADINGS, Shown, file_lines, pieces
@@ -146,9 +146,8 @@ def _suite_section(run: Run, summary: Summary, detailed: bool, max_examples: int
     meanings = terms.labels(summary).items()
     bullets = [f"{text(label)}: {text(meaning)}." for label, meaning in meanings if meaning and label != "PASS"]
     bullets += [note(remark) for remark in wording.remarks(summary)]
-    if ids := summary.failing_ids:
-        more = f", and {len(ids) - _MOST_IDS} more" if len(ids) > _MOST_IDS else ""
-        bullets.append(f"Failing cases: {text(', '.join(ids[:_MOST_IDS]))}{more}")
+    if summary.failing_ids:
+        bullets.append(f"Failing cases: {text(first_few(summary.failing_ids, _MOST_IDS))}")
     if bullets:
         yield "\n".join(f"- {bullet}" for bullet in bullets)
     if summary.error and summary.error != run.manifest.error:

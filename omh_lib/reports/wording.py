@@ -1,5 +1,6 @@
 """How every report describes a run, so that they all say the same."""
 
+from collections.abc import Mapping
 from textwrap import shorten
 from typing import Literal
 
@@ -159,31 +160,34 @@ def notices(manifest: Manifest) -> list[str]:
     return found + [_resumed(each) for each in manifest.resumes] + manifest.notes
 
 
-def _resumed(resume: Resume) -> str:
+def _by_cause(causes: Mapping[str, str | None]) -> list[tuple[str, str]]:
+    """Given each suite's cause of stopping: the suites that share one, and that cause."""
     stopped: dict[str, list[str]] = {}
-    for suite, cause in resume.errors.items():
-        stopped.setdefault(shorten(cause, _LONGEST_CAUSE, placeholder=" …"), []).append(suite)
-    causes = [f"{listed(suites)} had stopped with: {cause}" for cause, suites in stopped.items()]
+    for suite, cause in causes.items():
+        if cause:
+            stopped.setdefault(_short(cause), []).append(suite)
+    return [(listed(suites), cause) for cause, suites in stopped.items()]
+
+
+def _short(cause: str) -> str:
+    return shorten(cause, _LONGEST_CAUSE, placeholder=" …")
+
+
+def _resumed(resume: Resume) -> str:
+    causes = [f"{suites} had stopped with: {cause}" for suites, cause in _by_cause(resume.errors)]
     after = f"after an error. {' '.join(causes)}" if causes else "after it was cut off."
     return f"This run was resumed on {when(resume.at)}, {after}"
 
 
 def errors(run: Run) -> list[str]:
-    """Each cause once, with the suites that it stopped."""
-    stopped: dict[str, list[str]] = {}
-    for suite, summary in run.summaries.items():
-        if cause := summary.error or run.manifest.error:
-            stopped.setdefault(cause, []).append(suite)
-    return [
-        f"{listed(suites)} ended in an error. {shorten(cause, _LONGEST_CAUSE, placeholder=' …')}"
-        for cause, suites in stopped.items()
-    ]
+    causes = {suite: summary.error or run.manifest.error for suite, summary in run.summaries.items()}
+    return [f"{suites} ended in an error. {cause}" for suites, cause in _by_cause(causes)]
 
 
 def doubts(run: Run) -> list[str]:
     """Why each suite that is INVALID proves nothing."""
     return [
-        f"{suite} is INVALID. {shorten(each.notes[0], _LONGEST_CAUSE, placeholder=' …') if each.notes else ''}"
+        f"{suite} is INVALID. {_short(each.notes[0]) if each.notes else ''}"
         for suite, each in run.summaries.items()
         if each.status == "INVALID"
     ]

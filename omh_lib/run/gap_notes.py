@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from ..artifacts.models import Record
-from ..common.text import code, plural
+from ..common.text import code, first_few, plural
 from .gaps import Gap
 
 _MOST_IDS = 5
@@ -65,8 +65,7 @@ def _of_check(gap: Gap, records: Sequence[Record], whole: bool, sampled: bool) -
 
 
 def _among(patterns: Sequence[str]) -> str:
-    more = f" and {len(patterns) - _MOST_IDS} more" if patterns[_MOST_IDS:] else ""
-    return "" if patterns == ["*"] else f" in {', '.join(map(_quoted, patterns[:_MOST_IDS]))}{more}"
+    return "" if patterns == ["*"] else f" in {first_few([*map(_quoted, patterns)], _MOST_IDS)}"
 
 
 def _remedy(gap: Gap) -> str:

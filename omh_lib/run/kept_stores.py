@@ -14,14 +14,13 @@ from typing import Any
 from ..artifacts.models import Manifest
 from ..common import files
 from ..common.places import data_folder
-from ..instances.install.cache import USED, mark_used
+from ..instances.install.cache import RECEIPT, USED, mark_used
 from ..instances.install.model import model_identity
 from ..instances.system import System
 from . import settings
 
 # A store's dates are fixed when it is loaded. No memory of the baseline becomes a day older within this time.
 LONGEST_SECONDS = 3600
-_RECEIPT = "omh-receipt.json"
 
 
 def place_for(system: System, manifest: Manifest) -> Path | None:
@@ -46,7 +45,7 @@ def place_for(system: System, manifest: Manifest) -> Path | None:
 def fetch(place: Path, target: Path) -> dict[str, Any] | None:
     """Copies the store to `target`, and returns what was kept with it. None if it is missing, damaged or too old."""
     with suppress(OSError, ValueError, LookupError, TypeError):
-        receipt = json.loads((place / _RECEIPT).read_bytes())
+        receipt = json.loads((place / RECEIPT).read_bytes())
         if 0 <= time.time() - receipt["began"] < LONGEST_SECONDS:
             shutil.copytree(place / "data", target, symlinks=True)
             if _checksum(target, receipt["facts"]) == receipt["sha256"]:
@@ -61,13 +60,13 @@ def keep(place: Path, store: Path, facts: dict[str, Any], began: float) -> None:
     draft = place.with_name(f"draft-{uuid.uuid4().hex}")
     with suppress(OSError):
         for old in place.parent.glob("*"):
-            ours = (old / _RECEIPT).is_file() or re.fullmatch("draft-[0-9a-f]{32}", old.name)
+            ours = (old / RECEIPT).is_file() or re.fullmatch("draft-[0-9a-f]{32}", old.name)
             if ours and not old.is_symlink() and time.time() - old.stat().st_mtime > LONGEST_SECONDS:
                 shutil.rmtree(old)
                 old.with_name(old.name + USED).unlink(missing_ok=True)
         shutil.copytree(store, draft / "data", symlinks=True)
         receipt = {"began": began, "facts": facts, "sha256": _checksum(draft / "data", facts)}
-        (draft / _RECEIPT).write_text(json.dumps(receipt))
+        (draft / RECEIPT).write_text(json.dumps(receipt))
         shutil.rmtree(place, ignore_errors=True)
         mark_used(draft.rename(place))
     shutil.rmtree(draft, ignore_errors=True)

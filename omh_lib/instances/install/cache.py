@@ -13,6 +13,7 @@ from ...errors import RunError
 
 T = TypeVar("T")
 LOCK, USED = ".lock", ".used"  # files beside an entry
+RECEIPT = "omh-receipt.json"  # written last into an entry, to vouch for the rest
 _held: dict[Path, int] = {}
 
 

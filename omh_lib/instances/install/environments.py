@@ -26,11 +26,10 @@ from ...errors import RunError
 from ..deadline import call_timeout
 from ..processes import run_program, supervisor
 from ..system import Build
-from .cache import cached
+from .cache import RECEIPT, cached
 from .package_index import uv_settings, without_addresses
 
 log = logging.getLogger("omh")
-_RECEIPT = "omh-receipt.json"
 _PACKAGES = TypeAdapter(dict[str, str])
 NO_NETWORK = (
     "the {source} can't be reached. Check the network, any proxy and your {tool} settings, "
@@ -114,12 +113,10 @@ def installer(pin: PackagePin, python: Path | None) -> Installer:
 
 def newest(package: str) -> str:
     """The newest release or, if there is none, pre-release."""
-    env, options = uv_settings()
-    command = ["pip", "compile", "-", "--no-deps", "--universal", "--python", sys.executable]
-    done = run_uv(env, *command, *options, stdin=package)
-    if found := re.findall(r"^[\w.-]+==(\S+)", done.stdout, re.MULTILINE):
-        return str(max(found, key=Version))
-    raise _failure(f"Can't find a release of {package}", done)
+    found, done = _resolved(package)
+    if not found:
+        raise _failure(f"Can't find a release of {package}", done)
+    return str(max(found, key=Version))
 
 
 def releases(package: str, first: str, last: str) -> list[str]:
@@ -128,18 +125,23 @@ def releases(package: str, first: str, last: str) -> list[str]:
     uv can't list them, but only it knows all of the user's indexes and logins. So it is asked for the newest, over and
     over, each time without those that it has named.
     """
-    env, options = uv_settings()
-    # With --universal, it also names the releases that need another Python or platform.
-    command = ["pip", "compile", "-", "--no-deps", "--universal", "--prerelease=disallow", "--python", sys.executable]
     found: list[str] = []
     while True:
         wanted = f"{package}>={versions.order(first)},<={versions.order(last)}{''.join(f',!={v}' for v in found)}"
-        done = run_uv(env, *command, *options, stdin=wanted)
+        named, done = _resolved(wanted, "--prerelease=disallow")
         if done.returncode and "No solution found" not in done.stderr:
             raise _failure(f"Can't list the releases of {package}", done)
-        if not (new := set(re.findall(r"^[\w.-]+==(\S+)", done.stdout, re.MULTILINE)) - {*found}):
+        if not (new := named - {*found}):
             return [each for each in found if "+" not in each]  # a local build is no release
         found += new
+
+
+def _resolved(requirement: str, *more: str) -> tuple[set[str], subprocess.CompletedProcess[str]]:
+    """The versions that uv picks. With --universal, it also names those that need another Python or platform."""
+    env, options = uv_settings()
+    command = ["pip", "compile", "-", "--no-deps", "--universal", *more, "--python", sys.executable, *options]
+    done = run_uv(env, *command, stdin=requirement)
+    return set(re.findall(r"^[\w.-]+==(\S+)", done.stdout, re.MULTILINE)), done
 
 
 def installed(pin: PackagePin, installer: Installer, label: str | None = None) -> Environment:
@@ -190,7 +192,7 @@ def _read(folder: Path, installer: Installer) -> Environment:
 
 def _whole(folder: Path, installer: Installer) -> Environment | None:
     try:
-        _PACKAGES.validate_json((folder / _RECEIPT).read_bytes())
+        _PACKAGES.validate_json((folder / RECEIPT).read_bytes())
         found = _read(folder, installer)
     except (OSError, ValueError):
         return None
@@ -198,7 +200,7 @@ def _whole(folder: Path, installer: Installer) -> Environment | None:
 
 
 def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
-    (folder / _RECEIPT).unlink(missing_ok=True)
+    (folder / RECEIPT).unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     try:
         installer.install(folder)
@@ -208,8 +210,7 @@ def _make(folder: Path, pin: PackagePin, installer: Installer) -> Environment:
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    # Last, since it vouches for the rest.
-    files.replace(folder / _RECEIPT, json.dumps(made.packages, indent=2, sort_keys=True))
+    files.replace(folder / RECEIPT, json.dumps(made.packages, indent=2, sort_keys=True))
     return made
 
 

@@ -16,7 +16,7 @@ from ...common import files
 from ...common.places import data_folder
 from ...errors import RunError, SetupRequired, UsageError
 from ..processes import supervisor
-from .cache import cached, mark_used
+from .cache import RECEIPT, cached, mark_used
 from .environments import Environment, Installer, PackagePin, installed
 from .trees import Tree
 
@@ -118,7 +118,7 @@ class Source(ABC):
             except RunError as error:
                 note = "They come from the registry, even those in the same repository."
                 raise RunError(f"Can't install the dependencies of {self.path}. {note} {error}") from None
-            skip = shutil.ignore_patterns("omh-receipt.json", ".lock")
+            skip = shutil.ignore_patterns(RECEIPT, ".lock")
             shutil.copytree(dependencies, folder, symlinks=True, ignore=skip, copy_function=_link)
             put(folder)
 
