@@ -49,11 +49,10 @@ def is_free(port: int) -> bool:
     return True
 
 
-def listens(pid: int, port: int) -> bool:
-    """Whether this process or one of its descendants holds the port, and not a stranger."""
+def listens(keeper: int, port: int) -> bool:
+    """Whether one of this process's descendants holds the port, and not a stranger."""
     try:
-        root = psutil.Process(pid)
-        return _holds(root, port) or any(_holds(child, port) for child in root.children(recursive=True))
+        return any(_holds(child, port) for child in psutil.Process(keeper).children(recursive=True))
     except psutil.Error:
         return False
 
