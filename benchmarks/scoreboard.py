@@ -157,6 +157,7 @@ def page(results: Path, old: str = "") -> str:
         if version > versions.get(suite, version):
             for listed in systems.values():
                 listed.cells.pop(suite, None)
+                listed.remarks.pop(suite, None)
         versions[suite] = version
     for row, cells in rows.items():
         name = _name(row, cells)

@@ -106,6 +106,13 @@ def test_cells_of_two_versions_of_a_suite_never_stand_together(run, tmp_path):
         page(tmp_path, first.replace(version, "`smoke` 99"))
 
 
+def test_an_emptied_cell_takes_its_remarks_with_it(run, tmp_path):
+    run("1", "routing")
+    first = page(tmp_path).replace("diary 1", "other 1")
+    older = re.sub(r"`routing` \d+", "`routing` 0", first)
+    assert ["**routing:**" in page(tmp_path, old).partition("## other 1")[2] for old in (first, older)] == [True, False]
+
+
 def test_an_unfinished_run_is_left_out_and_named(run, tmp_path, capsys):
     run("1", "smoke")
     run("2", "smoke")
