@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from omh_lib.api import Check, Dump, Entry, Hit, Operation, Oracle, Profile, shrink
@@ -25,12 +26,7 @@ class Blame:
 
 
 def blames(playback: Playback, check: Check) -> Iterator[Blame]:
-    def outcome(replies: Mapping[int, Any]) -> bool | None:
-        found = [
-            each.held for each in playback.checks(replies) if (each.name, each.expected) == (check.name, check.expected)
-        ]
-        return False if False in found else True if True in found else None
-
+    outcome = partial(playback.holds, check)
     if outcome({}) is not False:
         return
     tape = playback.tape

@@ -63,11 +63,13 @@ class Playback(Instance):
         self.tape, self.start_place, self._case = recording.tape, start, case
         self.memory = cast(Memory, _TapedMemory(self._answer))
 
-    def checks(self, replies: Replies) -> list[Check]:
-        """The checks that the case would have made with these replies. None, if those replies lead it off the tape."""
+    def holds(self, check: Check, replies: Replies) -> bool | None:
+        """Whether the check would have held with these replies. None if it is unproven, or they lead off the tape."""
         self._place, self._replies, self.shared = self.start_place, replies, {}
         [attempt] = drive(self, [self._case], empty_first=False)
-        return list(attempt.verdict.checks) if attempt.verdict else []
+        made = attempt.verdict.checks if attempt.verdict else ()
+        found = [each.held for each in made if (each.name, each.expected) == (check.name, check.expected)]
+        return False if False in found else True if True in found else None
 
     def settle(self, key: str, query: str, scope: str) -> bool:
         return bool(self._answer("await"))

@@ -10,7 +10,7 @@ from omh_lib.run.oracle import Oracle, Retirement
 from omh_lib.run.shrinker import shrink
 from omh_lib.run.suite import Check
 
-from ...replay.tape import Playback, Replies
+from ...replay.tape import Playback
 from ..scenario import Planted, Scenario
 
 _MARKS = ("weak", "outdated")
@@ -71,28 +71,20 @@ class CauseFinder:
         ]
 
     def causes(self, check: Check) -> Iterator[Cause]:
-        if self._outcome(check, {}) is False:
+        if self._playback.holds(check, {}) is False:
             yield from self._intruders(check)
             for recall in self._recalls:
                 yield from self._missing(check, recall)
 
-    def _outcome(self, check: Check, replies: Replies) -> bool | None:
-        found = [
-            each.held
-            for each in self._playback.checks(replies)
-            if (each.name, each.expected) == (check.name, check.expected)
-        ]
-        return False if False in found else True if True in found else None
-
     def _intruders(self, check: Check) -> Iterator[Cause]:
         """Finds each hit with which, as the only hit of any recall, the check fails, though it doesn't with none."""
         silence: dict[int, list[Hit]] = {each.place: [] for each in self._recalls}
-        if self._outcome(check, silence) is False:
+        if self._playback.holds(check, silence) is False:
             return
         for recall in self._recalls:
 
             def fails_with(hit: Hit, place: int = recall.place) -> bool:
-                return self._outcome(check, silence | {place: [hit]}) is False
+                return self._playback.holds(check, silence | {place: [hit]}) is False
 
             for hit in filter(fails_with, recall.hits):
                 excuses = tuple(mark for mark in _MARKS if not fails_with(_marked(hit, mark)))
@@ -105,7 +97,7 @@ class CauseFinder:
         """Finds each memory with which the check holds once it leads the hits, alone or with those that it quotes."""
 
         def holds(hits: list[Hit]) -> bool:
-            return self._outcome(check, {recall.place: hits}) is True
+            return self._playback.holds(check, {recall.place: hits}) is True
 
         due = [each for each in recall.memories.values() if not each.retired and each.item.scope == recall.scope]
         quoted = [each for each in due if each.item.text[:_QUOTED] in check.expected]
