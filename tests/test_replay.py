@@ -10,6 +10,7 @@ from harness import ROOT
 from omh_lib.api import Outcome
 from omh_lib.common.places import data_folder
 from omh_systems.yardsticks.in_memory import WordStore
+from omh_tools.replay.files import read_all
 
 EXAMPLES = ROOT / "examples" / "sequences"
 X = "The kettle is in the hall."
@@ -113,6 +114,27 @@ def test_a_file_as_windows_saves_it_gives_the_same(cli, tmp_path):
     (tmp_path / "._steps.json").write_bytes(b"\0")
     done = cli("replay", ".", "--system", "in-memory", "--results", tmp_path.with_name(f"{tmp_path.name}-results"))
     assert (done.code, "2 of 2" in done.out) == (0, True)
+
+
+def test_no_file_below_a_folder_is_passed_over(cli, tmp_path):
+    for name in ("own", "shared"):
+        (tmp_path / name).mkdir()
+        saved(tmp_path / name, WRITE, COUNT)
+    (tmp_path / "own" / "linked").symlink_to("../shared")
+    (tmp_path / "shared" / "back").symlink_to("../own")
+    assert [*read_all(["own"])] == ["own/linked/steps.json", "own/steps.json"]
+    (tmp_path / "own" / "loop.json").symlink_to("loop.json")
+    done = cli("replay", "own")
+    assert (done.code, "Can't read own/loop.json" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("output", "said"), [(".", "exists already"), ("file/a.json", "not a folder"), ("a.py", "Name a .json file")]
+)
+def test_an_output_that_cannot_be_written_is_refused_before_shrinking(cli, tmp_path, output, said):
+    (tmp_path / "file").touch()
+    done = cli("shrink", "run", "--case", "any", "--output", output)
+    assert (done.code, said in done.err) == (2, True), done.err
 
 
 def test_a_failed_case_of_another_suite_is_shrunk_from_its_operations(cli, tmp_path, monkeypatch):

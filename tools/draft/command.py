@@ -1,6 +1,5 @@
 """`omh draft 'COMMAND' --output FILE`."""
 
-import os
 import re
 import shlex
 import time
@@ -9,9 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from omh_lib.cli.console import say
-from omh_lib.common import files
 from omh_lib.errors import RunError, UsageError
 
+from ..paths import require_new
 from . import core, edges, repairs
 from .bench import Bench
 from .command_line import understand
@@ -55,12 +54,9 @@ def draft(arguments: Namespace) -> int:
 def _new_file(output: Path | None) -> Path:
     if output is None:
         raise UsageError("Name the new mapping file with --output, such as --output my.yaml.")
-    if os.path.lexists(output):
-        raise UsageError(f"{output} exists, and is left as it is. Choose another --output, or delete it.")
+    require_new(output)
     if output.suffix not in (".yaml", ".yml"):
         raise UsageError(f"--system knows a mapping file by its ending. Call it {output.stem or 'my'}.yaml.")
-    if not (os.path.isdir(output.parent) and files.is_writable(output.parent)):
-        raise UsageError(f"{output.parent} is no folder that can be written to. Choose another --output.")
     return output.parent.resolve() / output.name
 
 

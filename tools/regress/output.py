@@ -14,6 +14,7 @@ from omh_lib.common.secrets import redact_data
 from omh_lib.common.text import typed_path
 from omh_lib.errors import OmhError, UsageError
 
+from ..paths import require_folder_for
 from . import styles
 from .results import Json, suite_report
 
@@ -23,14 +24,10 @@ _INPUT_KEYS = ("assertions", "answer", "regressions")
 
 
 def writable(text: str) -> Path:
-    """Refuses now what would only fail after the work is done."""
     path = Path(os.path.realpath(typed_path(text)))
     if text.endswith("/") or (os.path.exists(path) and not path.is_file()):
         raise UsageError(f"--output {text} is not an ordinary file. Name one, such as report.json.")
-    if not (path.parent.is_dir() and files.is_writable(path.parent)):
-        raise UsageError(
-            f"--output {text}: {path.parent} is not a folder that can be written. Make it, or choose another."
-        )
+    require_folder_for(path)
     return path
 
 

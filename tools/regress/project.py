@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 
 from omh_lib.errors import UsageError
 
+from ..paths import files_below
 from .formats.rules import Characters, One, Open, blaming, checked, entries, require, require_distinct
 from .reader import read_json
 from .slips import refuse_near_misses
@@ -94,13 +95,7 @@ def configured(config: Config | None) -> list[Found]:
 
 
 def _below(folder: Path) -> Iterator[Found]:
-    errors: list[OSError] = []
-    files: list[Path] = []
-    visited = set()
-    for parent, folders, names in os.walk(folder, onerror=errors.append, followlinks=True):
-        visited.add(os.path.realpath(parent))  # a link may lead in a circle
-        folders[:] = [name for name in folders if os.path.realpath(Path(parent, name)) not in visited]
-        files += [Path(parent, name) for name in names]
+    files, errors = files_below(folder)
     for path in sorted(files, key=str):
         if has_ending(path):
             yield Found(path, path.relative_to(folder))

@@ -1,7 +1,6 @@
 """The uses of `omh regress` that start a system: the `regressions` suite, and `--from`."""
 
 import json
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -15,11 +14,11 @@ from omh_lib.cli.console import say, shown
 from omh_lib.cli.run import run_and_show
 from omh_lib.common import files, model_keys
 from omh_lib.common.text import plural
-from omh_lib.errors import OmhError, UsageError
+from omh_lib.errors import OmhError
 from omh_lib.run.plan import make_system
-from omh_lib.run.spec import from_flags
 
-from ..replay.command import write_sequence
+from ..paths import require_new
+from ..replay.command import own_spec, write_sequence
 from ..replay.recorded import Inexpressible, record
 from .extract.extraction import extract
 from .formats.rules import blaming
@@ -35,9 +34,7 @@ _SHRINK_SECONDS = 120
 
 
 def on_system(arguments: Namespace, found: Sequence[Found], results: Results) -> None:
-    spec = from_flags(vars(arguments) | {"suites": [_SUITE]})
-    if not arguments.name:  # a name of its own keeps it from being the `latest` of the other suites
-        spec.name = f"{spec.name[:80]}-{_SUITE}"
+    spec = own_spec(vars(arguments), _SUITE)
     artifacts: dict[str, Artifact] = {}
     paths: dict[str, Path] = {}
     for file in found:
@@ -71,8 +68,7 @@ def on_system(arguments: Namespace, found: Sequence[Found], results: Results) ->
 
 
 def from_failure(arguments: Namespace) -> int:
-    if os.path.lexists(output := writable(arguments.output)):
-        raise UsageError(f"{arguments.output} exists already. Choose another name, or delete it first.")
+    require_new(output := writable(arguments.output))
     run = open_run(find_run(getattr(arguments, "from"), arguments.results))
     recorded = record(run, arguments.case, arguments.config or {})
     try:

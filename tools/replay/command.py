@@ -1,6 +1,5 @@
 """`omh replay` and `omh shrink`."""
 
-import os
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,18 +15,23 @@ from omh_lib.errors import UsageError
 from omh_lib.reports.findings import file_lines, step_lines
 from omh_lib.run.spec import Flags, RunSpec, from_flags
 
+from ..paths import require_new
 from .files import read_all
 from .recorded import Recorded, record
 from .shrunk import shrunk
 from .suite import NAME
 
 
+def own_spec(flags: Flags, suite: str) -> RunSpec:
+    """The run of a suite that has a command of its own. Its name keeps it from being the other suites' `latest`."""
+    spec = from_flags({**flags, "suites": [suite]})
+    return spec if flags.get("name") else spec.but(name=f"{spec.name[:80]}-{suite}")
+
+
 def replay_spec(flags: Flags, paths: Sequence[str]) -> RunSpec:
     """The run that replays these files and folders on the system that the flags name."""
-    spec = from_flags({**flags, "suites": [NAME]})
-    if not flags.get("name"):  # a name of its own keeps it from being the `latest` of the other suites
-        spec.name = f"{spec.name[:80]}-{NAME}"
-    return spec.but(options={"sequences": {path: file.data() for path, file in read_all(paths).items()}})
+    sequences = {path: file.data() for path, file in read_all(paths).items()}
+    return own_spec(flags, NAME).but(options={"sequences": sequences})
 
 
 def replay(arguments: Namespace) -> int:
@@ -48,11 +52,10 @@ def shrink(arguments: Namespace) -> int:
 
 
 def _require_free(output: Path) -> None:
-    if output.suffix == ".py" or not os.access(output.absolute().parent, os.W_OK):
-        raise UsageError(f"Can't write {output}. Name a .json file in a folder that exists and can be written.")
-    for path in (output, output.with_suffix(".py")):
-        if os.path.lexists(path):
-            raise UsageError(f"{path} exists already. Choose another name, or delete it first.")
+    require_new(output)
+    if output.suffix == ".py":
+        raise UsageError(f"Can't write {output}, since the script takes that name. Name a .json file.")
+    require_new(output.with_suffix(".py"))
 
 
 def write_sequence(recorded: Recorded, output: Path, seconds: float) -> None:

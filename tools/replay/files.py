@@ -15,6 +15,7 @@ from omh_lib.errors import UsageError
 from omh_suites.explore.checker import texts_in
 from omh_suites.explore.steps import Call, SequenceFile, Update, flat, name_of
 
+from ..paths import files_below
 from .calls import problem_with
 
 _REMEDY = "docs/reference/explore.md describes the format."
@@ -22,15 +23,20 @@ _REMEDY = "docs/reference/explore.md describes the format."
 
 def read_all(paths: Sequence[str]) -> dict[str, SequenceFile]:
     """By their path. A folder stands for the .json files in it and below it."""
-    found: dict[Path, Path] = {}
+    found: dict[str, Path] = {}
     for path in map(typed_path, paths):
-        below = [each for each in path.rglob("*") if each.suffix.lower() == ".json"] if os.path.isdir(path) else [path]
-        # Editors and archivers leave hidden files.
-        files = sorted(each for each in below if not any(part[0] == "." for part in each.relative_to(path).parts))
-        if not files:
-            raise UsageError(f"{path} has no .json file. Name a sequence file, or a folder of them.")
-        found |= {each.resolve(): each for each in files}
+        found |= {os.path.realpath(each): each for each in (_in_folder(path) if os.path.isdir(path) else [path])}
     return {str(path): read(path) for path in found.values()}
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    """With each folder that can't be read, which `read` then refuses."""
+    files, errors = files_below(folder)
+    below = [each for each in files if each.suffix.lower() == ".json"] + [Path(each.filename) for each in errors]
+    # Editors and archivers leave hidden files.
+    if not (shown := [each for each in below if not any(part[0] == "." for part in each.relative_to(folder).parts)]):
+        raise UsageError(f"{folder} has no .json file. Name a sequence file, or a folder of them.")
+    return sorted(shown)
 
 
 def read(path: Path) -> SequenceFile:
