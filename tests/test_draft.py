@@ -122,11 +122,13 @@ def test_a_server_on_a_port_of_its_own_is_told_to_take_one(drafted):
 @pytest.mark.parametrize(
     ("command", "output", "said"),
     [
-        ("server", "kept.yaml", "exists, and is left as it is"),
+        ("server", "kept.yaml", "exists already"),
         ("server", "my.txt", "Call it my.yaml"),
-        ("server", "nowhere/my.yaml", "no folder"),
+        ("server", "nowhere/my.yaml", "not a folder"),
         ("server 'x", "my.yaml", "Close the quote"),
         ("A=1", "my.yaml", "names no program"),
+        ("'' serve", "my.yaml", "names no program"),
+        ("PGPORT=5432 server", "my.yaml", "in place of 5432"),
         ("server --port 8000", "my.yaml", "Write {port} in place of 8000"),
         ("server --db /var/lib/notes.db", "my.yaml", "outside the instance"),
         ("cd x && server", "my.yaml", "without a shell"),
@@ -153,6 +155,7 @@ def test_bad_input_changes_nothing(cli, tmp_path, command, output, said):
             ["c", "d"],
         ),
         ("pipx run --spec b==2 c", {"pypi": "b", "version": "2"}, ["c"]),
+        ("NO_REPORT=1 b --auto-import 0", None, ["b", "--auto-import", "0"]),
         ("uv run serve", {"pypi": "mine", "source": "./.."}, ["serve"]),
         (".venv/bin/python s.py", None, ["../.venv/bin/python", "../s.py"]),
     ],
@@ -206,3 +209,25 @@ def test_a_batch_of_untyped_items_is_filled_from_its_description_and_read_by_ite
     reply = Reply("update", '{"count": 1, "results": [{"status": "not_found"}]}')
     best = next(rules.rules_for("not-found", reply, []))
     assert best == {"is": "not-found", "path": "results[0].status", "matches": "not_found"}
+
+
+@pytest.mark.parametrize(
+    ("tags", "sent"),
+    [
+        ({"type": ["string", "array"], "items": {"type": "string"}}, "omh"),
+        ({"type": ["string", "object"], "properties": {"a": {}}}, "omh"),
+        ({"type": "object", "items": {}}, {}),
+        ({"items": {"type": "string"}}, []),
+    ],
+)
+def test_an_argument_of_several_types_or_of_none_is_filled(tags, sent):
+    schema = {"properties": {"content": {}, "tags": tags}, "required": ["content", "tags"]}
+    [call] = catalog.of_tools({"add_memory": schema}, {"add_memory": ""})
+    assert arguments.fill(call, "remember", None).step["arguments"] == {"content": "{text}", "tags": sent}
+
+
+def test_a_required_parameter_is_sent_also_if_it_is_given_by_reference():
+    shared = {"name": "lang", "in": "query", "required": True, "schema": {"enum": ["en"]}}
+    paths = {"/notes": {"get": {"parameters": [{"$ref": "#/components/parameters/Lang"}]}}}
+    [call] = catalog.of_openapi({"paths": paths, "components": {"parameters": {"Lang": shared}}})
+    assert arguments.fill(call, "list", None).step == {"request": "GET /notes?lang=en"}

@@ -73,14 +73,16 @@ def plain(schema: Any, root: Schema, depth: int = 0) -> Schema:
         required = part.get("required", []) + as_list(schema.get("required"))
         schema = part | schema | {"properties": properties, "required": required}
     kinds = [each for each in as_list(schema.get("type")) if each != "null"] or [schema.get("type")]
-    schema["type"] = kinds[0] if isinstance(kinds[0], str) else "object" if schema.get("properties") else "string"
+    # Only the chosen type keeps its parts, so that no caller meets one that isn't plain.
+    inner, items = as_dict(schema.pop("properties", None)), schema.pop("items", None)
+    implied = "object" if inner else "string" if items is None else "array"
+    schema["type"] = kinds[0] if isinstance(kinds[0], str) else implied
     schema["enum"] = [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
     if schema["type"] == "object":
-        inner = as_dict(schema.get("properties"))
         schema["properties"] = {name: plain(each, root, depth + 1) for name, each in inner.items()}
         schema["required"] = as_list(schema.get("required"))
     elif schema["type"] == "array":
-        schema["items"] = plain(schema.get("items"), root, depth + 1)
+        schema["items"] = plain(items, root, depth + 1)
     return as_dict(schema)
 
 
@@ -127,7 +129,7 @@ def of_openapi(document: Schema) -> Iterator[Call]:
                     places[each["name"]] = each["in"]
                     own = {"description": each.get("description", "")}
                     schema["properties"][each["name"]] = own | plain(each.get("schema", given), document)
-                    schema["required"] += [each["name"]] if as_dict(given).get("required") else []
+                    schema["required"] += [each["name"]] if each.get("required") else []
             words = [each for each in words_of(re.sub(r"\{[^}]*\}", "", path)) if each not in ("api", "v")]
             verb = {"post": "post", "put": "update", "patch": "update", "delete": "delete"}.get(method, "get")
             about = f"{operation.get('summary', '')}. {operation.get('description', '')}"

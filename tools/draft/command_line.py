@@ -24,6 +24,7 @@ _FETCHERS = {
 _VALUED = ("--from", "--spec", "--with", "-w", "--python", "-p", "--package", "--directory", "--project", "--extra")
 _FLAGS = ("-y", "--yes", "-q", "--quiet", "--silent", "--no-cache", "--refresh", "--isolated", "--frozen", "--locked")
 _OWN_PORT = re.compile(r"(?:--[\w-]*port[ =]|\b\w*PORT=)(\d+)\b")
+_NO_PORT = re.compile(r"(?<![a-z])(re|sup|im|ex|trans)port", re.IGNORECASE)
 
 
 def understand(command: str, here: Path) -> Keys:
@@ -32,14 +33,14 @@ def understand(command: str, here: Path) -> Keys:
         words = shlex.split(command)
     except ValueError as error:
         raise UsageError(f"The command can't be read: {error}. Close the quote.") from None
-    if port := _OWN_PORT.search(" ".join(words)):
+    if port := _OWN_PORT.search(_NO_PORT.sub("", " ".join(words))):
         raise UsageError(f"omh chooses the server's port. Write {{port}} in place of {port[1]}.")
     env = {}
     words = words[words[:1] == ["env"] :]
     while words and (variable := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL)):
         env[variable[1]] = variable[2]
         del words[0]
-    if not words:
+    if not (words and words[0]):
         raise UsageError("The command names no program. Give one such as 'npx -y my-memory-server'.")
     install, (program, *rest) = _installed(words, here)
     if "-m" in rest[:1] and rest[1:] and not install and _is_local_module(rest[1]):
