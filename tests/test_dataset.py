@@ -243,8 +243,9 @@ def test_an_agent_is_also_asked_what_has_no_answer(run):
     assert labels(done)["What is the gate code?"] == "PASS"
 
 
-def test_sharing_the_data_has_to_be_confirmed(run, cli, tmp_path):
+def test_sharing_the_data_has_to_be_confirmed(run, cli, tmp_path, monkeypatch):
     run("in-memory")
+    monkeypatch.setattr("sys.stdin", None)  # as when it is closed
     subprocess.run(["git", "init", "-q", "--bare", tmp_path / "remote"], check=True)
     for command in (["browse", "--export", "site"], ["publish", "in-memory", "--remote", tmp_path / "remote"]):
         refused = cli(*command)

@@ -17,7 +17,7 @@ def confirm_sharing(manifests: Iterable[Manifest], where: str, *, confirmed: boo
     if confirmed:
         return
     try:
-        answer = input("Share them? [y/N] ") if sys.stdin.isatty() else ""
+        answer = input("Share them? [y/N] ") if sys.stdin and sys.stdin.isatty() else ""
     except EOFError:
         answer = ""
     if answer.strip().lower() not in ("y", "yes"):
