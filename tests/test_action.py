@@ -11,7 +11,7 @@ from stand_ins.workflow_runner import JOB_TOKEN
 
 from omh_lib.artifacts.models import Finding
 from omh_lib.artifacts.reader import open_run
-from omh_tools.publish import job_summary
+from omh_tools.publish import action_steps, job_summary
 from omh_tools.publish.job_summary import Remark
 
 TOY = {"system": "toy", "source": "none", "suites": "notes"}
@@ -74,6 +74,13 @@ def test_no_input_is_pasted_into_a_script_and_the_examples_use_real_ones():
         steps = yaml.safe_load((ROOT / "examples" / "workflows" / name).read_text())["jobs"]["omh"]["steps"]
         assert steps[0]["with"] == {"persist-credentials": False}
         assert steps[1]["with"].keys() <= ACTION["inputs"].keys()
+
+
+@pytest.mark.parametrize(("system", "has_source"), [("mem0", True), ("my.yaml", False), ("maps/mine", False)])
+def test_only_a_name_is_tested_from_the_workspace_by_default(monkeypatch, system, has_source):
+    monkeypatch.setenv("OMH_INPUT_SYSTEM", system)
+    monkeypatch.setenv("OMH_JOB", "job")
+    assert ("--source=." in action_steps._options()) == has_source
 
 
 def test_the_copy_that_is_installed_has_every_package(runner):

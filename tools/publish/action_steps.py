@@ -8,6 +8,7 @@ from pathlib import Path
 from omh_lib.artifacts.locations import all_runs
 from omh_lib.artifacts.reader import open_run
 from omh_lib.errors import UsageError
+from omh_lib.run.options import is_mapping
 
 from . import job_summary
 from .result_steps import attach
@@ -23,8 +24,7 @@ def _options() -> Iterator[str]:
     if not (system := _input("system")):
         raise UsageError("The input `system` is empty. Give a system's name, or the path of a mapping file.")
     yield f"--system={system}"
-    is_mapping = system.lower().endswith((".yaml", ".yml"))
-    if (source := _input("source") or ("none" if is_mapping or "==" in system else ".")) != "none":
+    if (source := _input("source") or ("none" if is_mapping(system) or "==" in system else ".")) != "none":
         yield f"--source={source}"
     yield from (f"--{name}={value}" for name in ("suites", "known-gaps") if (value := _input(name)))
     for name, flag in (("config", "config"), ("options", "option")):
