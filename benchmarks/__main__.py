@@ -2,23 +2,15 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from . import call, core, explore, folders, mem0, regressions, startup
-from .measuring import Figure
-
-
-def _regressions(folder: Path) -> Iterator[Figure]:
-    seconds = regressions.measure(folder)
-    yield Figure("100 regression files of 20 variants, from observations", f"{seconds:.1f} s", "under 5 s", seconds < 5)
-
 
 BENCHMARKS = {
     "startup": startup.measure,
     "call": call.measure,
     "folders": folders.measure,
-    "regressions": _regressions,
+    "regressions": regressions.measure,
     "core": core.measure,
     "mem0": mem0.measure,
     "explore": explore.measure,

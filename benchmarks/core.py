@@ -15,9 +15,7 @@ from unittest.mock import patch
 
 import psutil
 
-from omh_lib.artifacts.reader import open_run
-
-from .measuring import Figure
+from .measuring import Figure, labels_of
 
 
 def _make_plain() -> None:
@@ -119,9 +117,7 @@ def measure(folder: Path) -> Iterator[Figure]:
     ours, megabytes = _timed("ours", folder)
     total = _children_seconds() - before
     plain, _ = _timed("plain", folder)
-    runs = [open_run(folder / name / "latest") for name in ("ours", "plain")]
-    labels = [{(suite, r.case_id): r.label for suite in run.summaries for r in run.records(suite)} for run in runs]
-    if labels[0] != labels[1]:
+    if labels_of(folder / "ours") != labels_of(folder / "plain"):
         raise SystemExit("The two ways of running core gave different labels.")
     yield Figure(
         "core, wall time", f"{plain / ours:.1f}x ({ours:.0f} s against {plain:.0f} s)", "10x faster", plain >= 10 * ours

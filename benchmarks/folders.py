@@ -12,7 +12,7 @@ from omh_lib.run.plan import plan
 from omh_lib.run.records import summarise
 from omh_lib.run.spec import RunSpec
 
-from .measuring import OMH, Figure, cost_of
+from .measuring import OMH, Cost, Figure, cost_of
 
 _FAILING_EVERY = 20
 
@@ -56,23 +56,17 @@ def measure(folder: Path) -> Iterator[Figure]:
         small, large = (
             cost_of(OMH, command, *(run.result() for run in pair[:count]), *options) for pair in runs.values()
         )
-        ratio = large.seconds / small.seconds
-        found = f"{ratio:.1f}x ({large.seconds:.1f} s against {small.seconds:.1f} s), {large.peak_mb:.0f} MB"
-        yield Figure(
-            f"{command}, 100,000 records against 10,000",
-            found,
-            "at most 11x, 300 MB",
-            ratio <= 11 and large.peak_mb < 300,
-        )
+        yield _growth(command, small, large, "300 MB", large.peak_mb < 300)
     small, large = (
         cost_of(OMH, "browse", pair[0].result(), "--export", folder / f"site-{n}") for n, pair in runs.items()
     )
     megabytes = sum(path.stat().st_blocks for path in (folder / "site-100000").rglob("*")) * 512 / 2**20
-    ratio = large.seconds / small.seconds
-    found = f"{ratio:.1f}x ({large.seconds:.1f} s against {small.seconds:.1f} s), {large.peak_mb:.0f} MB"
-    yield Figure(
-        "browse --export, 100,000 records against 10,000",
-        f"{found}, and {megabytes:.0f} MB on disk",
-        "at most 11x, 86 MB on disk",
-        ratio <= 11 and megabytes <= 86,
+    yield _growth(
+        "browse --export", small, large, "86 MB on disk", megabytes <= 86, f", and {megabytes:.0f} MB on disk"
     )
+
+
+def _growth(command: str, small: Cost, large: Cost, limit: str, fits: bool, more: str = "") -> Figure:
+    ratio = large.seconds / small.seconds
+    found = f"{ratio:.1f}x ({large.seconds:.1f} s against {small.seconds:.1f} s), {large.peak_mb:.0f} MB{more}"
+    return Figure(f"{command}, 100,000 records against 10,000", found, f"at most 11x, {limit}", ratio <= 11 and fits)

@@ -7,6 +7,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from omh_lib.artifacts.reader import open_run
+
 OMH = Path(sys.executable).with_name("omh")
 
 
@@ -33,3 +35,9 @@ def cost_of(*argv: str | Path) -> Cost:
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, argv))} exited with {process.returncode}.")
     return Cost(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def labels_of(folder: Path) -> dict[tuple[str, str], str]:
+    """Those of the latest run in an instance's folder, by suite and case."""
+    run = open_run(folder / "latest")
+    return {(suite, record.case_id): record.label for suite in run.summaries for record in run.records(suite)}

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from omh_lib.artifacts.reader import open_run
 from omh_lib.common.places import data_folder
 from omh_systems.mem0.system import Mem0
 
-from .measuring import OMH, Figure
+from .measuring import OMH, Figure, labels_of
 
 _RELEASE = "703c32a"
 _ROOT = Path(__file__).parents[1]
@@ -74,9 +73,7 @@ def measure(folder: Path) -> Iterator[Figure]:
     yield _faster("core on mem0", before, ours, 2)
     yield _faster("one case on mem0", seconds(old, "one", *_ONE_CASE), seconds(OMH, "one", *_ONE_CASE), 3)
     yield _faster("core on a new --source build of mem0", before, seconds(OMH, "source", "--source", edited()), 1)
-    runs = [open_run(folder / name / "latest") for name in ("warm", "source")]
-    labels = [{(suite, r.case_id): r.label for suite in run.summaries for r in run.records(suite)} for run in runs]
-    if labels[0] != labels[1]:
+    if labels_of(folder / "warm") != labels_of(folder / "source"):
         raise SystemExit("A kept store and a new one gave different labels.")
 
 

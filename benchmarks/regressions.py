@@ -1,17 +1,17 @@
 """`omh regress` on 100 artifacts of 20 variants, from recorded observations, with its JSON report."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .measuring import OMH, cost_of
+from .measuring import OMH, Figure, cost_of
 
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "regressions" / "new-dentist.engram-test.json"
 _ARTIFACTS, _VARIANTS = 100, 20
 
 
-def measure(folder: Path) -> float:
-    """Seconds for the whole command."""
+def measure(folder: Path) -> Iterator[Figure]:
     example = _EXAMPLE.read_text()
     for number in range(_ARTIFACTS):
         # Each file has names of its own, so that no cache can answer for another.
@@ -27,7 +27,7 @@ def measure(folder: Path) -> float:
     passed = sum(each["matrix"]["summary"]["variants"]["passed"] for each in json.loads(report.read_text())["reports"])
     if passed != _ARTIFACTS * _VARIANTS:
         raise SystemExit(f"Only {passed} variants were checked.")
-    return seconds
+    yield Figure("100 regression files of 20 variants, from observations", f"{seconds:.1f} s", "under 5 s", seconds < 5)
 
 
 def _observation(artifact: dict[str, Any], variant: dict[str, Any]) -> dict[str, Any]:
