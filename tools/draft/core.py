@@ -5,18 +5,15 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
 
 from omh_lib.api import RunError
-from omh_systems.mapped import replies
-from omh_systems.mapped.replies import Reply, Unreadable
+from omh_systems.mapped.replies import Reply
 
-from . import arguments, candidates, prose, shapes
+from . import arguments, candidates, shapes
 from .arguments import Filled
 from .bench import AWAY, HOME, UNUSED, Bench, Keys
+from .readings import Memory, naming_of, own_ids, readings
 
 MARKER = "vorbeka"
 # Each with a phrase that only it has. They are unlike, or a server might merge them.
@@ -28,25 +25,6 @@ TEXTS = {
 _ELSEWHERE = "The glacier survey starts from the upper camp."
 _LATE_SECONDS, _MOST_TRIES = 4, 8
 _FILTERS = re.compile(r"(?i)filter|\bonly\b|restrict|isolat|within|limit\w* to|scoped? to|to (search|query)")
-
-
-@dataclass
-class Memory:
-    text: str
-    reply: Reply  # to its write
-    made: str | None  # the id that was sent
-    key: Any = None  # the id that hits have
-
-    @property
-    def ids(self) -> list[Any]:
-        """What may be its id."""
-        given = [
-            each for _, data in shapes.views(self.reply) for at, each in shapes.leaves(data) if shapes.looks_like_id(at)
-        ]
-        words = [each for each in prose.VARYING.findall(self.reply.text) if not re.match(r"\d{4}-\d\d-\d\d(T|$)", each)]
-        words = [*words, *(int(each) for each in words if each.isdecimal() and len(each) < 19)]
-        found = [self.key] if self.key is not None else [*given, *words, self.made]
-        return [each for each in dict.fromkeys(found) if type(each) in (str, int)]
 
 
 @dataclass
@@ -117,7 +95,10 @@ def store(bench: Bench, write: Keys, text: str, scope: str = HOME) -> Memory:
 
 
 def _pairs(bench: Bench) -> Iterator[tuple[Filled, Filled]]:
-    """Writes and searches, with each argument that both have and that may be a scope, and then with none."""
+    """Writes and searches, with each argument that both have and that may be a scope, and then with none.
+
+    It sets `bench.scope` for each pair.
+    """
     writes, searches = (candidates.ranked(bench.calls, each) for each in ("remember", "recall"))
     pairs = [
         (w, s)
@@ -129,7 +110,8 @@ def _pairs(bench: Bench) -> Iterator[tuple[Filled, Filled]]:
         for write, search in sorted(pairs, key=lambda each: writes.index(each[0]) + searches.index(each[1])):
             needed, asked = arguments.scopes_of(write), arguments.scopes_of(search)
             shared = [each for each in candidates.SCOPE_WORDS if each in needed and each in asked]
-            for bench.scope in (*sorted(shared, key=lambda each: -needed[each] - asked[each])[:3], None):
+            for scope in (*sorted(shared, key=lambda each: -needed[each] - asked[each])[:3], None):
+                bench.scope = scope
                 first = arguments.fill(write, "remember", bench.scope, own_id=own_id)
                 second = arguments.fill(search, "recall", bench.scope)
                 if first and second and not (own_id and first == arguments.fill(write, "remember", bench.scope)):
@@ -148,10 +130,6 @@ def _first_write(bench: Bench, write: Filled) -> Memory:
     return first
 
 
-def own_ids(memories: list[Memory], memory: Memory) -> list[Any]:
-    return [each for each in memory.ids if not any(each in other.ids for other in memories if other is not memory)]
-
-
 def _hits(bench: Bench, search: Filled, memories: list[Memory]) -> list[Reply]:
     last, started, tries = memories[-1], time.monotonic(), []
 
@@ -167,60 +145,6 @@ def _hits(bench: Bench, search: Filled, memories: list[Memory]) -> list[Reply]:
     return [bench.call(search.step, query=each) for each in ("harbour", *TEXTS.values())]
 
 
-def readings(bench: Bench, samples: list[Reply], memories: list[Memory], *, one: bool = False) -> Iterator[Keys]:
-    """The readings by which each sample gives its memories, the best first. They have the key `found`, by text."""
-    takers = [each.given["id"] for name in ("forget", "get", "update") for each in bench.candidates(name)]
-    texts, ids = [each.text for each in memories], [own for each in memories for own in own_ids(memories, each)]
-    guesses: list[Keys] = []
-    for reply in samples[:2]:
-        guesses += chain(*(shapes.rows(reply, texts, ids, names) for names in ([name for name, _ in takers[:2]], [])))
-        for each in memories[:2]:
-            guesses += prose.rows(reply, each.text, own_ids(memories, each), [*bench.sent(reply)[:1], each.made or ""])
-        guesses += [{"read": "text"}] * one
-    judged = []
-    for guess in guesses:
-        if "(?P<id>\\d+)" in guess.get("pattern", "") and takers and takers[0][1]["type"] != "string":
-            guess["id"] = "to_number(id)"
-        read = [bench.rows(guess, each, one=one) for each in samples if _has_any(each, memories)]
-        if not read or None in read:
-            continue
-        found: dict[str, set[Any]] = {}
-        flaws = 0
-        for key, text in chain(*filter(None, read)):
-            for each in memories:
-                if text.startswith(each.text[:24]) if text is not None else key in own_ids(memories, each):
-                    found.setdefault(each.text, set()).add(key)
-                    flaws += text != each.text
-        keys = [key for each in found.values() for key in each if key is not None]
-        if (
-            len(found) >= (1 if one else 2)
-            and all(len(each) == 1 for each in found.values())
-            and len({*keys}) == len(keys)
-        ):
-            # The id has to be of the kind that the calls take.
-            unfit = bool(takers) and any(isinstance(key, str) != (takers[0][1]["type"] == "string") for key in keys)
-            order = not (keys or one), -len(found), flaws, unfit, -sum(map(len, filter(None, read)))
-            judged.append((order, guess | {"found": {text: each.pop() for text, each in found.items()}}))
-    for _, guess in sorted(judged, key=lambda each: each[0]):
-        yield {
-            key: each
-            for key, each in guess.items()
-            if (key, each) not in (("rows", "@"), ("text", "text"))
-            or (key == "text" and "id" not in guess and "pattern" not in guess)
-        }
-
-
-def _has_any(reply: Reply, memories: list[Memory]) -> bool:
-    return any(each.text[:24] in reply.text for each in memories) or any(
-        str(own) in reply.text
-        for each in memories
-        for own in own_ids(memories, each)
-        if len(str(own)) > 7
-        or not isinstance(reply.data, str)
-        or re.search(rf"(?i)(id\W*|#){re.escape(str(own))}\b", reply.text)
-    )
-
-
 def _read(bench: Bench, core: Core) -> bool:
     for reading in readings(bench, core.hits, core.memories):
         found = reading.pop("found")
@@ -234,31 +158,6 @@ def _read(bench: Bench, core: Core) -> bool:
         bench.keys |= {"remember": write, "recall": core.search.step | reading}
         return True
     return False
-
-
-def naming_of(bench: Bench, memories: list[Memory]) -> Keys | None:
-    """How a write's reply gives the id that hits have. None if it has to, and doesn't."""
-    first = memories[0]
-    if first.key is None or first.key == first.made:
-        return None if first.key is None and first.made else {}
-    guesses: list[Keys] = [
-        read | {"id": form.format(shapes.path(steps))}
-        for read, data in [*shapes.views(first.reply), ({}, first.reply.data)]
-        for steps, each in sorted(shapes.leaves(data), key=lambda one: not shapes.looks_like_id(one[0]))
-        for form in ("{}", "to_string({})", "to_number({})")
-        if str(each) == str(first.key)
-    ]
-    for pattern in prose.id_pattern(first.reply.text, str(first.key), bench.sent(first.reply)):
-        guesses += [{"pattern": pattern}, {"pattern": pattern, "id": "to_number(id)"}]
-    fitting = (guess for guess in guesses if all(id_in(guess, each.reply) == each.key for each in memories))
-    return next(fitting, None if first.made else {})
-
-
-def id_in(write: Keys, reply: Reply) -> Any:
-    with suppress(Unreadable):
-        decoded = replace(reply, read=write.get("read", "json"))
-        return replies.identifier(replies.single(decoded, write.get("id"), write.get("pattern"), "id"))
-    return None
 
 
 def _keeps_apart(bench: Bench, core: Core) -> bool:
@@ -305,9 +204,6 @@ def _leave(bench: Bench, nearest: tuple[Filled, Reply, Filled, Reply | None] | N
             draft.leave(key, "This looks right, but wasn't tried. Say how its reply is read.")
         else:
             bench.keys[key] = {}
-            draft.leave(
-                key,
-                f"The server seems to have no {kind}, which omh needs. If it has one, name it here.",
-            )
+            draft.leave(key, f"The server seems to have no {kind}, which omh needs. If it has one, name it here.")
     for call in bench.calls[:60]:
         draft.comment("remember", f"It offers: {call.title}({', '.join(call.schema['properties'])})")

@@ -32,6 +32,9 @@ class Draft:
     def limit(self, name: str, value: object, source: str) -> None:
         self.keys.setdefault("limits", {})[name] = {"value": value, "source": source}
 
+    def limit_or(self, name: str, default: int) -> int:
+        return int(self.keys.get("limits", {}).get(name, {}).get("value", default))
+
     def leave(self, key: str, task: str) -> None:
         """Marks what the user has to fill in."""
         self.keys[key] = {TODO: task, **self.keys.get(key, {})}

@@ -9,8 +9,9 @@ from omh_systems.mapped.replies import Reply
 
 from . import rules, shapes
 from .bench import AWAY, HOME, Bench, Keys
-from .core import Core, id_in, store
+from .core import Core, store
 from .further import Further, total
+from .readings import id_in
 
 # The suites' questions don't repeat a memory's words letter for letter, and neither does the second of these.
 _QUESTIONS = ("Where does the lantern of the harbour hang?", "Where are lanterns hanging?")
@@ -59,8 +60,7 @@ def searches(bench: Bench, core: Core) -> None:
 
 def previews(bench: Bench, core: Core, further: Further) -> None:
     """Writes the longest text that the server takes, and looks at what each read shows of it."""
-    keys = bench.keys
-    stated = keys.get("limits", {}).get("longest_text", {}).get("value", _LONGEST)
+    keys, stated = bench.keys, bench.draft.limit_or("longest_text", _LONGEST)
     whole = "Orchard ledger entries: " + " ".join(f"row {n} has pear trees," for n in range(1000))
     sizes = sorted(
         {min(each, stated) for each in (_LONGEST, 10_000, 8000, 5000, 4000, 2000, 1000, 500, 250)}, reverse=True
@@ -84,11 +84,14 @@ def previews(bench: Bench, core: Core, further: Further) -> None:
             text
             for _, text in rows
             for each in (memory, *core.memories)
-            if text and text[:24] == each.text[:24] and text != each.text
+            if text and text[: shapes.OPENING] == each.text[: shapes.OPENING] and text != each.text
         ]
         if changed and "get" in keys:
             # A hit from the middle of the text is a chunk, and the last of those may have any length.
-            chunked = any(text and "pear trees" in text and text[:24] != memory.text[:24] for _, text in rows)
+            chunked = any(
+                text and "pear trees" in text and text[: shapes.OPENING] != memory.text[: shapes.OPENING]
+                for _, text in rows
+            )
             cut = not chunked and all(memory.text.startswith(each[:-20]) and len(each) > 90 for each in changed)
             keys[name]["preview"] = min(map(len, changed)) - 30 if cut else True
             bench.draft.comment(name, "It cut a text short or changed it, so the whole is read by `get`.")

@@ -12,7 +12,8 @@ from omh_systems.mapped.replies import Reply
 from . import prose, shapes
 from .arguments import Filled
 from .bench import AWAY, HOME, UNUSED, Bench, Keys
-from .core import Core, Memory, naming_of, readings, store
+from .core import Core, store
+from .readings import Memory, naming_of, readings
 from .rules import says_missing
 
 _CAPABILITIES = {"get": "get", "update": "update", "forget": "delete", "list": "export", "forget_scope": "delete-scope"}
@@ -84,7 +85,7 @@ class Further:
                     self.keys["get"], self.bench.call(self.keys["get"], id=key, scope=scope), one=True
                 )
                 shown = rows[0][1] if rows else None
-            if shown and shown.startswith(text[:24]):
+            if shown and shown.startswith(text[: shapes.OPENING]):
                 return text if key is None else key
         return None
 
@@ -96,12 +97,7 @@ class Further:
         """Learns how a read says that there is nothing."""
         reply = self.bench.call(operation, **values)
         if self.bench.rows(operation, reply, one=one) != []:
-            self.bench.learn(
-                operation,
-                "not-found" if one else "empty",
-                reply,
-                *good,
-            )
+            self.bench.learn(operation, "not-found" if one else "empty", reply, *good)
 
     def get(self, filled: Filled) -> Keys | None:
         memories = self.core.memories
@@ -137,12 +133,10 @@ class Further:
             self.bench.draft.comment("forget", "It reported success, yet a search still found the memory.")
             self.bench.show("forget", done)
         self._changed(operation, done, [memory.key, self.unknown])
-        if (
-            "get" in self.keys
-            and self.bench.rows(self.keys["get"], gone := self.bench.call(self.keys["get"], id=memory.key), one=True)
-            is None
-        ):
-            self.bench.learn(self.keys["get"], "not-found", gone)
+        if get := self.keys.get("get"):
+            gone = self.bench.call(get, id=memory.key)
+            if self.bench.rows(get, gone, one=True) is None:
+                self.bench.learn(get, "not-found", gone)
         return operation
 
     def _succeeded(self, operation: Keys, reply: Reply) -> bool:
@@ -167,7 +161,9 @@ class Further:
             gone = self.fresh().key if "forget" in self.keys else None
             if gone is not None:
                 self.bench.call(self.keys["forget"], id=gone)
-            self._changed(operation, done, [self.unknown, *[gone] * (gone is not None)], text=next(self.spare))
+            self._changed(
+                operation, done, [self.unknown] if gone is None else [self.unknown, gone], text=next(self.spare)
+            )
         return operation
 
     def listing(self, filled: Filled) -> Keys | None:
@@ -204,16 +200,9 @@ class Further:
         sizes = (100, 50, 20, 10) if paged else (100_000, 10_000, 1000, 500, 200, 100, 50, 20, 10)
         most = given["limit"][1].get("maximum") if "limit" in given else None
         asked = [int(min(each, most)) if isinstance(most, int | float) else each for each in sizes]
-        size = next(
-            (
-                each
-                for each in asked
-                if self.bench.rows(
-                    operation, self.bench.call(operation, limit=each, page=operation.get("first_page", 1))
-                )
-            ),
-            None,
-        )
+        page = operation.get("first_page", 1)
+        works = (n for n in asked if self.bench.rows(operation, self.bench.call(operation, limit=n, page=page)))
+        size = next(works, None)
         if size and size != sizes[0]:
             operation |= {"page_size": size} | ({} if paged else {"partial": True})
         return size is not None

@@ -35,7 +35,7 @@ def prove(draft: Draft, path: Path) -> list[str]:
 
 
 def _allow_for(draft: Draft, problem: str) -> bool:
-    keys = draft.keys
+    keys, largest_k = draft.keys, draft.limit_or("largest_k", 10**6)
     if problem.startswith("restart: It was gone") and "persistent" not in keys:
         keys["persistent"] = False
         draft.comment("persistent", "A restart emptied it. If it should keep its memories, remove this.")
@@ -45,9 +45,7 @@ def _allow_for(draft: Draft, problem: str) -> bool:
         draft.comment("list", f"It can't show an absence. {problem.partition(': ')[2].partition('. ')[0]}.")
     elif "The count is" in problem and "count" in keys:
         del keys["count"]
-    elif (found := re.search(r"A search for \d+ gave (\d+)", problem)) and int(found[1]) < keys.get("limits", {}).get(
-        "largest_k", {}
-    ).get("value", 10**6):
+    elif (found := re.search(r"A search for \d+ gave (\d+)", problem)) and int(found[1]) < largest_k:
         draft.limit("largest_k", int(found[1]), f"measured by omh draft: {found[0].lower()}")
     elif "Set `settle_seconds`" in problem and "settle_seconds" not in keys:
         keys["settle_seconds"] = 10

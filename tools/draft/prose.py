@@ -68,9 +68,8 @@ def rows(reply: Reply, text: str, ids: Sequence[Any], sent: Sequence[str]) -> It
         if text in reply.text:
             for pattern in _patterns(reply.text, text, identifier, sent, alone=False):
                 yield {"read": "text", "pattern": pattern}
-        if identifier and isinstance(
-            reply.data, str
-        ):  # hits that show only a part of their text, which `get` then reads
+        # Hits may show only a part of their text, which `get` then reads.
+        if identifier and isinstance(reply.data, str):
             for at in _occurrences(reply.text, identifier)[:2]:
                 lead = general(reply.text[reply.text.rfind("\n", 0, at) + 1 : at], sent)
                 after = escaped(reply.text[at + len(identifier) :][:1])

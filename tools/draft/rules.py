@@ -79,11 +79,8 @@ def _in_json(kind: str, reply: Reply, sent: Sequence[str]) -> Iterator[Rule]:
         if not re.fullmatch(_VERDICTS, name_of(steps)):
             continue
         if type(each) in (bool, int) and bool(each) == (kind == "ok") and not _names_error(reply):
-            yield {
-                "path": path(steps) + {True: "", False: " == `false`"}[each]
-                if isinstance(each, bool)
-                else f"{path(steps)} {'>' if each else '=='} `0`"
-            }
+            true, false = ("", " == `false`") if isinstance(each, bool) else (" > `0`", " == `0`")
+            yield {"path": path(steps) + (true if each else false)}
     for steps, each in found:
         if (
             isinstance(each, str)
@@ -119,9 +116,8 @@ def _opening(text: str, sent: Sequence[str]) -> str | None:
     """The first words of a reply. A memory's own text may hold any words, but not at the very start."""
     if not text.strip() or text.strip() in ("null", "[]", "true", "false", "0", "1"):
         return rf"^{escaped(text.strip())}\s*$"
-    line = re.sub(
-        r"(?<!\d)0(?!\d| ?\0)(?= [a-z])", "\1", text.strip().splitlines()[0][:2000], count=1
-    )  # "Found 0 notes"
+    # The 0 of "Found 0 notes" belongs in the pattern, so \1 hides it from `_without`.
+    line = re.sub(r"(?<!\d)0(?!\d| ?\0)(?= [a-z])", "\1", text.strip().splitlines()[0][:2000], count=1)
     pieces, words = [], 0
     for piece in re.split(r"\0[\0\W]*", _without(line, sent)):
         pieces.append(" ".join(piece.split(" ")[: _MOST_WORDS - words]))

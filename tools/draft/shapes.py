@@ -15,7 +15,7 @@ Steps = tuple[str | int, ...]
 
 _READS = [each for each in get_args(Step.model_fields["read"].annotation) if each != "text"]
 _ID_WORDS = ("id", "ids", "uuid", "hash", "key", "identifier", "ref", "permalink", "slug", "name", "filename", "path")
-_OPENING = 24  # characters by which a text is known, also in a preview
+OPENING = 24  # characters by which a text is known, also in a preview
 
 
 def views(reply: Reply) -> Iterator[tuple[dict[str, str], Any]]:
@@ -59,9 +59,7 @@ def _at(data: Any, steps: Steps) -> Any:
 
 def _places(data: Any, text: str) -> list[Steps]:
     """Where the text is, whole before cut short."""
-    found = [
-        (steps, each) for steps, each in leaves(data) if isinstance(each, str) and each.startswith(text[:_OPENING])
-    ]
+    found = [(steps, each) for steps, each in leaves(data) if isinstance(each, str) and each.startswith(text[:OPENING])]
     return [steps for steps, each in sorted(found, key=lambda one: (one[1] != text, name_of(one[0]) == "title"))]
 
 
