@@ -318,7 +318,9 @@ def test_one_budget_is_allowed_once_for_all_experiments(here, monkeypatch):
     monkeypatch.setenv("TOY_PRICE", "1")
     listing(one="toy priced", two="toy priced", free="toy notes")
     assert "In all, about $8.00" in here(*START, "--dry-run").out
-    refused = here(*START)
+    with monkeypatch.context() as closed:
+        closed.setattr(sys, "stdin", None)
+        refused = here(*START)
     assert (refused.code, "--max-cost 12" in refused.err, Path("out").exists()) == (2, True, False)
 
     poor = here(*START, "--max-cost", 5, "--jobs", 1)

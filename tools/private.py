@@ -1,10 +1,9 @@
 """Asks before a run that holds the user's own data is shared."""
 
-import sys
 from collections.abc import Iterable
 
 from omh_lib.artifacts.models import Manifest
-from omh_lib.cli.console import say
+from omh_lib.cli.console import agrees, say
 from omh_lib.common.text import listed
 from omh_lib.errors import UsageError
 
@@ -14,11 +13,5 @@ def confirm_sharing(manifests: Iterable[Manifest], where: str, *, confirmed: boo
     if not (names := sorted({manifest.name for manifest in manifests if manifest.private})):
         return
     say(f"Your own facts and questions are in {listed(names)}. They would go {where}.", "yellow")
-    if confirmed:
-        return
-    try:
-        answer = input("Share them? [y/N] ") if sys.stdin and sys.stdin.isatty() else ""
-    except EOFError:
-        answer = ""
-    if answer.strip().lower() not in ("y", "yes"):
+    if not (confirmed or agrees("Share them?")):
         raise UsageError("Nothing was written. To share that data, add --share-data.")

@@ -1,13 +1,12 @@
 """Nothing spends money before its estimate is shown and allowed."""
 
 import math
-import sys
 from collections.abc import Mapping
 
 from ..errors import UsageError
 from ..instances.budget import Budget
 from ..run.suite import Estimate
-from .console import say
+from .console import agrees, can_ask, say
 
 _HEADROOM = 1.5
 _NO_LIMIT = 1e6  # finite, so that a cluster can divide it
@@ -44,13 +43,9 @@ def consent(limit: float | None, estimates: Mapping[str, Estimate]) -> Budget:
     limit = math.ceil(
         (total + sum(each.usd for each in estimates.values() if each.allowed and math.isfinite(each.usd))) * _HEADROOM
     )
-    if not sys.stdin.isatty():
+    if not can_ask():
         raise UsageError(f"This costs money, and there is no terminal to ask on. Allow it with --max-cost {limit}.")
-    try:
-        answer = input(f"Spend up to ${limit}? [y/N] ")
-    except EOFError:
-        answer = ""
-    if answer.strip().lower() not in ("y", "yes"):
+    if not agrees(f"Spend up to ${limit}?"):
         raise UsageError(
             "Nothing was spent or written. Use --limit for a smaller run, or --max-cost for another limit."
         )

@@ -16,7 +16,7 @@ from ..common.text import inert, inert_cell
 _STYLES = {"PASSED": "green", "FAILED": "red", "INVALID": "yellow", "ERROR": "red", "N/A": "dim", "SCORED": "cyan"}
 
 # In a log nothing wraps, so that a line can be found and a command can be copied.
-console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+console = Console(highlight=False, width=None if sys.stdout and sys.stdout.isatty() else 200)
 
 
 def text(value: object, style: str = "") -> Text:
@@ -69,3 +69,14 @@ def show_log() -> None:
     log.handlers, log.propagate = [_Handler()], False
     log.setLevel(logging.INFO)
     logging.lastResort = _Handler(logging.WARNING)  # a library's warning may quote a server too
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()  # None if it is closed
+
+
+def agrees(question: str) -> bool:
+    try:
+        return can_ask() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

@@ -73,7 +73,7 @@ class Snapshot(Model):
     source_config_path: str
     run_name: str
     results_dir: str
-    """Where it began. Nothing depends on this, so the folder may move."""
+    """Where it began. The folder may move."""
     experiments: Annotated[list[Experiment], Field(min_length=1)]
 
     @property

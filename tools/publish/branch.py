@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from omh_lib.cli.console import can_ask
 from omh_lib.common.secrets import redact
 from omh_lib.errors import RunError, UsageError
 
@@ -56,7 +56,7 @@ class Branch:
         self._scratch = scratch
         self._env = {name: value for name, value in without_tokens().items() if name not in _REPOSITORY_VARIABLES}
         self._env |= remote.environment | {"GIT_DIR": str(scratch)}
-        if not (sys.stdin and sys.stdin.isatty()):
+        if not can_ask():
             self._env["GIT_TERMINAL_PROMPT"] = "0"
         self._configure([*_SETTINGS, *remote.settings])
         self._git("init", "--quiet", "--bare", "--template=")
