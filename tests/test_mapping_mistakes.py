@@ -43,6 +43,7 @@ MISTAKES = [
     ("QUIET: on", "URL: 'http://localhost:6333'", 5, "is outside the instance"),
     ("QUIET: on", "DB: 'sqlite:////srv/notes.db'", 5, "is outside the instance"),
     ("QUIET: on", "API_KEY: sk-0a1b2c3d4e5f6a7b8c9d", 5, "looks like a secret"),
+    ("QUIET: on", "QUIET=1: on", 5, "can't be a variable's name"),
     ("  env:", "  ready: /health\n  env:", 5, "for a server on HTTP"),
     ("  env:", "  mcp: /mcp\n  env:", 3, "never told its port"),
     ('content: "{text}"', "content: {text}", 8, 'Put it in quotes: "{text}"'),
@@ -76,6 +77,14 @@ def test_a_mistake_is_named_once_with_its_line(old, new, line, words):
     assert old in GOOD
     [(found, said)] = lines_of(GOOD.replace(old, new))
     assert (found, words in said) == (line, True), said
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("{Authorization:", "{X Y: z, Authorization:"), ("  keep:", "  headers: {é: z}\n  keep:")]
+)
+def test_a_header_needs_a_name_that_can_be_sent(old, new):
+    [(_, said)] = lines_of((STAND_INS / "rest.yaml").read_text().replace(old, new))
+    assert "can't be a header's name" in said
 
 
 def test_all_mistakes_come_at_once_and_nothing_is_written(cli, tmp_path):

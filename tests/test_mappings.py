@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import jsonschema
+import psutil
 import pytest
 import yaml
 from harness import ROOT
@@ -319,3 +321,75 @@ def test_a_store_whose_deletes_miss_the_index_is_started_afresh(mapping, config)
         instance.empty()
         assert ("start_afresh" in [each.method for each in instance.trace.operations]) == bool(config)
         assert instance.memory.recall("lantern", "a", 5) == []
+
+
+@pytest.mark.parametrize(
+    ("dialect", "old", "new", "problem"),
+    [
+        ("json", "py json", "py json\n  files: {'{data}': x}", "can't be laid out"),
+        ("json", "py json", "py json\n  files: {a: x, a/b: y}", "can't be laid out"),
+        ("json", "py json", "py json\n  folders: [a/b]\n  links: {a: x}", "can't be laid out"),
+        ("rest", "{Authorization:", "{X-Name: é, Authorization:", "header X-Name"),
+        ("endpoint", "mcp: /mcp/{scope}", "mcp: /mcp/{scope}/{blank}", "empty name"),
+    ],
+)
+def test_a_start_that_cannot_work_is_explained(mapping, dialect, old, new, problem):
+    path = mapping(dialect, (old, new), ("\nremember:", "\nsettings: {blank: ''}\nremember:"))
+    with pytest.raises(RunError, match=problem), started(path):
+        pass
+
+
+def test_a_path_that_does_not_fit_the_metadata_is_explained(mapping):
+    with started(mapping("json", ("metadata: meta\n", "metadata: merge(text)\n"))) as instance:
+        key = instance.memory.remember("A lantern.", "a").key
+        with pytest.raises(RunError, match="`get` can't read"):
+            instance.memory.metadata(key, "a")
+
+
+def test_a_place_that_only_the_model_names_is_provided(mapping):
+    path = mapping("json", ("\nremember:", "\nmodel: {required: true, env: {STORE: '{port}.json'}}\nremember:"))
+    with started(path) as instance:
+        assert instance.memory.remember("A lantern.", "a").ok
+        sandbox = instance.memory.connection.sandbox
+        assert (sandbox.cwd / f"{sandbox.port()}.json").exists()
+
+
+def test_a_file_may_be_named_after_the_scope(mapping):
+    links = ", ".join(f"{scope}.json: export.json" for scope in ("a", "smoke", "omh-alpha", "orvanix"))
+    path = mapping(
+        "prose", ("file: export.json", "file: '{scope}.json'"), ("py prose", f"py prose\n  links: {{{links}}}")
+    )
+    with started(path) as instance:
+        key = instance.memory.remember("A lantern.", "a").key
+        assert [*instance.memory.export(["a"]).memories] == [key]
+
+
+def loopback_verdict(path):
+    """The first word of a round trip, which is stopped there."""
+
+    def stop(line):
+        raise InterruptedError(line)
+
+    with pytest.raises(InterruptedError) as stopped:
+        system_of(path).round_trip(stop)
+    return str(stopped.value).split()[0]
+
+
+def test_loopback_may_be_an_ipv4_address_on_an_ipv6_socket(mapping, tmp_path):
+    """Java binds to 127.0.0.1 in this way."""
+    try:
+        socket.create_server(("::ffff:127.0.0.1", 0), family=socket.AF_INET6, dualstack_ipv6=True).close()
+    except (OSError, ValueError):
+        pytest.skip("This machine has no IPv6.")
+    server = tmp_path / "server.py"
+    code = server.read_text().replace('"127.0.0.1"', '"::ffff:127.0.0.1"')
+    server.write_text(f"import socket, socketserver\nsocketserver.TCPServer.address_family = socket.AF_INET6\n{code}")
+    assert loopback_verdict(mapping("rest")) == "ok"
+
+
+def test_a_helper_that_has_ended_does_not_stop_the_loopback_check(mapping, monkeypatch):
+    with psutil.Popen([sys.executable, "-S", "-c", ""]) as helper:
+        helper.wait()
+    children = psutil.Process.children
+    monkeypatch.setattr(psutil.Process, "children", lambda self, **how: [helper, *children(self, **how)])
+    assert loopback_verdict(mapping("rest")) == "ok"

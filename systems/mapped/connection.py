@@ -28,15 +28,18 @@ class Connection:
         self._lock = threading.Lock()
         limit = mapping.limits.calls_a_minute
         self._pause, self._next_call = 60 / limit.value if limit else 0, 0.0
-        self._headers = {name: fill_text(value, constants) for name, value in self._start.headers.items()}
-        if http:
+        if not http:
+            self._clients[None] = McpClient.stdio(sandbox, argv, lenient=True)
+            return
+        try:
+            self._headers = _headers(self._start.headers, constants)
             sandbox.port()
             self.server = sandbox.spawn(argv)
             self.rest = RestClient(sandbox, headers=self._headers, health=self._start.ready)
             if self._start.mcp:
                 self.mcp()
-        else:
-            self._clients[None] = McpClient.stdio(sandbox, argv, lenient=True)
+        except _Unsendable as problem:
+            raise sandbox.failure(f"{problem} Correct the mapping's `start`.") from None
 
     def mcp(self, scope: str = UNUSED_SCOPE) -> McpClient:
         """The client for this scope. A scope that is part of the endpoint has a session of its own."""
@@ -95,7 +98,7 @@ class Connection:
                 tool = client.call(step.tool, fill(step.arguments, values), bulk=bulk, rpc_errors=True)
                 return Reply(tool.request, tool.text, tool.is_error, None, tool.blocks, tool.structured, step.read)
             method, target = str(step.request).split()
-            headers = {name: _header(fill_text(value, values)) for name, value in step.headers.items()}
+            headers = _headers(step.headers, values)
             sent = self.rest.send(method, *_parts(target, values), fill(step.body, values), headers, bulk=bulk)
         except _Unsendable as problem:
             refusal = Reply(str(step.tool or step.request), str(problem))
@@ -131,10 +134,12 @@ def _kept(name: str, path: str, reply: Reply) -> Any:
     return value
 
 
-def _header(value: str) -> str:
-    if not (value.isascii() and value.isprintable()) or value != value.strip():
-        raise _Unsendable(f"An HTTP header can't hold {value!r}.")
-    return value
+def _headers(templates: Mapping[str, str], values: Mapping[str, Any]) -> dict[str, str]:
+    headers = {name: fill_text(template, values) for name, template in templates.items()}
+    for name, value in headers.items():
+        if not (value.isascii() and value.isprintable()) or value != value.strip():
+            raise _Unsendable(f"The HTTP header {name} can hold only printable ASCII, with no space at either end.")
+    return headers
 
 
 def _parts(target: str, values: Mapping[str, Any]) -> tuple[list[Any], list[tuple[str, Any]]]:

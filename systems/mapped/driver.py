@@ -251,8 +251,9 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
 
     def metadata(self, key: str, scope: str) -> dict[str, object]:
         assert self.mapping.get
-        row = self._get(key)
-        found = replies.field_of(row.whole, self.mapping.get, "metadata") if row else None
+        reply, rows = self._read_key(key)
+        with self.connection.reading("get", reply):
+            found = replies.field_of(rows[0].whole, self.mapping.get, "metadata") if rows else None
         return found if isinstance(found, dict) else {}
 
     def history(self, key: str, scope: str) -> list[str]:
@@ -308,9 +309,12 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         return self._read("recall", self.mapping.recall, scope, **self._asking(query, 10), offset=0)[1]
 
     def _get(self, key: str) -> _Row | None:
+        return next(iter(self._read_key(key)[1]), None)
+
+    def _read_key(self, key: str) -> tuple[Reply, list[_Row]]:
         assert self.mapping.get
         scope, identifier = self._keys.split(key)
-        return next(iter(self._read("get", self.mapping.get, scope or UNUSED_SCOPE, id=identifier)[1]), None)
+        return self._read("get", self.mapping.get, scope or UNUSED_SCOPE, id=identifier)
 
     def _whole(self, rows: Sequence[_Row]) -> list[_Row]:
         read = [(row, self._get(row.key) if row.preview and self.mapping.get else None) for row in rows]
@@ -320,10 +324,9 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         self.settle()
         operation = self.mapping.count
         assert operation
-        if (
-            self._illegal(scope)
-            or (reply := self.connection.perform("count", operation, bulk=True, scope=scope)).kind != "ok"
-        ):
+        if self._illegal(scope):
+            return 0
+        if (reply := self.connection.perform("count", operation, bulk=True, scope=scope)).kind != "ok":
             return 0
         with self.connection.reading("count", reply):
             return int(replies.number(replies.single(reply, operation.total, operation.pattern, "total"), "total"))
@@ -367,9 +370,9 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
 
     def _row(self, row: Any, operation: Rows, scope: str) -> _Row:
         named = has(operation, "id")
-        only_named = named and not has(operation, "text") and not (isinstance(row, dict) and "text" in row)
-        if only_named and (operation is self.mapping.get or not self.mapping.get):
-            only_named = False
+        has_text = has(operation, "text") or (isinstance(row, dict) and "text" in row)
+        # The text of such a row is left to `get`.
+        only_named = named and not has_text and self.mapping.get is not None and operation is not self.mapping.get
         text = "" if only_named else replies.text_of(row, operation)
         identifier = replies.identifier(replies.field_of(row, operation, "id")) if named else text
         cut = operation.preview is True or (operation.preview is not None and len(text) >= operation.preview)

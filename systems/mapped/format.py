@@ -74,6 +74,20 @@ def _python(text: str) -> str:
     return text
 
 
+def _variables(env: dict[str, str]) -> dict[str, str]:
+    for name in env:
+        if not name or "=" in name:
+            raise ValueError(f"{name!r} can't be a variable's name. Write NAME: VALUE")
+    return env
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name in headers:
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise ValueError(f"{name!r} can't be a header's name. Write one such as X-User")
+    return headers
+
+
 Text = Annotated[str, StringConstraints(min_length=1)]
 Path = Annotated[str, AfterValidator(_path)]
 Regex = Annotated[str, AfterValidator(_regex)]
@@ -82,6 +96,8 @@ UrlPath = Annotated[str, AfterValidator(_url_path)]
 Version = Annotated[str, AfterValidator(_version)]
 NpmName = Annotated[str, StringConstraints(pattern=r"^(@[\w.-]+/)?\w[\w.-]*$")]
 Positive = Annotated[int, Field(ge=1)]
+Variables = Annotated[dict[str, str], AfterValidator(_variables)]
+Headers = Annotated[dict[str, str], AfterValidator(_headers)]
 
 
 class Keys(BaseModel):
@@ -121,7 +137,7 @@ class Start(Keys):
     program or a script may be named relative to this file."""
     setup: list[Command] = []
     """Commands that run once for each new store, before the server starts."""
-    env: dict[str, str] = {}
+    env: Variables = {}
     """The server's variables. Of your shell's, it gets only those that downloads need. `--config NAME=VALUE` adds
     one."""
     folders: list[Text] = []
@@ -135,7 +151,7 @@ class Start(Keys):
     called on standard input."""
     ready: UrlPath | None = None
     """A path that answers a GET with a status below 500 once the server is ready."""
-    headers: dict[str, str] = {}
+    headers: Headers = {}
     """Headers for every HTTP request."""
     outside: list[Text] = []
     """The addresses and absolute paths in `command` and `env` that you vouch for. Any other is refused, since it might
@@ -168,7 +184,7 @@ class Step(Keys):
     """For REST: a method and a path with any query string, such as `GET /notes/{id}?user={scope}`."""
     body: Any = None
     """The request's body, sent as JSON."""
-    headers: dict[str, str] = {}
+    headers: Headers = {}
     """The request's own headers."""
     read: Literal["json", "embedded", "text", "blocks", "structured"] = "json"
     """What paths are applied to: `json` (a text that is no JSON stays a text), `embedded` (the JSON within prose or a
@@ -271,7 +287,7 @@ class Answer(Keys):
 class Model(Keys):
     """For a server that can call a model. It is given {gateway}, {gateway_key} and {model_name}."""
 
-    env: dict[str, str] = {}
+    env: Variables = {}
     """Variables that it gets with a model, in place of those of the same name in `start`."""
     name: Text = "gpt-4o-mini"
     """What {model_name} is when the model is scripted."""

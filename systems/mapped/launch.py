@@ -21,10 +21,10 @@ _NOTES = (".log", ".lock", ".pid")  # a server goes by no path in these
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".sh", ".rb")
 
 
-def needs(mapping: MappingFile, place: str) -> bool:
-    return place in names(
-        mapping.model_dump(exclude={"description", "notes", "limits", "promises", "known_gaps", "model"})
-    )
+def placeholders(mapping: MappingFile, env: Mapping[str, str]) -> set[str]:
+    """Those that a run has to fill. Of `model`, only the variables count, which `env` has if there is a model."""
+    unfilled = {"description", "notes", "limits", "promises", "known_gaps", "model"}
+    return {*names([mapping.model_dump(exclude=unfilled), *env.values()])}
 
 
 def is_script(word: str) -> bool:
@@ -59,14 +59,17 @@ def launch(
     if not is_new:
         _require_movable(sandbox, origin.read_text())
     origin.write_text(str(sandbox.folder))
-    values = {**settings, **_places(sandbox, mapping, here)}
+    values = {**settings, **_places(sandbox, placeholders(mapping, env), here)}
     # Whatever the server keeps under its home or its working folder is part of its store.
     sandbox.cwd = Path(values["data"])
     sandbox.env |= {"HOME": values["home"], "XDG_DATA_HOME": f"{values['home']}/.local/share"}
     if programs:
         sandbox.env["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
     sandbox.env |= {name: fill_text(value, values) for name, value in env.items()} | dict(variables)
-    _lay_out(sandbox, mapping, values)
+    try:
+        _lay_out(sandbox, mapping, values)
+    except OSError as error:
+        raise sandbox.failure(f"The mapping's `folders`, `links` and `files` can't be laid out: {error}.") from None
 
     def argv(command: str | list[str]) -> list[str]:
         return resolved([fill_text(word, values) for word in words(command)], here, programs)
@@ -77,15 +80,15 @@ def launch(
     return Connection(sandbox, mapping, argv(start.command), values, http)
 
 
-def _places(sandbox: Sandbox, mapping: MappingFile, here: Path) -> dict[str, Any]:
+def _places(sandbox: Sandbox, needed: set[str], here: Path) -> dict[str, Any]:
     places: dict[str, Any] = {"data": str(sandbox.data / "store"), "home": str(sandbox.data / "home")}
     for folder in places.values():
         Path(folder).mkdir(exist_ok=True)
     places |= {"here": str(here), "token": _TOKEN}
     places |= {"gateway": sandbox.places.get("<gateway>"), "gateway_key": sandbox.places.get("<gateway-key>")}
-    places |= {"port": sandbox.port()} if needs(mapping, "port") else {}
-    places |= {"model": _model(sandbox)} if needs(mapping, "model") else {}
-    return places | ({"postgres": postgres.start(sandbox)} if needs(mapping, "postgres") else {})
+    places |= {"port": sandbox.port()} if "port" in needed else {}
+    places |= {"model": _model(sandbox)} if "model" in needed else {}
+    return places | ({"postgres": postgres.start(sandbox)} if "postgres" in needed else {})
 
 
 def _model(sandbox: Sandbox) -> str:

@@ -21,7 +21,6 @@ from .templates import AS_JSON, names
 
 Mistakes = Iterator[UsageError]
 
-_SEARCH = ("query", "scope", "k", "offset")
 # For each operation, its placeholders. It has to use those before the bar.
 _PLACEHOLDERS = {
     "remember": "text | scope id metadata",
@@ -138,21 +137,14 @@ def _operation(name: str, operation: Node, used: set[str], constants: list[str])
     known, unquoted = [*required, *optional, *constants], set()
     for step in _steps(operation):
         keys = _keys(step)
-        yield from _step(name, step, reads=step is operation and _reads_a_field(name, keys))
+        yield from _step(name, step, reads=step is operation and (name in _READS or "id" in keys or "pattern" in keys))
         for key in (key for key in _SENT if key in keys):
             within = [each for each in known if name != "load" or (each in ("id", "text")) == (key == "each")]
             yield from _unknown(_placeholders(keys[key]), ["id", "text", "scope"] if key == "each" else within)
             for node in keys[key].walk():
-                if (
-                    isinstance(node.value, dict)
-                    and len(node.value) == 1
-                    and not _keys(node)
-                    and {*node.value} & {*known}
-                ):
-                    unquoted |= {*node.value}
-                    yield node.refusal(
-                        f'YAML reads this as an object. Put it in quotes: "{{{next(iter(node.value))}}}".'
-                    )
+                if (meant := _lone_key(node)) in known:
+                    unquoted.add(meant)
+                    yield node.refusal(f'YAML reads this as an object. Put it in quotes: "{{{meant}}}".')
                 elif _JSON_SOURCE.fullmatch(_text(node)) and [*names(node.value)]:
                     yield node.refusal(
                         f"A quote in the value would break this JSON. Write it as YAML, under {AS_JSON}."
@@ -164,8 +156,9 @@ def _operation(name: str, operation: Node, used: set[str], constants: list[str])
     yield from _fields(name, operation, used)
 
 
-def _reads_a_field(name: str, keys: dict[str, Node]) -> bool:
-    return name in _READS or "id" in keys or "pattern" in keys
+def _lone_key(node: Node) -> str | None:
+    """The name in `{name}` without quotes, which YAML reads as an object of one key with no value."""
+    return next(iter(node.value)) if isinstance(node.value, dict) and len(node.value) == 1 and not _keys(node) else None
 
 
 def _step(name: str, step: Node, *, reads: bool) -> Mistakes:
@@ -203,11 +196,8 @@ def _groups(keys: dict[str, Node]) -> Collection[str]:
 def _fields(name: str, operation: Node, used: set[str]) -> Mistakes:
     keys = _keys(operation)
     wanted = {"remember": {"id"}, "update": {"id"}, "count": {"total"}}.get(name, {"id", "text"})
-    if (
-        "pattern" in keys
-        and not wanted & {*_groups(keys)}
-        and not (name in _READS and wanted & keys.keys() - {"total"})
-    ):
+    by_path = name in _READS and (wanted - {"total"}) & keys.keys()
+    if "pattern" in keys and not (by_path or wanted & {*_groups(keys)}):
         yield keys["pattern"].refusal(f"It needs a named group, such as (?P<{max(wanted)}>...).")
     if "score" in keys and "distance" in keys:
         yield keys["distance"].refusal("There is a `score` too. Keep one.")

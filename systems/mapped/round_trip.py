@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from typing import Any
 
 import psutil
@@ -24,24 +25,9 @@ ELSEWHERE = "The glacier survey starts from camp tindra4."
 CHANGED = "The mountain railway closes in winter at station belmor3."
 # Servers cut their lists at round numbers, and 100 is the largest that is common.
 _CROWD, _CROWD_SECONDS = 105, 30
-_WORDS = [
-    "amber",
-    "basalt",
-    "cedar",
-    "dune",
-    "ember",
-    "fjord",
-    "garnet",
-    "heath",
-    "indigo",
-    "juniper",
-    "kelp",
-    "lichen",
-    "marble",
-    "nettle",
-    "onyx",
-]
-_THINGS = ["anvil", "barge", "compass", "drum", "easel", "flute", "gong"]
+_WORDS = "amber basalt cedar dune ember fjord garnet heath indigo juniper kelp lichen marble nettle onyx"
+_THINGS = "anvil barge compass drum easel flute gong"
+_LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
 class _Wrong(Exception):
@@ -113,11 +99,10 @@ class _Trip:
         self.say(f"{'WRONG' if problem else 'ok':5} {title}")
         operations = self.instance.trace.take().operations
         # Of each method, the last call that showed something, and the very last.
-        shown = {each.method: each for each in operations if each.result} | {
-            each.method + "!": each for each in operations
-        }
-        for operation in (each for each in operations if each.calls and any(each is one for one in shown.values())):
-            if operation.method not in ("restart", "start_afresh"):
+        with_result = {each.method: each for each in operations if each.result}
+        shown = {*map(id, with_result.values()), *map(id, {each.method: each for each in operations}.values())}
+        for operation in operations:
+            if id(operation) in shown and operation.calls and operation.method not in ("restart", "start_afresh"):
                 for call in operation.calls[-3:]:
                     self.say(f"      sent   {_line(call.request)}\n      reply  {_line(call.reply)}")
                 if not operation.error:
@@ -173,11 +158,11 @@ class _Trip:
 
     def loopback(self) -> None:
         server = psutil.Process(self.instance.memory.connection.server.keeper)  # type: ignore[attr-defined]
-        sockets = [each for child in server.children(recursive=True) for each in child.net_connections("tcp")]
-        open_to = {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN and each.laddr} - {
-            "127.0.0.1",
-            "::1",
-        }
+        sockets = []
+        for child in server.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):  # a helper may end at any time
+                sockets += child.net_connections("tcp") if child.status() != psutil.STATUS_ZOMBIE else []
+        open_to = {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN and each.laddr} - _LOOPBACK
         self.expect(not open_to, f"It listens on {', '.join(sorted(open_to))}. Tell it to bind to 127.0.0.1.")
 
     def question(self) -> None:
@@ -275,16 +260,12 @@ class _Trip:
         """Finds limits that the server doesn't announce, which would look like lost memories."""
         self.instance.start_afresh()  # an old version of a memory may still be counted
         self.held, deadline = {}, time.monotonic() + _CROWD_SECONDS
-        texts = [
-            f"Crate {n} holds the {word} {thing}."
-            for n, (word, thing) in enumerate((w, t) for w in _WORDS for t in _THINGS)
-        ]
+        goods = product(_WORDS.split(), _THINGS.split())
+        texts = [f"Crate {n} holds the {word} {thing}." for n, (word, thing) in enumerate(goods)]
         for start in range(0, _CROWD, 15):
             batch = texts[start : start + 15]
-            for text, outcome in zip(
-                batch, self.instance.memory.load([Item(each, CROWDED) for each in batch]), strict=True
-            ):
-                self.held |= {text: (outcome.key, CROWDED)} if outcome.key else {}
+            outcomes = self.instance.memory.load([Item(each, CROWDED) for each in batch])
+            self.held |= {text: (each.key, CROWDED) for text, each in zip(batch, outcomes, strict=True) if each.key}
             if time.monotonic() > deadline:
                 self.say(f"      The server is slow, so this used {len(self.held)} memories, not {_CROWD}.")
                 break

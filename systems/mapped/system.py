@@ -36,6 +36,7 @@ from .round_trip import round_trip
 from .templates import fill_text
 
 _SDKS = ("mcp", "fastmcp", "@modelcontextprotocol/sdk", "onnxruntime", "tokenizers")
+_UNHASHED: Any = dict.fromkeys(("known_gaps", "description", "notes", "version"), True) | {"install": {"version"}}
 _SCRIPT = """
 def answer(prompt):
     text = "\\n".join([prompt.schema or "", *(said for _, said in prompt.messages)])
@@ -60,6 +61,7 @@ class Mapped(ConfigurableSystem):
             request = replace(request, source=Path(os.path.normpath(self.path.parent / install.source)))
         super().__init__(request)
         self._env = self.mapping.start.env | (self.mapping.model.env if self.mapping.model and self.chat_model else {})
+        self._needed = launch.placeholders(self.mapping, self._env)
         shown = {name: fill_text(value, _Shown()) for name, value in self._env.items()}
         self.chosen_variables = shown | {
             name: self.chosen_variables[name] for name in request.config.keys() & self.chosen_variables
@@ -70,9 +72,9 @@ class Mapped(ConfigurableSystem):
         return traits.profile(self.mapping, version or "0", with_model=self.chat_model is not None)
 
     def install(self) -> Build:
-        database = {"postgres": postgres.facts()} if launch.needs(self.mapping, "postgres") else {}
+        database = {"postgres": postgres.facts()} if "postgres" in self._needed else {}
         build = super().install() if self.mapping.install else self._program()
-        if launch.needs(self.mapping, "model"):
+        if "model" in self._needed:
             fetch_model(whole=True)
         own = {"command": words(self.mapping.start.command), "mapping_sha256": self.digest}
         return replace(build, details={**build.details, **database, **own})
@@ -80,9 +82,7 @@ class Mapped(ConfigurableSystem):
     def start(self, sandbox: Sandbox) -> MappedDriver:
         inherited, model = sandbox.env, self.mapping.model
         self.prepare(sandbox)
-        if not (
-            launch.needs(self.mapping, "model") or self.uses_gateway
-        ):  # it may have to download one, through a proxy
+        if not ("model" in self._needed or self.uses_gateway):  # it may have to download a model, through a proxy
             sandbox.env = inherited | sandbox.env
         connection = launch.launch(
             sandbox,
@@ -98,7 +98,7 @@ class Mapped(ConfigurableSystem):
 
     @property
     def embedder(self) -> str | None:
-        return MINILM if launch.needs(self.mapping, "model") else super().embedder
+        return MINILM if "model" in self._needed else super().embedder
 
     def model_script(self) -> str:
         rules = [(each.when, each.answer) for each in self.mapping.model.script] if self.mapping.model else []
@@ -147,16 +147,7 @@ def described(path: Path, text: str) -> type[System]:
         "mapping": mapping,
         "path": path,
         "digest": hashlib.sha256(
-            mapping.model_dump_json(
-                exclude_defaults=True,
-                exclude={
-                    "known_gaps": True,
-                    "description": True,
-                    "notes": True,
-                    "version": True,
-                    "install": {"version"},
-                },
-            ).encode()
+            mapping.model_dump_json(exclude_defaults=True, exclude=_UNHASHED).encode()
         ).hexdigest(),
         "name": mapping.name,
         "stands_for": mapping.name,

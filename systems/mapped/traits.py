@@ -23,7 +23,7 @@ _BY_OPERATION = {
     "settle": Capability.QUEUE,
 }
 # No operation shows these, so a promise declares them.
-PROMISED = frozenset({Capability.ERASURE, Capability.SCOPE_CHECK})
+_PROMISED = frozenset({Capability.ERASURE, Capability.SCOPE_CHECK})
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})")
 
 
@@ -33,10 +33,11 @@ def operations(mapping: MappingFile) -> Iterator[Operation]:
 
 
 def uses(mapping: MappingFile, operation: Operation | None, name: str) -> bool:
-    """Whether an operation sends this placeholder."""
+    """Whether an operation sends this placeholder, or names its file after it."""
     sent: list[Any] = [operation.each] if isinstance(operation, Load) else []
     for step in operation.steps if operation else ():
         sent += [step.arguments, mapping.start.mcp] if step.tool else [step.request, step.body, step.headers]
+        sent.append(step.file)
     return name in names(sent)
 
 
@@ -74,7 +75,7 @@ def profile(mapping: MappingFile, version: str, *, with_model: bool) -> Profile:
     )
     return Profile(
         version=version,
-        capabilities=frozenset(each for each, given in offered.items() if given) | (PROMISED & {*mapping.promises}),
+        capabilities=frozenset(each for each, given in offered.items() if given) | (_PROMISED & {*mapping.promises}),
         undriven=frozenset(mapping.unmapped),
         promises=mapping.promises,
         allowances=_allowances(mapping),
