@@ -50,10 +50,10 @@ class _Template:
     passed_over: tuple[SetupRequired, ...] = ()
 
 
-def facts(*, pgvector: bool = True) -> dict[str, str]:
-    """The versions, for the manifest. Raises SetupRequired without Postgres or, if it is asked for, pgvector."""
+def facts() -> dict[str, str]:
+    """The versions, for the manifest. Raises SetupRequired without Postgres or pgvector."""
     template = _template()
-    if pgvector and "pgvector" not in template.versions:
+    if "pgvector" not in template.versions:
         found = f"Postgres {template.versions['postgres']} in {template.programs}"
         others = "".join(f"\nAnother was passed over: {each}" for each in template.passed_over)
         raise SetupRequired(f"This needs the extension pgvector, which {found} lacks. {_INSTALL}{others}")

@@ -14,7 +14,7 @@ from omh_systems import postgres
 
 def require(*, pgvector):
     try:
-        postgres.facts(pgvector=pgvector)
+        postgres.facts() if pgvector else postgres._template()
     except SetupRequired as missing:
         pytest.skip(str(missing))
 

@@ -101,9 +101,8 @@ class Lethe(PythonSystem):
     notes = ("Lethe takes its embedder from the caller, so omh gives it all-MiniLM-L6-v2.",)
     key_packages = ("sqlite-vec", "onnxruntime", "tokenizers")
     settings: ClassVar = {"folder": "<data>", "vector_dim": 384, "minilm": "<model>"}
-    tunable: ClassVar = {
-        "vector_dim": Annotated[int, Field(ge=384, le=8192)]
-    }  # the model's size, and sqlite-vec's limit
+    # From the model's size to sqlite-vec's limit.
+    tunable: ClassVar = {"vector_dim": Annotated[int, Field(ge=384, le=8192)]}
     protected: ClassVar = {
         "embedder*": "omh gives every system the same local embedder",
         "llm": "omh runs Lethe without an LLM, which could be a paid one",

@@ -10,12 +10,7 @@ from omh_lib.api import Dump, Item
 
 from .contract import experience_weight
 
-_NAMESPACES = {
-    "episode": "episodic",
-    "preference": "preference",
-    "knowledge": "knowledge",
-    "article": "knowledge",
-}
+_NAMESPACES = {"episode": "episodic", "preference": "preference", "knowledge": "knowledge", "article": "knowledge"}
 _BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _DAY = 86_400
 

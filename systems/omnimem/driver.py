@@ -169,12 +169,12 @@ class OmniMemDriver(BriefingSections, Queue, SessionHook, ToolList):
         return [hit for hit in _hits(self._server.read("recall", replies.Entries, **arguments).root) if hit.source]
 
     def resolve(self, loser: str, winner: str) -> Outcome:
-        return self._settle(key_a=loser, key_b=winner, outcome="supersedes", winner=winner)
+        return self._give_verdict(key_a=loser, key_b=winner, outcome="supersedes", winner=winner)
 
     def reject(self, key: str, other: str) -> Outcome:
-        return self._settle(key_a=key, key_b=other, outcome="both_wrong")
+        return self._give_verdict(key_a=key, key_b=other, outcome="both_wrong")
 
-    def _settle(self, **verdict: str) -> Outcome:
+    def _give_verdict(self, **verdict: str) -> Outcome:
         return self._server.write("check_contradictions", replies.Resolved, mode="resolve", **verdict)
 
     def _briefing(self, scope: str) -> replies.Briefing:
