@@ -1,6 +1,7 @@
 """The mem0 driver. The tests marked `systems` install and run the real library."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +9,7 @@ from omh_lib.errors import RunError, UsageError
 from omh_lib.instances.instance import Instance
 from omh_lib.instances.memory import Capability, Stored
 from omh_lib.instances.system import Request
+from omh_systems.mem0.extracting import ExtractingDriver, Writes
 from omh_systems.mem0.system import Mem0
 
 systems = pytest.mark.systems
@@ -139,3 +141,18 @@ def test_the_profile_allows_only_what_that_release_documents(version, later, exp
     reaches = profile.allowances.reaches.value
     assert (reaches("*", "a"), reaches(" a", "a"), bool(profile.allowances.relevance_floor)) == (True, later, later)
     assert (Capability.EXPIRY in profile.undriven) == expires
+
+
+def test_a_write_keeps_its_memories_when_the_model_later_updates_one():
+    """Only a real model has version 1 update a memory, so these replies stand in for it."""
+    replies, deleted = iter([{"a": "ADD", "b": "ADD"}, {"a": "UPDATE"}]), []
+
+    def call(shape, method, first, **_):
+        if method == "delete":
+            return deleted.append(first)
+        return shape(results=[{"id": key, "memory": first, "event": event} for key, event in next(replies).items()])
+
+    memory = ExtractingDriver(SimpleNamespace(call=call), 1, Writes())
+    key = memory.remember("Ana lives in Leith. She has a cat.", "a").key
+    memory.remember("Ana moved to Perth.", "a")
+    assert (memory.forget(key, "a").ok, deleted) == (True, ["a", "b"])

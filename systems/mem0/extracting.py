@@ -63,7 +63,8 @@ class ExtractingDriver(Mem0Driver):
         # In version 1 the model may also delete. An empty list is mem0's way of saying that it found nothing to keep.
         if not (ids := [each.id for each in results if (each.model_extra or {}).get("event") != "DELETE"]):
             return Outcome()
-        self._writes.ids[ids[0]] = ids
+        # It may also update a memory, whose write then keeps its other memories.
+        self._writes.ids[ids[0]] = list(dict.fromkeys([*self._ids(ids[0]), *ids]))
         self._writes.keys |= dict.fromkeys(ids, ids[0])
         return Outcome(ids[0])
 
