@@ -13,7 +13,7 @@ import pytest
 import yaml
 from harness import ROOT
 
-from omh_lib.api import Capability, Instance, Request, RunError
+from omh_lib.api import Capability, Instance, Item, Request, RunError
 from omh_lib.common import secrets
 from omh_systems.mapped.format import Rule
 from omh_systems.mapped.replies import Reply, Unreadable, sort
@@ -320,6 +320,14 @@ def test_a_store_whose_deletes_miss_the_index_is_started_afresh(mapping, config)
         instance.memory.remember("A lantern hangs here.", "a")
         instance.empty()
         assert ("start_afresh" in [each.method for each in instance.trace.operations]) == bool(config)
+        assert instance.memory.recall("lantern", "a", 5) == []
+
+
+def test_so_is_one_that_was_only_loaded_in_bulk(mapping):
+    forget = 'forget: {tool: delete, arguments: {collection: "{scope}", ids: ["{id}"]}, replies: *ok}'
+    with started(mapping("columns", ("\nget:", f"\n{forget}\nget:")), BUG="undead") as instance:
+        instance.memory.load([Item("A lantern hangs here.", "a")])
+        instance.empty()
         assert instance.memory.recall("lantern", "a", 5) == []
 
 

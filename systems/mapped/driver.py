@@ -176,6 +176,7 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
             reply = self.connection.perform("load", load, bulk=True, scope=scope, items=items, ids=ids, texts=texts)
         if reply.kind != "ok":  # one of them may be the cause
             return [self._remember(text, scope, None) for text in texts]
+        self._last_write = texts[-1], scope
         with self.connection.reading("load", reply):
             ids = replies.at(load.id, reply.data) if load.id else ids if has(self.mapping.recall, "id") else texts
             if not isinstance(ids, list) or len(ids) != len(texts):

@@ -12,7 +12,7 @@ remember:
 load:
   tool: add
   arguments: {collection: "{scope}", documents: "{texts}", ids: "{ids}"}
-  replies: [{is: ok, matches: ^Added}]
+  replies: &ok [{is: ok, matches: ^Added|^Deleted}]
 recall:
   tool: query
   arguments: {collection: "{scope}", query: "{query}", n: "{k}"}

@@ -100,6 +100,9 @@ def in_columns(tool, collection, documents=(), ids=(), query=None, n=None):
         return (
             f"Added {len([add(collection, text, name) for text, name in zip(documents, ids, strict=True)])} documents"
         )
+    if tool == "delete":
+        remove([row for row in within(collection) if row["id"] in ids])
+        return "Deleted"
     if tool == "count":
         return f"There are {len(within(collection))} documents"
     if tool == "get":
