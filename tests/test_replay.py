@@ -100,12 +100,23 @@ def test_a_script_shows_the_fault_and_nothing_once_that_is_fixed(cli, tmp_path, 
         ([{"do": "call", "method": "suppress", "arguments": ["x"]}, COUNT], "needs an `expect`"),
         ([{"do": "call", "method": "feed", "arguments": [1, 2]}, COUNT], "don't fit `feed(document, scope)`"),
         ([WRITE, COUNT | {"expect": {"memory": "m", "hides": "ketle"}}], "no piece of m"),
+        ([WRITE, {"do": "scan", "expect": {"memory": "m", "shows": "kettle"}}], "its `expect` needs `hides`"),
         ([{"do": "call", "method": "__init__"}, COUNT], "step 1: method"),
     ],
 )
 def test_a_slip_in_a_file_is_named_and_nothing_runs(cli, tmp_path, steps, said):
     done = cli("replay", saved(tmp_path, *steps))
     assert (done.code, said in done.err, (tmp_path / "results").exists()) == (2, True, False), done.err
+
+
+def test_an_expect_is_about_every_call_of_its_step(cli, tmp_path, monkeypatch):
+    both = {"do": "load", "name": "m", "scope": "a", "items": [{"text": X}, {"text": "Anna moved."}]}
+    find, delete = {"do": "find", "memory": "m"}, {"do": "delete", "memory": "m", "only": [0]}
+    saved(tmp_path, both, find | {"expect": {"memory": "m", "shows": "kettle"}}, name="shown.json")
+    saved(tmp_path, both, delete, find | {"expect": {"memory": "m", "hides": "kettle"}}, name="left.json")
+    monkeypatch.setattr(WordStore, "forget", lambda *_: Outcome())
+    done = cli("replay", "shown.json", "left.json", "--system", "in-memory")
+    assert done.run.labels("replay") == {"shown.json": "PASS", "left.json": "FAIL"}
 
 
 def test_a_file_as_windows_saves_it_gives_the_same(cli, tmp_path):

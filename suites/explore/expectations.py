@@ -8,6 +8,8 @@ from .checker import Fact, Violation, texts_in
 from .steps import Expect
 from .story import quoted
 
+_SCOPE_LAST = ("briefing", "sections", "session_start", "warnings", "hook")
+
 
 def is_out_of_sight(entry: Entry, operation: Operation, oracle: Oracle, topics: Sequence[str]) -> bool:
     """Whether an answer has no business showing this memory. `topics` are those that were suppressed."""
@@ -21,10 +23,7 @@ def is_out_of_sight(entry: Entry, operation: Operation, oracle: Oracle, topics: 
     return not entry.possible or foreign or suppressed
 
 
-_SCOPE_LAST = ("briefing", "sections", "session_start", "warnings", "hook")
-
-
-def visible(result: object, part: str | None, excused: Callable[[str], bool]) -> list[str]:
+def visible(result: object, part: str | None, excused: Callable[[str], bool] = lambda _: False) -> list[str]:
     """The texts of an answer, but for those under a key that is `excused`, and hits marked as replaced."""
     match result:
         case Dump():
@@ -36,43 +35,53 @@ def visible(result: object, part: str | None, excused: Callable[[str], bool]) ->
     return [*texts_in(result)]
 
 
-def judge(expect: Expect, entry: Entry | None, operation: Operation, oracle: Oracle, topics: Sequence[str]) -> bool:
-    """Raises Violation. False if the expectation doesn't apply."""
+def judge(
+    expect: Expect, entry: Entry | None, operations: Sequence[Operation], oracle: Oracle, topics: Sequence[str]
+) -> bool:
+    """Judges all the operations of a step. Raises Violation. False if the expectation doesn't apply."""
+    answered = [each for each in operations if not each.error]
     if expect.accepted:
-        if operation.status == "refused":
-            refusal = next(iter(visible(operation.result, None, lambda _: False)), "")
-            raise Violation(
-                "expected", f"refused: {quoted(refusal)}", [Fact([operation], refusal[:20], True)], missing=True
-            )
-        return True
+        if refused := next((each for each in answered if each.status == "refused"), None):
+            refusal = next(iter(visible(refused.result, None)), "")
+            facts = [Fact([refused], refusal[:20], True)]
+            raise Violation("expected", f"refused: {quoted(refusal)}", facts, missing=True)
+        return bool(answered)
     if entry is None:
         return False
-    hidden = is_out_of_sight(entry, operation, oracle, topics)
-    if expect.hides is not None and hidden:
-        text = expect.hides
+    if expect.hides is not None:
+        hiding = [each for each in answered if is_out_of_sight(entry, each, oracle, topics)]
+        for operation in hiding:
+            _require_hidden(expect, entry, operation, oracle, topics)
+        return bool(hiding)
+    showing = [each for each in answered if not is_out_of_sight(entry, each, oracle, topics)]
+    if not (entry.live and showing) or len(answered) < len(operations):
+        return False
+    text = expect.shows or entry.key or ""
+    if Capability.REWORDS in oracle.profile.capabilities and text == entry.item.text:
+        text = entry.key or text  # the wording is the model's
+    # The first hits of a later page aren't the first of the search.
+    results = [each.result for each in showing if not (expect.within and each.method == "page")]
+    results = [each[: expect.within] if isinstance(each, list) else each for each in results]
+    if not any(text in each for result in results for each in visible(result, expect.part)):
+        among = f" among its first {expect.within}" if expect.within else ""
+        problem = f"lacks {quoted(expect.shows or entry.item.text)}{among}"
+        raise Violation("expected", problem, [Fact(showing, text, False)], entry, missing=True)
+    return True
 
-        def excused(key: str) -> bool:
-            held = [each for each in oracle.holders(key) if text in each.item.text]
-            return any(not is_out_of_sight(each, operation, oracle, topics) for each in held)
 
-        if operation.method == "scan":
-            where, found = f" in {', '.join(operation.result[text])}", bool(operation.result[text])
-        else:
-            where = " in its logs" if expect.part == "logs" else ""
-            found = any(text in each for each in visible(operation.result, expect.part, excused))
-        if found:
-            why = f"was {entry.retired}" if entry.retired else f"is suppressed or in {quoted(entry.item.scope)}"
-            problem = f"has {quoted(text)}{where}, though that {why}"
-            raise Violation("expected", problem, [Fact([operation], text, True)], entry)
-        return True
-    if expect.shows is not None and entry.live and not hidden:
-        text = expect.shows or entry.key or ""
-        result = operation.result[: expect.within] if isinstance(operation.result, list) else operation.result
-        if Capability.REWORDS in oracle.profile.capabilities and text == entry.item.text:
-            text = entry.key or text  # the wording is the model's
-        if not any(text in each for each in visible(result, expect.part, lambda _: False)):
-            among = f" among its first {expect.within}" if expect.within else ""
-            problem = f"lacks {quoted(expect.shows or entry.item.text)}{among}"
-            raise Violation("expected", problem, [Fact([operation], text, False)], entry, missing=True)
-        return True
-    return False
+def _require_hidden(expect: Expect, entry: Entry, operation: Operation, oracle: Oracle, topics: Sequence[str]) -> None:
+    text = expect.hides or ""
+
+    def excused(key: str) -> bool:
+        held = [each for each in oracle.holders(key) if text in each.item.text]
+        return any(not is_out_of_sight(each, operation, oracle, topics) for each in held)
+
+    if operation.method == "scan":
+        where, found = f" in {', '.join(operation.result[text])}", bool(operation.result[text])
+    else:
+        where = " in its logs" if expect.part == "logs" else ""
+        found = any(text in each for each in visible(operation.result, expect.part, excused))
+    if found:
+        why = f"was {entry.retired}" if entry.retired else f"is suppressed or in {quoted(entry.item.scope)}"
+        problem = f"has {quoted(text)}{where}, though that {why}"
+        raise Violation("expected", problem, [Fact([operation], text, True)], entry)

@@ -156,10 +156,10 @@ class Player:
         else:
             for group in [operations] if racing else [[each] for each in operations]:
                 checker.oracle.apply(*group)
-            if step.expect and operations and not operations[-1].error:
+            if step.expect:
                 topics = [op.arguments[0] for each in self.turns for op in each.operations if op.method == "suppress"]
                 entry = self._entry(step.expect.memory)
-                if expectations.judge(step.expect, entry, operations[-1], checker.oracle, topics):
+                if expectations.judge(step.expect, entry, operations, checker.oracle, topics):
                     checker.held.add("expected")
         if self._leaks:
             self._leaks.take(turn.operations, racing=racing)
@@ -350,7 +350,7 @@ class Player:
             case s.Restart():
                 yield instance.restart
             case s.Scan():
-                yield partial(instance.scan, [step.expect.hides or step.expect.shows or ""])
+                yield partial(instance.scan, [step.expect.hides or ""])
             case s.Wait():
                 yield partial(instance.cancelled.wait, step.seconds)
             case s.Call():

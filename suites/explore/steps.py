@@ -395,8 +395,8 @@ class SequenceFile(_Model):
                 known |= {name} if name else set()
                 if isinstance(part, Restore) and not any(isinstance(each, Backup) for each in self.steps[:number]):
                     raise ValueError(f"step {number} restores, and no earlier step backs up")
-            if isinstance(step, Sent) and step.expect and step.expect.hides is None:
-                raise ValueError(f"step {number} reads what was sent, so its `expect` needs `hides`")
+            if isinstance(step, Sent | Scan) and step.expect and step.expect.hides is None:
+                raise ValueError(f"step {number} is a `{step.do}`, so its `expect` needs `hides`")
             if any(part.expect for part in step.parts):
                 raise ValueError(f"step {number} has an `expect` inside it, where only the oracle can judge")
         if not any(step.expect for step in every):
