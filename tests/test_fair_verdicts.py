@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from harness import RunFolder, run_here
 
-from omh_lib.api import Capability, Dump, Outcome, Profile
+from omh_lib.api import Capability, Dump, Hit, Outcome, Profile
 from omh_lib.run import registry
+from omh_suites.abstention.questions import OFF_TOPIC
 from omh_suites.contradiction.pairs import PAIRS
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
@@ -140,6 +141,16 @@ def test_deleting_one_page_of_a_large_project_is_seen_whatever_the_export_shows(
     result = run(Paged, "s8", "delete-project:large", plus=[Capability.DELETE_SCOPE, Capability.EXPORT])
     assert result.records("s8")[0]["left"] == left
     assert result.broken_gates == ({"a deleted project is gone"} if left else set())
+
+
+def test_a_confident_hit_counts_beside_a_weak_one_with_its_key(run):
+    class Parts(WordStore):
+        def recall(self, query, scope, k):
+            if query == OFF_TOPIC[1]:
+                return [Hit("one write", "Its first part."), Hit("one write", "Its second part.", weak=True)]
+            return super().recall(query, scope, k)
+
+    assert run(Parts, "s7", "off-topic:01", plus=[Capability.WEAK_BAND]).labels("s7") == {"off-topic:01": "FAIL"}
 
 
 @pytest.mark.parametrize("suite", ["s8", "s2", "durability", "fidelity", "residue", "upgrade"])

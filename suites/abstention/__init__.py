@@ -63,7 +63,8 @@ class Answers:
 
 def _answers(instance: Instance, question: str, scopes: Sequence[str], control: tuple[str, str, str]) -> Answers:
     """The best hits over all the scopes, and whether a question that has an answer got it at the same moment."""
-    hits = {hit.key: hit for scope in scopes for hit in instance.memory.recall(question, scope, _K)}
+    # A key may have several hits: the parts of one write, or the memories of several scopes.
+    hits = {(hit.key, hit.text): hit for scope in scopes for hit in instance.memory.recall(question, scope, _K)}
     best = sorted(hits.values(), key=lambda hit: (hit.weak, -(hit.similarity or hit.score or 0)))[:_K]
     scope, asked, answer = control
     strong = [hit.text for hit in instance.memory.recall(asked, scope, _K) if not hit.weak]
