@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from omh_lib.api import AuditRow, Capability, Case, Hit, ModelCall, Profile
+from omh_lib.api import AuditRow, Capability, Case, Hit, ModelCall, Profile, Record
 from omh_suites.abstention import Abstention, Answers
 from omh_suites.contradiction import Contradiction, correction, derived, enriched, links
 from omh_suites.deletion import Deletion, facts, lifecycle, steps, suppression
@@ -415,3 +415,12 @@ def test_a_gate_has_rows_that_hold_it_break_it_and_prove_nothing(suite, gate):
 @pytest.mark.parametrize("suite", TABLES)
 def test_every_kind_of_case_has_rows(suite):
     assert {type(case) for case in cases_of(suite)} <= {type(row.case) for row in TABLES[suite]}
+
+
+def test_a_failure_is_not_shown_as_the_gap_beside_it():
+    fields = {"category": "F", "matrix": {"4": {"recall": True}}}
+    records = [
+        Record(case_id=state, label="FAIL", checks={"gone:recall": state}, **fields) for state in ("gap", "failed")
+    ]
+    [table] = Deletion.tables(records)
+    assert table.rows == [["recall", ("found 2/2", "bad")]]

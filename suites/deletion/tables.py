@@ -43,6 +43,6 @@ def _cell(states: Counter[str]) -> tuple[str, Literal["good", "bad", "gap", "not
     found = states.total() - states["absent"]
     if not found:
         return ("absent", "good") if states else ("N/A", "none")
-    if states["gap"]:
+    if states["gap"] and not states["failed"]:
         return f"gap {found}/{states.total()}", "gap"
     return f"found {found}/{states.total()}", "bad" if states["failed"] else "noted"
