@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 from datetime import datetime
 
@@ -163,6 +164,8 @@ def test_rows_that_share_a_question_or_a_fact(read):
         ('{"fact": "A", "question": "B?"}\n{"fact": "C",\n', ".jsonl", "row 2: it isn't JSON"),
         ('{"fact": ["A"], "question": "B?"}\n', ".jsonl", "row 1: its fact is a list"),
         ("fact,question\n", ".xlsx", "can't be read as a workbook"),
+        # The compression method of each entry is one that zipfile lacks.
+        (re.sub(rb"(?s)(PK\x01\x02.{6}).", rb"\1c", as_workbook([HEADER])), ".xlsx", "can't be read as a workbook"),
         (as_workbook([HEADER[:2], ["=B9", "B?"]]), ".xlsx", "row 2: a formula has no value"),
         (as_workbook([HEADER], lambda book: book.create_sheet("More").append(HEADER)), ".xlsx", "'Sheet' and 'More'"),
         ("", ".pdf", "is not a .csv"),

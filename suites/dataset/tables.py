@@ -6,7 +6,6 @@ import json
 import logging
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import islice
@@ -184,7 +183,9 @@ def _workbook(path: Path) -> Iterator[Row]:
             sheet: Any = _sheet_with_header(path, [each for each in sheets if each.sheet_state == "visible"])
             table = _as_shown(path, sheet, archive.read(sheet._worksheet_path))
             yield from _below_header(path, table, too_wide=None)
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, SyntaxError, OSError) as error:
+    except UsageError:
+        raise
+    except Exception as error:  # zipfile and openpyxl raise errors of a dozen kinds for a damaged file
         remedy = "Save it again as an Excel workbook, with no password."
         raise UsageError(f"{path} can't be read as a workbook ({str(error)[:100]}). {remedy}") from None
 
