@@ -22,6 +22,7 @@ from omh_lib.api import (
 )
 from omh_lib.common.statistics import distribution
 
+from .disk import store_bytes
 from .invented import notes, word
 from .reworded import as_written, holding
 
@@ -179,8 +180,7 @@ class Measured(Case[Cost]):
             if not instance.memory.recall(item.text, item.scope or "", 5):
                 empty += 1
             search_ms.append(round((time.perf_counter() - started) * 1000, 1))
-        size = sum(path.stat().st_size for path in instance.sandbox.data.rglob("*") if path.is_file())
-        return Cost(memories, search_ms, empty, size if instance.can(Capability.PERSISTENT) else None)
+        return Cost(memories, search_ms, empty, store_bytes(instance) if instance.can(Capability.PERSISTENT) else None)
 
     def judge(self, seen: Cost) -> Verdict:
         times = distribution(seen.search_ms)

@@ -1,10 +1,13 @@
 """The deep suites and upgrades, on systems that start at once. tests/test_gates.py breaks their gates."""
 
+from pathlib import Path
+
 import pytest
 from harness import RunFolder, run_here
 
 from omh_lib.api import Capability, Hit, Instance, Outcome, Profile, Request
 from omh_lib.run import registry
+from omh_suites.scale import Measured
 from omh_systems.yardsticks.in_memory import InMemory, WordStore
 
 
@@ -144,6 +147,15 @@ def test_an_upgrade_is_judged_through_previews(run, monkeypatch, version, failur
     monkeypatch.setattr(Lines, "recall", previews)
     [record] = run("upgrade", version, upgrade_from="1", only="deletion").records("upgrade")
     assert (record["failures"], record["checks"]["opens"]) == (failures, "held")
+
+
+def test_a_file_that_goes_while_the_store_is_measured_is_no_error(monkeypatch):
+    system, is_file = InMemory(Request()), Path.is_file
+    with Instance(system, system.profile()) as instance:
+        instance.start()
+        (journal := instance.sandbox.data / "journal").write_text("pending")
+        monkeypatch.setattr(Path, "is_file", lambda path: is_file(path) and (path != journal or not path.unlink()))
+        assert Measured(id="1x:cost", times=1).drive(instance).search_ms
 
 
 def test_a_scan_reads_utf_16_and_follows_no_link(tmp_path):

@@ -3,12 +3,12 @@
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from omh_lib.api import Capability, Hit, Instance, Outcome
 
 from ..agents.notebook import Notebook
+from ..disk import store_bytes
 from .samples import Turn
 
 FIXTURE = "fixture"
@@ -52,7 +52,7 @@ class Store:
         return self.replaced.get(hit.text, self.turns.get(hit.source or hit.key))
 
     def _load(self, turns: Iterable[tuple[Turn, str]]) -> None:
-        instance, started, empty = self.notebook.instance, time.perf_counter(), self._bytes()
+        instance, started, empty = self.notebook.instance, time.perf_counter(), store_bytes(self.notebook.instance)
         mark, newest, writes = instance.trace.mark(), None, 0
         written: dict[int, tuple[str, str]] = {}  # the key and the text of each turn that is one memory
         for position, (turn, text) in enumerate(turns):
@@ -71,7 +71,7 @@ class Store:
         self.count = instance.memory.count()
         self.costs = {"writes": writes, "load_ms": round((time.perf_counter() - started) * 1000, 1)}
         if instance.can(Capability.PERSISTENT):
-            self.costs["store_bytes"] = max(self._bytes() - empty, 0)
+            self.costs["store_bytes"] = max(store_bytes(instance) - empty, 0)
 
     def _correct(self, key: str, old: str, text: str, scope: str) -> Outcome:
         """As an application would: by an update or, failing that, by retiring the old memory and writing the new."""
@@ -84,13 +84,6 @@ class Store:
         if done.outcome.key == key:
             self.turns.pop(key, None)
         return done.outcome
-
-    def _bytes(self) -> int:
-        size = 0
-        for path in self.notebook.instance.sandbox.data.rglob("*"):
-            with suppress(FileNotFoundError):  # the system is running
-                size += path.lstat().st_size if path.is_file() else 0
-        return size
 
     def _undo(self) -> bool:
         """Takes back what an agent wrote. False if only loading the history again will do."""
