@@ -1,7 +1,7 @@
 """Draws a sequence of steps from a seed, out of all that a system declares."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from . import pools
 from . import steps as s
 
 T = TypeVar("T")
+_Step = TypeVar("_Step", bound=s.Step)
 
 PLAIN_SCOPE = "main"
 # A fault that shows in one round of three is missed in (2/3)^8 of runs, which is less than 1 in 20.
@@ -55,8 +56,8 @@ class Dice:
     def pick(self, choices: Sequence[T]) -> T:
         return choices[self.below(len(choices))]
 
-    def some(self, choices: Sequence[T], count: int) -> list[T]:
-        return sorted(choices, key=lambda _: self.source.random())[:count]
+    def shuffled(self, choices: Iterable[T]) -> list[T]:
+        return sorted(choices, key=lambda _: self.source.random())
 
 
 def theme(seed: int, number: int) -> str:
@@ -68,12 +69,28 @@ def generate(seed: int, number: int, profile: Profile) -> list[s.Step]:
 
 
 @dataclass
-class _Generator:
+class Drawing:
+    """A sequence that is being drawn."""
+
     profile: Profile
     dice: Dice
     seed: int
     number: int
     steps: list[s.Step] = field(default_factory=list)
+
+    def can(self, capability: Capability) -> bool:
+        return capability in self.profile.capabilities
+
+    def offered(self, steps: Sequence[_Step]) -> list[_Step]:
+        """The steps that the system has all that is needed for."""
+        return [step for step in steps if all(part.needs <= self.profile.capabilities for part in s.flat([step]))]
+
+    def add(self, *steps: s.Step) -> None:
+        self.steps += self.offered(steps)
+
+
+@dataclass
+class _Generator(Drawing):
     made: list[_Made] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -83,8 +100,7 @@ class _Generator:
         family = pools.SCOPES[turn % len(pools.SCOPES)]
         # A plain name is among them, since a system may refuse all the others.
         self.scopes = [*family, PLAIN_SCOPE] if self.can(Capability.SCOPES) else [PLAIN_SCOPE]
-        notes = (note.split() for note in pools.filler(f"{self.seed}:{self.number}", 5))
-        self.plain = [f"The {who.lower()} {did} a {what} in {where.title()}." for who, did, what, _, where in notes]
+        self.plain = [f"{pools.clause(note)}." for note in pools.filler(f"{self.seed}:{self.number}", 5)]
         families = pools.text_families(*self.plain[:2])
         self.alike = families[turn % len(families)]
         self.texts = list(dict.fromkeys([*self.alike, *self.plain[2:4]]))
@@ -94,14 +110,6 @@ class _Generator:
         self.watchfulness = dice.pick((0.15, 0.6, 0.9))
         self.backed_up, self.pages = False, dice.chance(0.4) and self.can(Capability.PAGING)
         self.swarm = [move for move in self.moves() if dice.chance(0.6)]
-
-    def can(self, capability: Capability) -> bool:
-        return capability in self.profile.capabilities
-
-    def add(self, *steps: s.Step) -> None:
-        self.steps += [
-            step for step in steps if all(part.needs <= self.profile.capabilities for part in s.flat([step]))
-        ]
 
     def moves(self) -> list[Callable[[], None]]:
         """The changes that this system has. Each sequence leaves some out, since one can hide another's fault."""
@@ -175,13 +183,13 @@ class _Generator:
 
     def wind_down(self) -> list[s.Step]:
         """Deletes the scopes one by one, each of which may take a look-alike with it."""
-        for scope in self.dice.some(self.scopes, 9) if self.can(Capability.DELETE_SCOPE) else ():
+        for scope in self.dice.shuffled(self.scopes) if self.can(Capability.DELETE_SCOPE) else ():
             self.add(s.DeleteScope(scope=scope), s.Count())
         return self.steps
 
     def tour(self) -> None:
         """Makes each kind of change once."""
-        for move in self.dice.some(list(dict.fromkeys(self.moves())), 99):
+        for move in self.dice.shuffled(dict.fromkeys(self.moves())):
             self.write()
             move()
 
@@ -200,7 +208,7 @@ class _Generator:
         # Unread changes of each kind come last, where a buffer would still hold them.
         watchfulness, self.watchfulness = self.watchfulness, 0
         moves: list[Callable[[], object]] = [self.write, self.update, self.delete]
-        for move in self.dice.some(moves, 3):
+        for move in self.dice.shuffled(moves):
             move()
         self.watchfulness = watchfulness
         during: s.Simple | None = None
@@ -213,7 +221,7 @@ class _Generator:
                 s.DeleteScope(scope=target.scope),
                 *([s.Update(memory=target.name, text=self.plain[4])] if self.atomic_updates else []),
             ]
-            during = self.dice.pick([each for each in choices if each.needs <= self.profile.capabilities])
+            during = self.dice.pick(self.offered(choices))
             if isinstance(during, s.Write | s.Load):
                 self.made.append(_Made(name, target.scope, during.texts[:1], 12))
             elif isinstance(during, s.Update):
@@ -261,7 +269,7 @@ class _Generator:
     def bulk(self, count: int, *, crowd: bool) -> None:
         """Does everything among many memories, of which some come before the rest and some after."""
         dice = self.dice
-        home, beside = dice.some(self.scopes, 2) if len(self.scopes) > 1 else self.scopes * 2
+        home, beside = dice.shuffled(self.scopes)[:2] if len(self.scopes) > 1 else self.scopes * 2
         if count > 100 or dice.chance(0.5):  # a refusal would waste the one turn that this size has
             home, beside = PLAIN_SCOPE, "spare" if self.can(Capability.SCOPES) else PLAIN_SCOPE
             self.scopes = list(dict.fromkeys([*self.scopes[:2], home, beside]))
@@ -278,7 +286,7 @@ class _Generator:
         self.write(self.plain[2], home)
         self.audit()
         kept = [move for move in self.moves() if move != self.delete_scope]
-        for move in dice.some(list(dict.fromkeys(kept)), 99):
+        for move in dice.shuffled(dict.fromkeys(kept)):
             move()
         self.add(s.Update(memory=group.name, only=[dice.pick((0, -1))], text=self.plain[0]), s.Maintain(scope=home))
         self.add(s.Delete(memory=group.name, only=[1, -2]))
@@ -322,8 +330,7 @@ class _Generator:
             key = pools.KEYS[0] if self.can(Capability.CHOSEN_KEYS) else None
             racing.append(s.Write(name=self.name(), scope=PLAIN_SCOPE, text=self.plain[3 + n if key else 3], key=key))
             self.made.append(_Made(self.name(), PLAIN_SCOPE, [self.plain[3 + n if key else 3]]))
-        possible = [each for each in racing if each.needs <= self.profile.capabilities]
-        self.add(s.Burst(threads=[[each] for each in self.dice.some(possible, 99)]))
+        self.race(racing)
 
     def mixed_burst(self) -> None:
         """Each kind of change at once, each on memories of its own, beside readers of others."""
@@ -340,8 +347,10 @@ class _Generator:
         ]
         self.made += [_Made(name, PLAIN_SCOPE, [], 3) for name in names]
         old.texts = s.Load(name=old.name, scope=PLAIN_SCOPE, count=8).texts[4:6]
-        possible = [[each] for each in steps if each.needs <= self.profile.capabilities]
-        self.add(s.Burst(threads=self.dice.some(possible, 99)))
+        self.race(steps)
+
+    def race(self, steps: Sequence[s.Simple]) -> None:
+        self.add(s.Burst(threads=[[each] for each in self.dice.shuffled(self.offered(steps))]))
 
     def bursts_then_restart(self) -> None:
         """A race may harm only what is on the disk."""
@@ -516,4 +525,4 @@ class _Generator:
             if foreign := [text for text, other in pairs if other != scope]:
                 pairs[self.dice.pick(foreign), scope] = None
         reads += [self.search(text, scope) for text, scope in pairs]
-        self.add(*self.dice.some(reads, len(reads)))
+        self.add(*self.dice.shuffled(reads))

@@ -8,7 +8,7 @@ from omh_lib.api import Capability, Profile
 from ..invented import word
 from . import generator, pools
 from . import steps as s
-from .generator import PLAIN_SCOPE, Dice
+from .generator import PLAIN_SCOPE, Dice, Drawing
 
 # A leak would hide what comes after it, so some themes never write after a deletion.
 THEMES = (
@@ -52,12 +52,7 @@ class _Made:
 
 
 @dataclass
-class _Generator:
-    profile: Profile
-    dice: Dice
-    seed: int
-    number: int
-    steps: list[s.Step] = field(default_factory=list)
+class _Generator(Drawing):
     made: list[_Made] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -66,12 +61,6 @@ class _Generator:
         self.scopes = [PLAIN_SCOPE, *family] if scoped else [PLAIN_SCOPE]
         self.beside = "spare" if scoped else PLAIN_SCOPE
         self.notes = pools.filler(f"{self.seed}:{self.number}", 200)
-
-    def can(self, capability: Capability) -> bool:
-        return capability in self.profile.capabilities
-
-    def add(self, *steps: s.Step) -> None:
-        self.steps += [step for step in steps if step.needs <= self.profile.capabilities]
 
     def sequence(self, theme: str) -> list[s.Step]:
         dice, first = self.dice, self.write(PLAIN_SCOPE, sentences=self.dice.pick((1, 1, 2)))
@@ -92,9 +81,9 @@ class _Generator:
                 self.add(s.Model(mood="normal"))
                 self.write(PLAIN_SCOPE)
             case ["scopes"]:
-                for scope in [*dice.some(self.scopes, 9), *dice.some(self.scopes, 2)]:
+                for scope in [*dice.shuffled(self.scopes), *dice.shuffled(self.scopes)[:2]]:
                     self.write(scope)
-                self.add(*(s.Maintain(scope=scope) for scope in dice.some(self.scopes, 2)))
+                self.add(*(s.Maintain(scope=scope) for scope in dice.shuffled(self.scopes)[:2]))
                 self.audit()
                 self.wipe(dice.pick(self.scopes))
                 self.delete(dice.pick(self.made))
@@ -151,8 +140,7 @@ class _Generator:
             self.add(s.Wait(seconds=_NOTICE_SECONDS))
 
     def sentence(self) -> tuple[str, str]:
-        who, did, what, _, where = (note := self.notes.pop()).split()
-        topic = f"The {who.lower()} {did} a {what} in {where.title()}"
+        topic = pools.clause(note := self.notes.pop())
         return topic, f"{topic} for order {word(f'{self.seed}:{self.number} {note}')}."
 
     def writing(self, scope: str, sentences: int = 1) -> s.Write:

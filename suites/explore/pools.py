@@ -80,5 +80,11 @@ def filler(name: str, count: int) -> list[str]:
     return texts
 
 
+def clause(note: str) -> str:
+    """A text of `filler` with its articles and capitals."""
+    who, did, what, _, where = note.split()
+    return f"The {who.lower()} {did} a {what} in {where.title()}"
+
+
 def crowd(text: str, count: int) -> list[str]:
     return [f"{text} {number}" for number in range(1, count + 1)]
