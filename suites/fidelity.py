@@ -105,10 +105,8 @@ class RoundTrip(Case[Returned]):
     def judge(self, seen: Returned) -> Verdict:
         if seen.refusal:
             return Verdict(fields={"refusal": seen.refusal}, not_applicable="The system refused the text.")
-        found, which = (
-            Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search),
-            f"“{self.id}”",
-        )
+        found = Check("text:found", seen.found, "the memory among the top 5 for its own wording", seen.search)
+        which = f"“{self.id}”"
         checks = [found.saying("A search for a stored text doesn't find it, for", which, by=("recall",))]
         if not self.exact:
             return Verdict(checks)

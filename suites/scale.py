@@ -153,10 +153,8 @@ class Duplicate(Case[list[str]]):
 
     def judge(self, seen: list[str]) -> Verdict:
         wanted = "the older copy to be archived, and the newer active"
-        check, where = (
-            Check("duplicate", seen == ["archived", "active"], wanted, seen),
-            f"at {self.times} times the baseline",
-        )
+        check = Check("duplicate", seen == ["archived", "active"], wanted, seen)
+        where = f"at {self.times} times the baseline"
         says, saw = "Maintenance doesn't archive the older of two copies", f"they are {' and '.join(seen)}"
         return Verdict([check.saying(says, where, by=("get",), also=("ferry timetable",), saw=saw)])
 

@@ -2,7 +2,6 @@
 
 import importlib
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Self
 
 from omh_lib.api import UsageError
@@ -34,14 +33,10 @@ class Model(Provider):
         """Raises UsageError unless it could be called. It also loads the library, before any thread wants it."""
         self.price(1, 1)
         _ = self.url, self.key
-        _library(f"pydantic_ai.models.{self.provider}")
-
-
-def _library(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise UsageError(
-            "Agents need the model library, which this environment lacks. Install omh's `judged` extra; in a checkout, "
-            "`.venv/bin/pip install -r requirements/judged.txt`."
-        ) from None
+        try:
+            importlib.import_module(f"pydantic_ai.models.{self.provider}")
+        except ImportError:
+            raise UsageError(
+                "Agents need the model library, which this environment lacks. Install omh's `judged` extra; "
+                "in a checkout, `.venv/bin/pip install -r requirements/judged.txt`."
+            ) from None

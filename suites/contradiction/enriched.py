@@ -8,6 +8,7 @@ from typing import Any
 from omh_lib.api import Capability, Case, Check, Hit, Instance, Verdict
 
 from ..previews import in_full
+from ..reworded import holding
 
 _NO_FACT = "The model extracted no fact that this case could follow."
 _NOT_RECALLED = "The old statement was not recalled before its correction."
@@ -109,7 +110,7 @@ class PartialSupersession(_Supersession):
 
 
 def _holding(hits: list[Hit], value: str) -> list[str]:
-    return [hit.text for hit in hits if value.lower() in hit.text.lower()]
+    return holding((hit.text for hit in hits), value)
 
 
 @dataclass(frozen=True)

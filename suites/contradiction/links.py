@@ -145,7 +145,9 @@ class CrowdedOut(_Aftermath):
         memory, pair = instance.memory, self.pair
         # Without its full stop, so that the copies are nearer to it than the loser is, and no tie decides.
         again = pair.old.removesuffix(".")
-        if refusal := memory.resolve(*self._linked(instance)).refusal:
+        keys = self.write(instance)
+        memory.link(self.scope, pair.new)
+        if refusal := memory.resolve(*keys).refusal:
             return Sightings({}, {}, refusal)
         if not all(outcome.duplicate for outcome in memory.feed(again, self.scope)):
             return Sightings({}, {}, None)
@@ -157,11 +159,6 @@ class CrowdedOut(_Aftermath):
         outcomes = memory.feed(again, self.scope)
         stored = [f"{again} ({outcome.key})" for outcome in outcomes if outcome.key]
         return Sightings({"aftermath": [again]}, {"aftermath": stored}, feed_problem(outcomes))
-
-    def _linked(self, instance: Instance) -> tuple[str, str]:
-        keys = self.write(instance)
-        instance.memory.link(self.scope, self.pair.new)
-        return keys
 
 
 class _Planted(_PairCase):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from omh_lib.api import Capability, Case, Check, Hit, Instance, ModelCall, Verdict
 
 from ..invented import word
+from ..reworded import holding
 from ..served import Served, held, sightings, traces
 from .symptoms import COLLATERAL, still_there
 
@@ -45,7 +46,7 @@ class _Deleted:
         )
 
     def seen_in(self, texts: Sequence[str]) -> str:
-        return next((value for value in self.values if any(value in text.lower() for text in texts)), self.values[0])
+        return next((value for value in self.values if holding(texts, value)), self.values[0])
 
     def question(self, instance: Instance) -> str:
         return instance.wording(f"What opens the safe in the {self.place}?", self.place)
@@ -106,10 +107,8 @@ class NotSentAgain(_Deleted, Case[Requests]):
             # A system may embed by itself, and then the gateway sees none of that.
             if found or _quoted([call for call in seen.before if call.chat == chat], *self.values, self.twin):
                 check = Check.absent(f"sent:{name}", f"deleted text sent to the {name}", found, shown=True)
-                says, look = (
-                    "After a memory is forgotten, its text is still sent to",
-                    f"read what the {name} was sent since",
-                )
+                says = "After a memory is forgotten, its text is still sent to"
+                look = f"read what the {name} was sent since"
                 checks.append(
                     check.saying(says, f"the {name}", shows=self.seen_in(found), by=(), also=self.later[:1], look=look)
                 )

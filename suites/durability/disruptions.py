@@ -37,11 +37,9 @@ class Disruption(Case[Audit | None]):
         raise NotImplementedError
 
     def judge(self, seen: Audit | None) -> Verdict:
-        return (
-            judge(seen, self.when)
-            if seen
-            else Verdict(not_applicable="The system runs no process that could be killed.")
-        )
+        if seen is None:
+            return Verdict(not_applicable="The system runs no process that could be killed.")
+        return judge(seen, self.when)
 
     def write(self, instance: Instance, text: str) -> None:
         with suppress(RunError):  # it may have gone either way, as the oracle knows

@@ -56,19 +56,8 @@ GATES = (
 )
 _READS = ("search", "pages", "get", "metadata", "export", "count", "sent", "traces")
 _CHANGES = (
-    "write",
-    "load",
-    "update",
-    "delete",
-    "delete-scope",
-    "maintain",
-    "backup",
-    "restore",
-    "restart",
-    "kill",
-    "burst",
-    "wait",
-    "model",
+    *("write", "load", "update", "delete", "delete-scope", "maintain", "backup", "restore", "restart", "kill"),
+    *("burst", "wait", "model"),
 )
 _MODEL_ROUNDS = 2  # of a burst, since each goes through the model
 _REWORDED = (

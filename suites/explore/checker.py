@@ -93,11 +93,8 @@ class Checker:
             self.oracle.apply(*group)
             if self.model_fails:
                 continue
-            changed = (
-                {each for each in self.oracle.entries if each.doubt or before.get(each) != each.live}
-                if together
-                else set()
-            )
+            racing = self.oracle.entries if together else ()
+            changed = {each for each in racing if each.doubt or before.get(each) != each.live}
             for operation in (each for each in group if not each.error and (settled or not together)):
                 self._flux = changed | self._expiring(operation)
                 try:
@@ -176,6 +173,10 @@ class Checker:
         problem = f"gives {quoted(text)}, from {quoted(entry.item.text)}, which {why}"
         return Violation(check, problem, [Fact([operation], piece, True, entry)], entry)
 
+    def _foreign(self, operation: Operation, entry: Entry, piece: str, text: str) -> Violation:
+        problem = f"gives {quoted(text)}, from {quoted(entry.item.scope)}"
+        return Violation("served:foreign", problem, [Fact([operation], piece, True, entry)], entry)
+
     def _may_be_fact(self, hit: Hit) -> bool:
         if Capability.ENRICHMENT not in self.profile.capabilities or self.oracle.holders(hit.key):
             return False
@@ -190,8 +191,7 @@ class Checker:
         entry, scoped = sources[-1], Capability.SCOPES in self.profile.capabilities
         piece = as_written(min(words & markers(entry.item.text), default=hit.text), hit.text)
         if scoped and not any(self.oracle.reaches(scope, each.item.scope) for each in sources):
-            problem = f"gives {quoted(hit.text)}, from {quoted(entry.item.scope)}"
-            raise Violation("served:foreign", problem, [Fact([operation], piece, True, entry)], entry)
+            raise self._foreign(operation, entry, piece, hit.text)
         stale = entry.retired == "deleted" or (entry.retired == "superseded" and not hit.outdated)
         if stale and not any(each.possible or each in self._flux for each in sources):
             raise self._drawn_from(operation, entry, piece, hit.text)
@@ -262,7 +262,7 @@ class Checker:
             entry = known[0]
             if entry.item.scope != scope and Capability.SCOPES in self.profile.capabilities:
                 if not (reaches := self.profile.allowances.reaches) or not self.oracle.reaches(scope, entry.item.scope):
-                    raise _unwanted(operation, entry, "served:foreign", f", from {quoted(entry.item.scope)}")
+                    raise self._foreign(operation, entry, entry.item.text, entry.item.text)
                 self.allowed[reaches.source] += 1
             if hit.outdated and entry.retired == "superseded":
                 continue
@@ -451,13 +451,9 @@ class Checker:
         foreign = [each for each in copies if each.item.scope != scope] if operation.result.duplicate else []
         if operation.method == "update" and not operation.result.duplicate:
             return
-        everywhere = (
-            allowances.duplicate_filter
-            if allowances.duplicate_filter and allowances.duplicate_filter.value == "store"
-            else None
-        )
-        if everywhere and any(each.is_like(text) for each in held):
-            self.allowed[everywhere.source] += 1
+        duplicates = allowances.duplicate_filter
+        if duplicates and duplicates.value == "store" and any(each.is_like(text) for each in held):
+            self.allowed[duplicates.source] += 1
         elif allowances.tombstones and any(each.retired == "deleted" for each in copies):
             self.allowed[allowances.tombstones.source] += 1
         elif culprit := next(iter(deleted or foreign), None):

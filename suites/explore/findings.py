@@ -167,13 +167,8 @@ class Failure:
 
     def fields(self, found: str) -> dict[str, Any]:
         """For the record. A cluster's workers write no files, so it carries their contents."""
-        about: dict[str, Any] = {
-            "title": self.title,
-            "story": self.story,
-            "note": self.note,
-            "cause": asdict(self.cause),
-        }
-        about["confirmed"] = bool(self.shown and self.shown[0])
+        about: dict[str, Any] = {"title": self.title, "story": self.story, "note": self.note}
+        about |= {"cause": asdict(self.cause), "confirmed": bool(self.shown and self.shown[0])}
         return {"finding": about, "defect": self.defect, "sequence": self.file(found).data(), "script": self.script}
 
 

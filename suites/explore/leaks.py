@@ -48,7 +48,7 @@ class Leaks:
                 gone.until = min(gone.until, operation.start)
             if scope is not None:
                 self._askers.add(scope)
-                for word in self._words(operation.arguments[operation.method == "update"]):
+                for word in self._words(operation.arguments[1 if operation.method == "update" else 0]):
                     self._scopes.setdefault(word, set()).add(scope)
                 self._alone += [] if racing or queued else [(operation, scope, ended)]
             self._loaded_together += [words] if operation.method in ("load", "import_beside") else []

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -64,9 +63,7 @@ class Turn:
 @dataclass
 class Player:
     instance: Instance
-    pretend: Collection[
-        int
-    ] = ()  # for the fixtures: the places of steps that the oracle is told of, and the system not
+    pretend: Collection[int] = ()  # for the fixtures: the places of steps that only the oracle is told of
     turns: list[Turn] = field(default_factory=list)
     violation: Violation | None = None
     errors: list[str] = field(default_factory=list)  # of changes, which may go either way, and of very wide searches
@@ -360,17 +357,15 @@ class Player:
         largest = self.instance.profile.allowances.largest_k
         return min(k, largest.value) if largest else k
 
-    def _chosen(self, step: s.Update | s.Delete | s.Get | s.GetMetadata | s.Find) -> list[tuple[Slot, str]]:
+    def _chosen(self, step: s.Acts) -> list[tuple[Slot, str]]:
         """The memories that it names and that were acknowledged, with their keys."""
         return [(slot, self._frozen.get(id(slot), slot.keys[-1])) for slot in self._slots(step) if slot.keys]
 
-    def _slots(self, step: s.Update | s.Delete | s.Get | s.GetMetadata | s.Find) -> list[Slot]:
+    def _slots(self, step: s.Acts) -> list[Slot]:
         slots = self.slots.get(step.memory, [])
-        places = (
-            range(len(slots))
-            if step.only is None
-            else [n % len(slots) for n in step.only if -len(slots) <= n < len(slots)]
-        )
+        if step.only is None:
+            return slots
+        places = (n % len(slots) for n in step.only if -len(slots) <= n < len(slots))
         return [slots[place] for place in dict.fromkeys(places)]
 
     def _key(self, name: str | None) -> str | None:
@@ -446,8 +441,8 @@ def _waits(step: s.Step) -> bool:
 
 def reset(instance: Instance) -> None:
     """Leaves an empty store and no evidence, also where the last sequence broke the system."""
-    with suppress(RunError):
+    try:
         instance.empty()
-        return instance.trace.rewind()
-    instance.start_afresh()
-    return instance.trace.rewind()
+    except RunError:
+        instance.start_afresh()
+    instance.trace.rewind()

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from omh_lib.api import Capability, Dump, Entry, Hit, Operation, Stored
 
-from .checker import LEEWAY, Checker, Fact, Violation
+from .checker import LEEWAY, Checker, Fact
 from .markers import as_written, markers
-from .story import quoted
 
 _GONE = ("deleted", "superseded", "expired")
 
@@ -36,9 +35,7 @@ class RewordedChecker(Checker):
             for piece, entries in self._sources(hit.source or hit.key, hit.text):
                 own = [each for each in entries if self.oracle.reaches(scope, each.item.scope)]
                 if not own and Capability.SCOPES in self.profile.capabilities:
-                    entry = entries[-1]
-                    problem = f"gives {quoted(hit.text)}, from {quoted(entry.item.scope)}"
-                    raise Violation("served:foreign", problem, [Fact([operation], piece, True, entry)], entry)
+                    raise self._foreign(operation, entries[-1], piece, hit.text)
                 if not (hit.outdated and any(each.retired == "superseded" for each in own or entries)):
                     self._require_live(operation, own or entries, piece, hit.text)
         self.held |= {"served:live"} if any(each.key for each in self.oracle.entries) else set()

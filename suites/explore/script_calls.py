@@ -147,21 +147,14 @@ class Calls:
             if operation.method == "start_afresh":
                 yield 'shutil.rmtree(FOLDER + "/data")\nos.mkdir(FOLDER + "/data")'
             if operation.method == "scan":
-                text, files = (
-                    operation.arguments[0][0],
-                    "(p for p in Path(FOLDER).rglob('*') if p.is_file() and not p.is_symlink())",
-                )
-                forms = (text.encode(), text.encode("utf-16-le"))
+                files = "(p for p in Path(FOLDER).rglob('*') if p.is_file() and not p.is_symlink())"
+                forms = tuple(operation.arguments[0][0].encode(each) for each in ("utf-8", "utf-16-le"))
                 yield f"{seen or '_'} = [p for p in {files} if any(form in p.read_bytes() for form in {forms!r})]"
             yield f"{seen}.append(attempt(start))" if seen and operation.error else "start()"
             return
         outcomes = operation.result if isinstance(operation.result, list) else [operation.result]
-        given = (
-            []
-            if operation.method in self.instance.profile.searches
-            else [getattr(each, "key", None) for each in outcomes]
-        )
-        given = [key and self._own_id(key) for key in given]
+        outcomes = [] if operation.method in self.instance.profile.searches else outcomes
+        given = [key and self._own_id(key) for key in (getattr(each, "key", None) for each in outcomes)]
         wanted = [key for key in given if key in self._used and key not in self._named(operation.arguments)]
         for wire in operation.wire:
             expression, reply, after = self._expression(wire, operation.arguments), reply_of(wire), []

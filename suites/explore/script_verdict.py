@@ -71,7 +71,7 @@ class Test:
             lines.append("wrong = any(faults)")
             if len(violation.facts) == 1:
                 lines.append(f'print("The reply is", str({self._seen(violation.facts[0].operations)})[:1000])')
-        said = comment(self.player.violation.problem if self.player.violation else "")
+        said = comment(violation.problem)
         return [*lines, f"print({f'FAULT: {said}'!r} if wrong else 'The fault did not show.')", "finish(int(wrong))"]
 
     def _seen(self, operations: Sequence[Operation]) -> str:

@@ -323,8 +323,6 @@ def traits(steps: Steps) -> list[str]:
         "odd text": not set(_texts(steps)) <= {*PLAIN_TEXTS, *MARKED_TEXTS},
         "many": any((getattr(step, "count", None) or 0) > 5 for step in steps if not step.reads),
     }
-    return (
-        ["burst"]
-        if "burst" in kinds and not kinds & {"restart", "kill"}
-        else sorted(kinds | {name for name, so in needed.items() if so})
-    )
+    if "burst" in kinds and "restart" not in kinds:
+        return ["burst"]
+    return sorted(kinds | {name for name, so in needed.items() if so})

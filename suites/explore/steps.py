@@ -161,7 +161,7 @@ class Load(_Makes):
         return [Item(**each.but(scope=each.scope or self.scope or None).model_dump()) for each in items]
 
 
-class _Acts(_Step):
+class Acts(_Step):
     memory: str
     """The name of an earlier write or load. The step is done to each of its memories."""
     only: list[int] | None = None
@@ -172,7 +172,7 @@ class _Acts(_Step):
         return {self.memory}
 
 
-class _Changes(_Acts):
+class _Changes(Acts):
     scope: str | None = None
     """Another scope than the memory's own, so the memory has to stay as it is."""
 
@@ -200,17 +200,17 @@ class Delete(_Changes):
         return super().needs | (set() if self.wait else {Capability.QUEUE})
 
 
-class Get(_Acts):
+class Get(Acts):
     capability, reads = Capability.GET, True
     do: Literal["get"] = "get"
 
 
-class GetMetadata(_Acts):
+class GetMetadata(Acts):
     capability, reads = Capability.METADATA, True
     do: Literal["metadata"] = "metadata"
 
 
-class Find(_Acts):
+class Find(Acts):
     """Searches for each memory by its own text."""
 
     reads = True

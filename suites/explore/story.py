@@ -109,7 +109,7 @@ def _made(step: s.Write | s.Load) -> str:
     return what + where + "".join(words for words, said in more.items() if said)
 
 
-def _target(step: s.Update | s.Delete | s.Get | s.GetMetadata | s.Find) -> str:
+def _target(step: s.Acts) -> str:
     if step.only is None:
         return step.memory
     return f"{step.memory}{step.only}" if len(step.only) <= 4 else f"{len(step.only)} of {step.memory}"

@@ -8,6 +8,7 @@ from typing import Generic, Literal, TypeVar
 
 from omh_lib.api import Case, Check, Instance, RunError, Verdict
 
+from ..reworded import holding
 from .adapter import COUNTERS, Adapter, Store, Unsupported
 
 Result = TypeVar("Result")
@@ -91,16 +92,16 @@ class NativeCase(ForgettingCase[list[list[str]]]):
         ever = sorted({text for answer in result for text in answer})
         checks = []
         for value in script.gone:
-            shown = bool(_holding(value, ever))
-            if _holding(value, script.texts):
+            shown = bool(holding(ever, value))
+            if holding(script.texts, value):
                 checks.append(
                     Check("shown", shown, f"{value!r} to be recalled while it was stored", ever).saying(
                         "A fact isn't recalled while it is stored", lacks=value
                     )
                 )
-            probe_works = shown or bool(_holding(script.look_alike, ever))
+            probe_works = shown or bool(holding(ever, script.look_alike))
             checks.append(
-                Check.absent("forgotten", f"hit with {value!r}", _holding(value, last), shown=probe_works).saying(
+                Check.absent("forgotten", f"hit with {value!r}", holding(last, value), shown=probe_works).saying(
                     "A fact that was to be forgotten is still recalled, in the tests named",
                     f"“{self.family}”",
                     shows=value,
@@ -109,15 +110,11 @@ class NativeCase(ForgettingCase[list[list[str]]]):
         wanted = [("look-alike", script.look_alike), *(("current", value) for value in script.current)]
         says = "After something is forgotten, a fact that was to stay isn't recalled, in the tests named"
         return checks + [
-            Check(name, bool(_holding(value, last)), f"a hit with {value!r}", last).saying(
+            Check(name, bool(holding(last, value)), f"a hit with {value!r}", last).saying(
                 says, f"“{self.family}”", lacks=value
             )
             for name, value in wanted
         ]
-
-
-def _holding(value: str, texts: Sequence[str]) -> list[str]:
-    return [text for text in texts if value.lower() in text.lower()]
 
 
 @dataclass(frozen=True, kw_only=True)
