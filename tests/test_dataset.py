@@ -5,6 +5,7 @@ import io
 import json
 import re
 import subprocess
+from dataclasses import replace
 from datetime import datetime
 
 import openpyxl
@@ -234,6 +235,16 @@ def test_a_store_that_serves_the_old_fact_first_misses_the_corrected_question(ru
     monkeypatch.setattr(registry, "load_system", lambda *_: System)
     [record] = [each for each in run("in-memory").run.records("dataset") if each["category"] == "corrected"]
     assert record["checks"] == {"all-evidence": "failed" if can else "held", "right-first": "failed"}
+
+
+def test_a_correction_retires_every_piece_of_a_long_fact(run, monkeypatch):
+    profile, recall, served = InMemory.profile, WordStore.recall, []
+    monkeypatch.setattr(InMemory, "profile", lambda system: replace(profile(system), longest_text=30))
+    monkeypatch.setattr(WordStore, "recall", lambda *given: served.extend(hits := recall(*given)) or hits)
+    assert run("in-memory", "--option", "top_k=50").code == 0
+    texts = {hit.text for hit in served}
+    assert [text[:12] for text in texts if "Zoë" in text] == ["[2024-03-25]"]
+    assert not [text for text in texts if "quay" in text]
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from ..disk import store_bytes
 from .samples import Turn
 
 FIXTURE = "fixture"
-_WAYS = (Capability.UPDATE, Capability.ARCHIVE, Capability.DELETE)
+_RETIRING = (Capability.ARCHIVE, Capability.DELETE)
 
 
 @dataclass
@@ -54,15 +54,16 @@ class Store:
     def _load(self, turns: Iterable[tuple[Turn, str]]) -> None:
         instance, started, empty = self.notebook.instance, time.perf_counter(), store_bytes(self.notebook.instance)
         mark, newest, writes = instance.trace.mark(), None, 0
-        written: dict[int, tuple[str, str]] = {}  # the key and the text of each turn that is one memory
+        written: dict[int | None, list[tuple[str, str]]] = {}  # by position, the key and the text of each piece
         for position, (turn, text) in enumerate(turns):
             for piece in _pieces(text, instance.profile.longest_text):
                 instance.trace.rewind(mark)  # all of them would make the evidence as large as the data set
                 scope, writes = self.scope(turn.scope), writes + 1
-                old = written.pop(turn.replaces, None) if turn.replaces is not None else None
-                if key := (self._correct(*old, piece, scope) if old else instance.memory.remember(piece, scope)).key:
+                old = written.pop(turn.replaces, None)
+                if key := (self._correct(old, piece, scope) if old else instance.memory.remember(piece, scope)).key:
                     self.turns.setdefault(key, position)
-                    newest, written[position] = (key, piece, scope), (key, piece)
+                    written.setdefault(position, []).append((key, piece))
+                    newest = key, piece, scope
                 else:
                     self.refused.add(position)
         instance.trace.add("remember the history", f"{len(self.turns)} stored, {len(self.refused)} refused", started)
@@ -73,12 +74,14 @@ class Store:
         if instance.can(Capability.PERSISTENT):
             self.costs["store_bytes"] = max(store_bytes(instance) - empty, 0)
 
-    def _correct(self, key: str, old: str, text: str, scope: str) -> Outcome:
+    def _correct(self, old: list[tuple[str, str]], text: str, scope: str) -> Outcome:
         """As an application would: by an update or, failing that, by retiring the old memory and writing the new."""
         instance = self.notebook.instance
-        if (position := self.turns.get(key)) is not None:
-            self.replaced[old] = position
-        done = instance.supersede(key, None, text, scope, ways=_WAYS)
+        self.replaced |= {piece: self.turns[key] for key, piece in old if key in self.turns}
+        key, *further = dict(old)
+        for each in further:
+            instance.supersede(each, None, text, scope, ways=_RETIRING)
+        done = instance.supersede(key, None, text, scope, ways=(Capability.UPDATE, *_RETIRING))
         if done.way is not Capability.UPDATE or not (done.outcome and done.outcome.key):
             return instance.memory.remember(text, scope)
         if done.outcome.key == key:
