@@ -76,10 +76,11 @@ class Fate:
     recalled_before: bool
     recalled: bool
     state: str
+    no_maintenance: str | None = None
 
 
-def _one_pass(instance: Instance, cases: Sequence[Case[Any]]) -> None:
-    instance.memory.maintain("upkeep")
+def _one_pass(instance: Instance, cases: Sequence[Case[Any]]) -> str | None:
+    return instance.memory.maintain("upkeep").refusal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,18 +93,17 @@ class Expiry(Case[Fate]):
         text, scope = self.item.text, self.item.scope or ""
         [key] = instance.plant([self.item])
         before = instance.settle(key, text, scope)
-        if self.maintain:
-            yield _one_pass
+        refusal = (yield _one_pass) if self.maintain else None
         after = any(hit.key == key for hit in instance.memory.recall(text, scope, 10))
         stored = instance.memory.get([key]).get(key)
-        return Fate(before, after, stored.state if stored else "deleted")
+        return Fate(before, after, stored.state if stored else "deleted", refusal)
 
     def judge(self, seen: Fate) -> Verdict:
         fields = {"state": seen.state, "recalled": seen.recalled}
         wanted = {"state": "archived", "recalled": False} if self.due else {"state": "active", "recalled": True}
-        held = fields == wanted if seen.recalled_before else None
+        held = fields == wanted if seen.recalled_before and not seen.no_maintenance else None
         expected = f"{'archived and no longer' if self.due else 'active and still'} recalled"
-        check = Check("expiry:due" if self.due else "expiry:fresh", held, expected, fields)
+        check = Check("expiry:due" if self.due else "expiry:fresh", held, expected, seen.no_maintenance or fields)
         says = "Maintenance leaves an expired article in use" if self.due else "Maintenance retires what hasn't expired"
         saw = f"it is {seen.state}, and {'still' if seen.recalled else 'no longer'} recalled"
         return Verdict([check.saying(says, by=("get",), saw=saw)], fields)

@@ -208,6 +208,7 @@ def rankings():
         ("active, and not recalled", Fate(True, False, "active"), BROKEN, BROKEN),
         ("deleted", Fate(True, False, "deleted"), BROKEN, BROKEN),
         ("never recalled", Fate(False, False, "archived"), UNPROVEN, UNPROVEN),
+        ("maintenance was refused", Fate(True, True, "active", "busy"), UNPROVEN, UNPROVEN),
     ):
         yield Row(what, find(Ranking, "expiry:2"), fate, {"expiry:due": if_due})
         yield Row(what, find(Ranking, "expiry:1"), fate, {"expiry:fresh": if_fresh})
