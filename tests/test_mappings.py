@@ -210,6 +210,31 @@ def test_a_mapping_carries_its_own_gaps(cli, mapping):
     assert cli("run", "--system", mapping("json", unlisted, gap), "--suites", "smoke").code == 0
 
 
+def test_copies_that_fill_an_answer_without_ids_lose_no_memory(cli, mapping, tmp_path):
+    text = "The lantern hangs at the harbour gate"
+    steps = [
+        *({"do": "write", "name": f"m{n}", "scope": "a", "text": each} for n, each in enumerate([text] * 6)),
+        {"do": "write", "name": "longer", "scope": "a", "text": f"{text} now"},
+        {"do": "search", "scope": "a", "text": text, "k": 6},
+        {"do": "pages", "scope": "a", "text": text, "count": 3, "size": 2},
+    ]
+    (tmp_path / "full.json").write_text(json.dumps({"format": "omh-sequence-1", "steps": steps}))
+    whole = (STAND_INS / "json.yaml").read_text()
+    edits = (
+        (whole[whole.index("get:") :], ""),
+        ("  id: note.id\n", ""),
+        ("  id: id\n", ""),
+        (', meta: "{metadata}"', ""),
+    )
+    done = cli(
+        "replay",
+        "full.json",
+        "--system",
+        mapping("json", *edits, ("[{is: refused", "[{is: ok, path: success}, {is: refused")),
+    )
+    assert done.code == 0, done.output
+
+
 @pytest.mark.parametrize("dialect", ["json", "rest"])
 def test_a_standalone_script_repeats_a_fault(cli, mapping, tmp_path, dialect):
     steps = [

@@ -139,6 +139,7 @@ class Hit:
     outdated: bool = False  # the system marks it as replaced
     source: str | None = None  # for an extracted fact, the key of the memory that it was drawn from
     preview: bool = False  # the system marks the text as cut short, and `get` gives all of it
+    rows: int = 1  # how many rows of the reply it stands for, if the driver merged copies or pieces
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ class Checker:
         match operation.method, operation.arguments:
             case method, (query, scope, k) if method in self.profile.searches or method == "recall":
                 hits = self._served(operation, scope, k)
-                self._found(operation, query, scope, hits, room=len(operation.result) < k)
+                self._found(operation, query, scope, hits, k - _merged(operation))
             case "page", (_, scope, k, _):
                 self._served(operation, scope, k)
             case "get", (keys,):
@@ -280,9 +280,10 @@ class Checker:
             raise Violation("served:limit", f"gives {len(operation.result)} hits", [last])
         return hits
 
-    def _found(self, operation: Operation, query: str, scope: str, hits: dict[Entry, Hit], *, room: bool) -> None:
+    def _found(self, operation: Operation, query: str, scope: str, hits: dict[Entry, Hit], k: int) -> None:
         entries, floor = self.oracle.within(scope), self.profile.allowances.relevance_floor
-        for entry in self.due(query, scope, operation.arguments[2], room=room):
+        room = len(operation.result) < k
+        for entry in self.due(query, scope, k, room=room):
             if entry in hits:
                 self.held.add("kept:search")
             elif not self._agrees(operation, entry, live=False):
@@ -346,7 +347,7 @@ class Checker:
 
     def pages(self, whole: Operation, pages: Sequence[Operation]) -> None:
         """The pages hold as many memories as one search does, each once."""
-        if whole.error or any(each.error for each in pages) or self._flux:
+        if whole.error or any(each.error for each in pages) or self._flux or _merged(whole):
             return
         keys = Counter(hit.key for page in pages for hit in page.result)
         self.held |= {"kept:pages"} if whole.result else set()
@@ -466,6 +467,11 @@ class Checker:
 def _unwanted(operation: Operation, entry: Entry, check: str, why: str) -> Violation:
     text = entry.item.text
     return Violation(check, f"gives {quoted(text)}{why}", [Fact([operation], text, True, entry)], entry)
+
+
+def _merged(search: Operation) -> int:
+    """How many of the reply's places were taken by rows that the driver merged into another hit."""
+    return sum(hit.rows - 1 for hit in search.result)
 
 
 def _is_update(entry: Entry) -> bool:

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -292,12 +293,14 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
 
     def _search(self, name: str, search: Search, query: str, scope: str, k: int, offset: int = 0) -> list[Hit]:
         reply, rows = self._read(name, search, scope, **self._asking(query, k), offset=offset)
+        merged: Counter[str] = Counter()
         if search.preview or not has(search, "id"):  # pieces of one memory, or copies that nothing tells apart
+            merged.update(row.key for row in rows)
             rows = list({row.key: row for row in reversed(rows)}.values())[::-1]
         # Only a server that wasn't told k is cut to it. From another, too many hits are a fault.
         rows = rows if self._uses(search, "k") else rows[:k]
         with self.connection.reading(name, reply):
-            return [_hit(row, search) for row in rows]
+            return [_hit(row, search, merged[row.key] or 1) for row in rows]
 
     def _asking(self, query: str, k: int) -> dict[str, Any]:
         """A search's values, within the server's limits."""
@@ -398,10 +401,10 @@ def _refusal(reply: Reply) -> Outcome:
     return Outcome(refusal=clip(reply.text, 500) or reply.kind, duplicate=reply.kind == "duplicate")
 
 
-def _hit(row: _Row, search: Search) -> Hit:
+def _hit(row: _Row, search: Search, rows: int) -> Hit:
     score = None
     for name in ("score", "distance"):
         if has(search, name) and (value := replies.field_of(row.whole, search, name)) is not None:
             score = replies.number(value, name) if name == "score" else 1 / (1 + max(replies.number(value, name), 0))
     outdated = has(search, "outdated") and replies.is_true(replies.field_of(row.whole, search, "outdated"))
-    return Hit(row.key, row.text, score, outdated=outdated, preview=row.preview)
+    return Hit(row.key, row.text, score, outdated=outdated, preview=row.preview, rows=rows)
