@@ -119,6 +119,17 @@ def test_an_expect_is_about_every_call_of_its_step(cli, tmp_path, monkeypatch):
     assert done.run.labels("replay") == {"shown.json": "PASS", "left.json": "FAIL"}
 
 
+def test_an_export_need_not_hide_a_memory_that_is_only_replaced(cli, tmp_path):
+    old, new = (
+        {"do": "write", "name": name, "scope": "a", "text": text} for name, text in (("m", X), ("n", "Anna moved."))
+    )
+    resolve = {"do": "call", "method": "resolve", "arguments": [{"memory": "m"}, {"memory": "n"}]}
+    hidden = {"expect": {"memory": "m", "hides": "kettle"}}
+    export, find = {"do": "export", "scopes": ["a"]}, {"do": "find", "memory": "m"}
+    done = cli("replay", saved(tmp_path, old, new, resolve, export | hidden, find | hidden), "--system", "reference")
+    assert (done.code, [*done.run.labels("replay").values()]) == (0, ["PASS"]), done.output
+
+
 def test_a_file_as_windows_saves_it_gives_the_same(cli, tmp_path):
     text = (tmp_path / saved(tmp_path, WRITE, COUNT)).read_text().replace(", ", ",\r\n")
     (tmp_path / "STEPS.JSON").write_bytes(text.encode("utf-8-sig"))

@@ -9,6 +9,7 @@ from .steps import Expect
 from .story import quoted
 
 _SCOPE_LAST = ("briefing", "sections", "session_start", "warnings", "hook")
+_RECORDS = ("get", "export", "backup", "history")
 
 
 def is_out_of_sight(entry: Entry, operation: Operation, oracle: Oracle, topics: Sequence[str]) -> bool:
@@ -20,7 +21,13 @@ def is_out_of_sight(entry: Entry, operation: Operation, oracle: Oracle, topics: 
         named.add(operation.arguments[-1])
     foreign = bool(named) and entry.item.scope not in named and operation.method != "export"
     suppressed = any(topic.casefold() in f"{entry.item.text} {entry.item.dead_end}".casefold() for topic in topics)
-    return not entry.possible or foreign or suppressed
+    # A store may keep a replaced or archived memory on record, unless its key has passed to a new text.
+    on_record = (
+        operation.method in _RECORDS
+        and entry.retired in ("superseded", "archived")
+        and not any(each.possible for each in oracle.holders(entry.key))
+    )
+    return not (entry.possible or on_record) or foreign or suppressed
 
 
 def visible(result: object, part: str | None, excused: Callable[[str], bool] = lambda _: False) -> list[str]:
