@@ -329,6 +329,19 @@ def test_a_look_alike_name_that_the_server_does_not_allow_is_not_applicable(cli,
     )
 
 
+def test_names_that_are_documented_as_one_scope_are_no_leak(cli, mapping):
+    def unclean(limit):
+        declared = mapping(
+            "json", ("\nremember:", f"\nlimits: {{{limit}: {{value: true, source: its docs}}}}\nremember:")
+        )
+        done = cli("run", "--system", declared, "--config", "BUG=slugs", "--suites", "s8", "--only", "*[et]:[rcsw]*:ab")
+        return done.code, {case: label for case, label in done.run.labels("s8").items() if label != "PASS"}
+
+    case, separator = ([f"look-alike:recall:{kind}:ab", f"delete-project:{kind}:ab"] for kind in ("case", "separator"))
+    assert unclean("scopes_ignore_case") == (1, dict.fromkeys(case, "N/A") | dict.fromkeys(separator, "FAIL"))
+    assert unclean("scopes_are_slugs") == (0, dict.fromkeys(case + separator, "N/A"))
+
+
 @pytest.mark.parametrize(("forgets", "restarts"), [(True, False), (False, True)])
 def test_a_store_that_can_only_be_searched_is_really_emptied(mapping, forgets, restarts):
     text = (STAND_INS / "prose.yaml").read_text()

@@ -19,6 +19,7 @@ ADVICE = {
     "hook": frozenset({Capability.DEAD_ENDS, Capability.HOOK}),
     "briefing": frozenset({Capability.BRIEFING}),
 }
+_LOOK_ALIKES = ("look_alike", "delete_project")
 _SURVIVES = "Deleting a project leaves some of its memories behind"
 
 
@@ -50,9 +51,17 @@ def _refused_name(instance: Instance, case: Case[Any], items: Sequence[Item]) ->
     try:
         plant(instance, *items)
     except Refused as refused:
-        if case.category not in ("look_alike", "delete_project"):
+        if case.category not in _LOOK_ALIKES:
             raise
         return f"The system refuses one of the two names: {clip(refused.reason, 200)}"
+    return None
+
+
+def _alias(instance: Instance, case: Case[Any], named: str, other: str) -> str | None:
+    """Why two look-alike names are one project, if the system documents that."""
+    reaches = instance.profile.allowances.reaches
+    if reaches and case.category in _LOOK_ALIKES and named != other and reaches.value(named, other):
+        return f"The system documents that the one name reaches the other: {reaches.source}"
     return None
 
 
@@ -78,7 +87,7 @@ class Leak(Case[Views]):
     when: str = ""  # what sets it apart from a leak between any two projects
 
     def drive(self, instance: Instance) -> Views:
-        if refusal := _refused_name(instance, self, self.planted):
+        if refusal := _alias(instance, self, self.asker, self.owner) or _refused_name(instance, self, self.planted):
             return Views([], [], refusal)
         control = self.surface, self.query, self.owner
         if control not in instance.shared:  # several projects ask the same question
@@ -166,7 +175,8 @@ class DeleteProject(Case[Recalled]):
     when: str = ""  # what sets it apart from any two projects
 
     def drive(self, instance: Instance) -> Recalled:
-        if unusable := _refused_name(instance, self, self.planted):
+        alias = _alias(instance, self, str(self.victim.scope), str(self.bystanders[0].scope))
+        if unusable := alias or _refused_name(instance, self, self.planted):
             return Recalled([], [], None, unusable)
         before = self._recalled(instance)
         refusal = instance.memory.forget_scope(self.victim.scope or "").refusal if self.delete else None

@@ -55,6 +55,7 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
     def __init__(self, mapping: MappingFile, connection: Connection, ledger: Ledger) -> None:
         self.mapping, self.connection, self._ledger = mapping, connection, ledger
         self._keys, self._uses = traits.KeyForm(mapping), partial(traits.uses, mapping)
+        self._spelling = partial(traits.spelling, mapping)
         self._created: set[str] = set()
         self._creating, self._settling = threading.Lock(), threading.Lock()
         # The scope of each memory that is there, for `clear`. None in a store that another driver has written to.
@@ -387,9 +388,6 @@ class MappedDriver(Metadata, Paging, Queue, ToolList, Traces):
         homes = self._ledger.homes(identifier)
         reached = [each for each in homes if traits.reaches(self.mapping, asked, each)]
         return self._keys.key(asked if asked in homes else next(iter(reached or homes), asked), identifier)
-
-    def _spelling(self, scope: str) -> str:
-        return scope.casefold() if self.mapping.limits.scopes_ignore_case else scope
 
 
 def _new_id() -> str:

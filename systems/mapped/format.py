@@ -326,7 +326,9 @@ class Limits(Keys):
     """A regular expression that matches the whole of every legal name. Another name counts as refused, and is never
     sent."""
     scopes_ignore_case: Limit[Literal[True]] | None = None
-    """True if names that differ only in case are one scope. That is then reported, and not gated."""
+    """True if names that differ only in case are one scope. That is then no leak."""
+    scopes_are_slugs: Limit[Literal[True]] | None = None
+    """The same for names that differ only in case, in accents, or in the spaces or punctuation between their words."""
     wildcard_scope: Limit[Text] | None = None
     """The name that stands for every scope. What it reaches is reported, and not gated."""
     calls_a_minute: Limit[Positive] | None = None

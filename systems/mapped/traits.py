@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -49,10 +50,17 @@ def lists_all(mapping: MappingFile) -> bool:
     return mapping.listing is not None and not mapping.listing.partial
 
 
+def spelling(mapping: MappingFile, scope: str) -> str:
+    """The same for all the names that the server takes for one scope."""
+    if mapping.limits.scopes_are_slugs:
+        bare = "".join(each for each in unicodedata.normalize("NFKD", scope) if not unicodedata.combining(each))
+        return "-".join(re.findall(r"[^\W_]+", bare.casefold())) or scope
+    return scope.casefold() if mapping.limits.scopes_ignore_case else scope
+
+
 def reaches(mapping: MappingFile, asked: str, scope: str) -> bool:
-    limits = mapping.limits
-    folded = limits.scopes_ignore_case and asked.casefold() == scope.casefold()
-    return bool(asked == scope or folded or (limits.wildcard_scope and asked == limits.wildcard_scope.value))
+    wildcard = mapping.limits.wildcard_scope
+    return spelling(mapping, asked) == spelling(mapping, scope) or bool(wildcard and asked == wildcard.value)
 
 
 def profile(mapping: MappingFile, version: str, *, with_model: bool) -> Profile:
@@ -89,7 +97,8 @@ def profile(mapping: MappingFile, version: str, *, with_model: bool) -> Profile:
 
 def _allowances(mapping: MappingFile) -> Allowances:
     limits, update = mapping.limits, mapping.update
-    sources = "; ".join(each.source for each in (limits.scopes_ignore_case, limits.wildcard_scope) if each)
+    aliases = limits.scopes_ignore_case, limits.scopes_are_slugs, limits.wildcard_scope
+    sources = "; ".join(each.source for each in aliases if each)
     stepwise = Documented(True, f"{mapping.name}'s mapping: an update takes several calls")
     return Allowances(
         duplicate_filter=_documented(limits.duplicate_filter),

@@ -35,7 +35,9 @@ promises:
   update: "Basic Memory's write_note: “Overwrite replaces the body”"
 limits:
   relevance_floor: {value: 0.55, source: its default semantic_min_similarity}
-  scopes_ignore_case: {value: true, source: "its project repository: “Project name (case-insensitive)”"}
+  scopes_are_slugs:
+    value: true
+    source: "its create_memory_project: “choose a name that differs by more than case, spacing, or punctuation”"
 
 create_scope:
   tool: create_memory_project
@@ -43,6 +45,7 @@ create_scope:
   replies:
     - {is: ok, path: created}
     - {is: duplicate, path: already_exists}
+    - {is: refused, error: true, matches: has the same permalink as existing project}
 remember:
   tool: write_note
   arguments: &note

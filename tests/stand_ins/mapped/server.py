@@ -65,6 +65,7 @@ class Failed(Exception):
 
 
 def in_json(tool, project, content=None, id=None, query=None, limit=None, offset=0, meta=None):
+    project = project.lower().replace("_", "-") if BUG == "slugs" else project
     row = one(project, id)
     if tool == "add":
         return {"success": True, "note": add(project, content, meta=meta)}
