@@ -329,11 +329,11 @@ def test_a_look_alike_name_that_the_server_does_not_allow_is_not_applicable(cli,
     )
 
 
+@pytest.mark.slow
+@pytest.mark.ci
 def test_names_that_are_documented_as_one_scope_are_no_leak(cli, mapping):
     def unclean(limit):
-        declared = mapping(
-            "json", ("\nremember:", f"\nlimits: {{{limit}: {{value: true, source: its docs}}}}\nremember:")
-        )
+        declared = mapping("json", ("\nget:", f"\nlimits: {{{limit}: {{value: true, source: its docs}}}}\nget:"))
         done = cli("run", "--system", declared, "--config", "BUG=slugs", "--suites", "s8", "--only", "*[et]:[rcsw]*:ab")
         return done.code, {case: label for case, label in done.run.labels("s8").items() if label != "PASS"}
 
