@@ -91,4 +91,4 @@ forget:
 forget_scope:
   tool: delete_project
   arguments: {project_name: "{scope}", delete_notes: true}
-  replies: [{is: ok, matches: ^✓}, *no-project]
+  replies: [{is: ok, matches: ^✓}, {is: refused, error: true, matches: Cannot delete default project}, *no-project]
