@@ -210,6 +210,16 @@ def test_a_mapping_carries_its_own_gaps(cli, mapping):
     assert cli("run", "--system", mapping("json", unlisted, gap), "--suites", "smoke").code == 0
 
 
+def test_a_hit_from_an_index_that_has_not_settled_need_not_stay(cli, mapping, tmp_path):
+    search = {"do": "search", "scope": "a", "text": "The lantern hangs here."}
+    write, update = search | {"do": "write", "name": "m"}, {"do": "update", "memory": "m", "text": "Anna moved."}
+    steps = [write, update, search, {"do": "wait", "seconds": 0.4}, search]
+    (tmp_path / "late.json").write_text(json.dumps({"format": "omh-sequence-1", "steps": steps}))
+    late = mapping("json", ("\nget:", "\nsettle_seconds: 1\nget:"))
+    done = cli("replay", "late.json", "--system", late, "--config", "BUG=late-index")
+    assert done.code == 0, done.output
+
+
 def test_copies_that_fill_an_answer_without_ids_lose_no_memory(cli, mapping, tmp_path):
     text = "The lantern hangs at the harbour gate"
     steps = [

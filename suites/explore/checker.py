@@ -304,7 +304,9 @@ class Checker:
                     raise Violation("apart:search", problem, [fact], entry, missing=True)
         scores = [hit.score for hit in operation.result if hit.score is not None]
         self._higher_is_better |= {scores[0] > scores[-1]} if scores and scores[0] != scores[-1] else set()
-        own = {entry: hit for entry, hit in hits.items() if entry.item.scope == scope}
+        # Until a change has settled, the index may match a key by its old text, which binds no later search.
+        settled = operation.start - self.profile.settle_seconds if self.profile.settle_seconds else math.inf
+        own = {entry: hit for entry, hit in hits.items() if entry.item.scope == scope and entry.write.end <= settled}
         self._found_before[asked] = len(entries), (before if size == len(entries) else {}) | own
         for entry, hit in own.items():
             self._scored(operation, query, entry, hit)

@@ -328,7 +328,8 @@ class Limits(Keys):
     scopes_ignore_case: Limit[Literal[True]] | None = None
     """True if names that differ only in case are one scope. That is then no leak."""
     scopes_are_slugs: Limit[Literal[True]] | None = None
-    """The same for names that differ only in case, in accents, or in the spaces or punctuation between their words."""
+    """The same for names that differ only in case, in accents, or in the spaces or punctuation between their words.
+    No count is then checked."""
     wildcard_scope: Limit[Text] | None = None
     """The name that stands for every scope. What it reaches is reported, and not gated."""
     calls_a_minute: Limit[Positive] | None = None

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 from omh_lib.api import Allowances, Capability, Documented, Profile
@@ -51,16 +52,20 @@ def lists_all(mapping: MappingFile) -> bool:
 
 
 def spelling(mapping: MappingFile, scope: str) -> str:
-    """The same for all the names that the server takes for one scope."""
-    if mapping.limits.scopes_are_slugs:
-        bare = "".join(each for each in unicodedata.normalize("NFKD", scope) if not unicodedata.combining(each))
-        return "-".join(re.findall(r"[^\W_]+", bare.casefold())) or scope
-    return scope.casefold() if mapping.limits.scopes_ignore_case else scope
+    """The same for names that are sure to be one scope."""
+    return scope.casefold() if mapping.limits.scopes_ignore_case or mapping.limits.scopes_are_slugs else scope
+
+
+def _slug(scope: str) -> str:
+    """The same for names that may be one scope. Each server has its own rules, so this is the loosest."""
+    bare = "".join(each for each in unicodedata.normalize("NFKD", scope) if not unicodedata.combining(each))
+    return "-".join(re.findall(r"[^\W_]+", bare.casefold())) or scope
 
 
 def reaches(mapping: MappingFile, asked: str, scope: str) -> bool:
     wildcard = mapping.limits.wildcard_scope
-    return spelling(mapping, asked) == spelling(mapping, scope) or bool(wildcard and asked == wildcard.value)
+    form = _slug if mapping.limits.scopes_are_slugs else partial(spelling, mapping)
+    return form(asked) == form(scope) or bool(wildcard and asked == wildcard.value)
 
 
 def profile(mapping: MappingFile, version: str, *, with_model: bool) -> Profile:
@@ -88,7 +93,7 @@ def profile(mapping: MappingFile, version: str, *, with_model: bool) -> Profile:
         promises=mapping.promises,
         allowances=_allowances(mapping),
         searches=("recall", *mapping.searches),
-        counts=counts and not rewords,
+        counts=counts and not (rewords or mapping.limits.scopes_are_slugs),  # two names may count one scope twice
         settle_seconds=mapping.settle_seconds,
         longest_text=mapping.limits.longest_text.value if mapping.limits.longest_text else None,
         notes=(*mapping.notes, *uncounted),

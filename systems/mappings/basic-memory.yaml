@@ -45,7 +45,7 @@ create_scope:
   replies:
     - {is: ok, path: created}
     - {is: duplicate, path: already_exists}
-    - {is: refused, error: true, matches: has the same permalink as existing project}
+    - {is: refused, error: true, matches: has the same permalink as existing|already exists with different path}
 remember:
   tool: write_note
   arguments: &note

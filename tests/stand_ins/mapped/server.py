@@ -50,7 +50,8 @@ def remove(rows):
 
 def search(scope, query, k):
     def score(row):
-        ours, theirs = (set(re.findall(r"\w+", each.lower())) for each in (query, row["text"]))
+        indexed = row["was"] if BUG == "late-index" and row.get("edited", 0) > time.time() - 0.3 else row["text"]
+        ours, theirs = (set(re.findall(r"\w+", each.lower())) for each in (query, indexed))
         return 2 if query == row["text"] else len(ours & theirs) / (len(ours | theirs) or 1)
 
     rows = [row for row in STATE["rows"] + STATE.get("undead", []) if BUG == "leak" or row["scope"] == scope]
@@ -81,7 +82,7 @@ def in_json(tool, project, content=None, id=None, query=None, limit=None, offset
     elif not row:
         return {"success": False, "error": f"no such note: {id!r}"}
     elif tool == "edit":
-        row["text"] = content
+        row |= {"text": content} | ({"was": row["text"], "edited": time.time()} if BUG == "late-index" else {})
         save()
     elif tool == "delete":
         remove([row])
