@@ -34,8 +34,8 @@ failed case that no gate covers. A suite with no gate, such as `s4` or `recall`,
 gate could be tested, which is no failure, and a score beside it is only reported. Systems run different cases, so
 compare statuses, not counts. A system's section has the promises that it broke, the reasons for N/A, and its settings.
 
-The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so those that rank by it alone score alike on
-[`recall`](scores.md#recall). What a deletion leaves in a SQLite file depends on the build: with
+The systems that search by meaning all have the same embedder, all-MiniLM-L6-v2, so those that rank by it alone score
+alike on [`recall`](scores.md#recall). What a deletion leaves in a SQLite file depends on the build: with
 `secure_delete` off, the deleted row stays in the file's free space too. The reference server is a stand-in, and turns
 that on for itself.
 [What has run for real](real-runs.md) covers OmniMem and attention-router."""
