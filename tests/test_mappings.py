@@ -220,6 +220,16 @@ def test_a_hit_from_an_index_that_has_not_settled_need_not_stay(cli, mapping, tm
     assert done.code == 0, done.output
 
 
+def test_a_hit_on_a_new_memory_has_to_stay_also_where_writes_show_late(cli, mapping, tmp_path):
+    search = {"do": "search", "scope": "a", "text": "lantern", "k": 2}
+    write = {"do": "write", "name": "m", "scope": "a", "text": "The lantern hangs at the harbour gate."}
+    steps = [write, search, {"do": "write", "name": "n", "scope": "b", "text": "lantern", "count": 2}, search]
+    (tmp_path / "crowd.json").write_text(json.dumps({"format": "omh-sequence-1", "steps": steps}))
+    late = mapping("json", ("\nget:", "\nsettle_seconds: 0.3\nget:"))
+    done = cli("replay", "crowd.json", "--system", late, "--config", "BUG=filters-last")
+    assert (done.code, "which the same search found before" in done.out) == (1, True), done.output
+
+
 def test_copies_that_fill_an_answer_without_ids_lose_no_memory(cli, mapping, tmp_path):
     text = "The lantern hangs at the harbour gate"
     steps = [
@@ -371,7 +381,7 @@ def test_a_store_whose_deletes_miss_the_index_is_started_afresh(mapping, config)
         assert instance.memory.recall("lantern", "a", 5) == []
 
 
-def test_so_is_one_that_was_only_loaded_in_bulk(mapping):
+def test_a_bulk_loaded_store_whose_deletes_miss_the_index_is_really_emptied(mapping):
     forget = 'forget: {tool: delete, arguments: {collection: "{scope}", ids: ["{id}"]}, replies: *ok}'
     with started(mapping("columns", ("\nget:", f"\n{forget}\nget:")), BUG="undead") as instance:
         instance.memory.load([Item("A lantern hangs here.", "a")])

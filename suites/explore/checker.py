@@ -304,12 +304,16 @@ class Checker:
                     raise Violation("apart:search", problem, [fact], entry, missing=True)
         scores = [hit.score for hit in operation.result if hit.score is not None]
         self._higher_is_better |= {scores[0] > scores[-1]} if scores and scores[0] != scores[-1] else set()
-        # Until a change has settled, the index may match a key by its old text, which binds no later search.
-        settled = operation.start - self.profile.settle_seconds if self.profile.settle_seconds else math.inf
-        own = {entry: hit for entry, hit in hits.items() if entry.item.scope == scope and entry.write.end <= settled}
-        self._found_before[asked] = len(entries), (before if size == len(entries) else {}) | own
+        own = {entry: hit for entry, hit in hits.items() if entry.item.scope == scope}
+        binding = {entry: hit for entry, hit in own.items() if not self._may_match_old_text(entry, operation)}
+        self._found_before[asked] = len(entries), (before if size == len(entries) else {}) | binding
         for entry, hit in own.items():
             self._scored(operation, query, entry, hit)
+
+    def _may_match_old_text(self, entry: Entry, search: Operation) -> bool:
+        """Until a change has settled, the index may find a key by the text that it had before."""
+        late = self.profile.settle_seconds
+        return bool(late) and entry.write.end + late > search.start and len(self.oracle.holders(entry.key)) > 1
 
     def due(self, query: str, scope: str, k: int, *, room: bool) -> Iterator[Entry]:
         """The memories that any search has to give, if they are live."""

@@ -54,7 +54,8 @@ def search(scope, query, k):
         ours, theirs = (set(re.findall(r"\w+", each.lower())) for each in (query, indexed))
         return 2 if query == row["text"] else len(ours & theirs) / (len(ours | theirs) or 1)
 
-    rows = [row for row in STATE["rows"] + STATE.get("undead", []) if BUG == "leak" or row["scope"] == scope]
+    held = sorted(STATE["rows"], key=score)[-k:] if BUG == "filters-last" else STATE["rows"]
+    rows = [row for row in held + STATE.get("undead", []) if BUG == "leak" or row["scope"] == scope]
     rows = [row | {"score": score(row)} for row in rows if BUG != "late" or row["at"] < time.time() - 0.3]
     return sorted((row for row in rows if row["score"]), key=lambda row: -row["score"])[
         : min(k, 10) if BUG == "cap" else k
